@@ -1,0 +1,118 @@
+"""The settings of a vorqd.yaml that bear on capacity. No key, address or price is kept."""
+
+import re
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any
+
+from vorq_lab.durations import UNITS
+
+DEFAULT_MODEL = "example/chat"
+DEFAULT_POLL_INTERVAL_S = 5.0
+DEFAULT_SAFETY_MARGIN_S = 60.0
+
+
+def window_seconds(window: object) -> int | None:
+    """Return a window's length, or None if vorqd would not read it as one.
+
+    >>> window_seconds("1d"), window_seconds("1H")
+    (86400, None)
+    """
+    spelled = re.fullmatch(r"(\d{1,30})([smhd])", str(window).strip())
+    return int(spelled[1]) * UNITS[spelled[2]] if spelled else None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The limit keys of a `backend` block, with vorqd's defaults."""
+
+    concurrency: int | None = None
+    rate_limit: dict[str, int] = field(default_factory=dict)
+    retries: int = 0
+    retry_backoff_s: float = 30
+    retry_backoff_max_s: float = 900
+    timeout_s: float | None = None
+    trip_after: int = 3
+    trip_cooldown_s: float = 60
+
+    @property
+    def windows(self) -> dict[int, int]:
+        """Each window's count by its length. Of two spellings of one length, the later counts."""
+        return {window_seconds(window) or 0: count for window, count in self.rate_limit.items()}
+
+    def backoff(self, attempt: int) -> float:
+        """Return the wait after attempt number `attempt`, counted from 1, has failed."""
+        return min(self.retry_backoff_s * 2.0 ** min(attempt - 1, 64), self.retry_backoff_max_s)
+
+    def to_mapping(self) -> dict[str, Any]:
+        """Return the keys that differ from their defaults."""
+        defaults = asdict(Limits())
+        return {key: value for key, value in asdict(self).items() if value != defaults[key]}
+
+
+LIMIT_KEYS = tuple(limit.name for limit in fields(Limits))
+
+
+@dataclass(frozen=True)
+class ModelEntry:
+    """One item of `models`."""
+
+    model: str
+    slas: tuple[str, ...]
+    limits: Limits
+
+    @property
+    def sla_seconds(self) -> tuple[int, ...]:
+        return tuple(window_seconds(sla) or 0 for sla in self.slas)
+
+    @property
+    def shortest_sla(self) -> int:
+        return min(self.sla_seconds)
+
+    @property
+    def hold_budget(self) -> int | None:
+        """The count of the window that is exactly as long as the shortest SLA, if there is one."""
+        return self.limits.windows.get(self.shortest_sla)
+
+    @property
+    def may_hold(self) -> int | None:
+        """How many jobs the entry may hold at once. None is any number."""
+        return self.hold_budget or self.limits.concurrency
+
+
+@dataclass(frozen=True)
+class Config:
+    """A daemon's settings. Make one with `load_config`, `parse_config` or `make_config`."""
+
+    models: tuple[ModelEntry, ...]
+    stated_capacity: int | None = None
+    poll_interval_s: float = DEFAULT_POLL_INTERVAL_S
+    safety_margin_s: float = DEFAULT_SAFETY_MARGIN_S
+
+    @property
+    def capacity(self) -> int:
+        """The slots that the daemon requests: as stated, or else what its entries may hold."""
+        return self.stated_capacity or sum(entry.may_hold or 0 for entry in self.models)
+
+    @property
+    def entries(self) -> dict[str, ModelEntry]:
+        """The entry whose limits apply to each model: the last one that lists it."""
+        return {entry.model: entry for entry in self.models}
+
+    def to_mapping(self) -> dict[str, Any]:
+        """Return these settings laid out as in a vorqd.yaml."""
+        provider = (
+            ("capacity", self.stated_capacity, None),
+            ("poll_interval_s", self.poll_interval_s, DEFAULT_POLL_INTERVAL_S),
+            ("safety_margin_s", self.safety_margin_s, DEFAULT_SAFETY_MARGIN_S),
+        )
+        return {
+            "provider": {key: value for key, value, default in provider if value != default},
+            "models": [
+                {
+                    "model": entry.model,
+                    "slas": {sla: {} for sla in entry.slas},
+                    "backend": entry.limits.to_mapping(),
+                }
+                for entry in self.models
+            ],
+        }

@@ -1,0 +1,218 @@
+"""Reads a vorqd.yaml, and refuses what vorqd's own loader refuses about capacity.
+
+Real configs hold keys and private addresses. Only limits and model names leave this module, and
+no message repeats a value that failed a check.
+"""
+
+import math
+import os
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from vorq_lab.daemon.config import (
+    DEFAULT_MODEL,
+    DEFAULT_POLL_INTERVAL_S,
+    DEFAULT_SAFETY_MARGIN_S,
+    LIMIT_KEYS,
+    Config,
+    Limits,
+    ModelEntry,
+    window_seconds,
+)
+from vorq_lab.errors import InputError, did_you_mean
+from vorq_lab.files import load_yaml, read_text
+
+Env = Mapping[str, str]
+
+_ENV = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
+_WINDOW = "digits and then s, m, h or d, such as 1m or 24h"
+_LEAST = {"concurrency": 1, "retries": 0, "trip_after": 0}
+_SECONDS = ("retry_backoff_s", "retry_backoff_max_s", "timeout_s", "trip_cooldown_s")
+_MAY_BE_BLANK = ("concurrency", "timeout_s")
+
+
+class ConfigError(InputError):
+    """vorqd would refuse this config, for the `problem` with the key at `path`."""
+
+    def __init__(self, path: str, problem: str, source: str = "") -> None:
+        super().__init__(path, problem, source)
+        self.path, self.problem, self.source = path, problem, source
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.source, f"{self.path} {self.problem}")))
+
+
+def load_config(path: str | Path) -> Config:
+    """Read a vorqd.yaml file."""
+    return parse_config(read_text(path), source=str(path))
+
+
+def parse_config(text: str, *, source: str = "vorqd.yaml", env: Env = os.environ) -> Config:
+    """Read the text of a vorqd.yaml. `source` names it in messages."""
+    return config_from(load_yaml(text, source), source=source, env=env)
+
+
+def make_config(
+    *, capacity: int | None = None, model: str = DEFAULT_MODEL, sla: str = "1h", **limits: Any
+) -> Config:
+    """Return the config of one model. `limits` are the keys of its `backend` block.
+
+    >>> make_config(concurrency=4, rate_limit={"1h": 140}).capacity
+    140
+    """
+    for key in limits.keys() - LIMIT_KEYS:
+        raise InputError(f"{key} is not a limit.{did_you_mean(key, (*LIMIT_KEYS, 'capacity'))}")
+    entry = {"model": model, "slas": {sla: {}}, "backend": limits}
+    return config_from({"provider": {"capacity": capacity}, "models": [entry]})
+
+
+def config_from(document: object, *, source: str = "", env: Env | None = None) -> Config:
+    """Read a vorqd.yaml that is already a mapping. Only the variables in `env` count as set."""
+    try:
+        return _config(document, env or {})
+    except ConfigError as error:
+        raise ConfigError(error.path, error.problem, source) from None
+
+
+def _config(document: object, env: Env) -> Config:
+    if not isinstance(document, dict):
+        raise ConfigError("the config", "must be a mapping with the keys provider and models.")
+    items = document.get("models")
+    if not isinstance(items, list) or not items:
+        raise ConfigError("models", "must be a list of at least one entry.")
+    models = tuple(_entry(item, f"models[{i}]", env) for i, item in enumerate(items))
+    provider = _mapping(document.get("provider"), "provider")
+    return Config(
+        models,
+        _capacity(provider.get("capacity"), models, env),
+        _timing(provider, "poll_interval_s", DEFAULT_POLL_INTERVAL_S, env),
+        _timing(provider, "safety_margin_s", DEFAULT_SAFETY_MARGIN_S, env),
+    )
+
+
+def _capacity(value: object, models: tuple[ModelEntry, ...], env: Env) -> int | None:
+    path = "provider.capacity"
+    if value is None:
+        for i, entry in enumerate(models):
+            if entry.may_hold is None:
+                raise ConfigError(
+                    path,
+                    f"must be set, because models[{i}] has neither a concurrency nor a rate_limit "
+                    "window as long as its shortest SLA to derive it from.",
+                )
+        return None
+    if isinstance(value, str):
+        if unset := [name for name in _ENV.findall(value) if name not in env]:
+            raise ConfigError(path, f"comes from the variable {unset[0]}, which is not set.")
+        digits = _resolve(value, env).strip()
+        value = int(digits) if digits.isdecimal() and len(digits) < 30 else None
+    return _integer(value, path, least=1)
+
+
+def _timing(provider: dict[Any, Any], key: str, default: float, env: Env) -> float:
+    value = provider.get(key, default)
+    if isinstance(value, str):
+        if any(name not in env for name in _ENV.findall(value)):
+            return default  # The variable is set where the daemon runs, which need not be here.
+        value = _resolve(value, env)
+    try:
+        seconds = float(value)
+    except (TypeError, ValueError, OverflowError):
+        seconds = math.nan
+    if not math.isfinite(seconds):
+        raise ConfigError(f"provider.{key}", "must be a number of seconds.")
+    return seconds
+
+
+def _entry(item: object, path: str, env: Env) -> ModelEntry:
+    item = _mapping(item, path)
+    name = item.get("model")
+    if not isinstance(name, str | int | float):
+        raise ConfigError(f"{path}.model", "must name the model.")
+    limits = _limits(_mapping(item.get("backend"), f"{path}.backend"), f"{path}.backend")
+    slas = item.get("slas")
+    if not isinstance(slas, dict) or not slas or None in map(window_seconds, slas):
+        raise ConfigError(f"{path}.slas", f"must be a mapping with windows as keys: {_WINDOW}.")
+    entry = ModelEntry(_resolve(str(name), env), tuple(slas), limits)
+    _check_pace(entry, f"{path}.backend.rate_limit")
+    _check_patches(item.get("sla_backends"), entry, f"{path}.sla_backends")
+    return entry
+
+
+def _limits(backend: dict[Any, Any], path: str) -> Limits:
+    if "queue" in backend:
+        raise ConfigError(
+            f"{path}.queue",
+            "is refused by vorqd. To hold more jobs than run at once, give rate_limit a window "
+            "as long as the shortest SLA.",
+        )
+    given = {key: backend[key] for key in LIMIT_KEYS if key in backend}
+    for key, value in given.items():
+        if value is None and key in _MAY_BE_BLANK:
+            continue
+        if key in _LEAST:
+            _integer(value, f"{path}.{key}", _LEAST[key])
+        elif key in _SECONDS and not (type(value) in (int, float) and 0 < value < 1e300):
+            raise ConfigError(f"{path}.{key}", "must be a number of seconds above 0, unquoted.")
+    given["rate_limit"] = _windows(given.get("rate_limit") or {}, path)
+    limits = Limits(**given)
+    if limits.retry_backoff_max_s < limits.retry_backoff_s:
+        raise ConfigError(
+            f"{path}.retry_backoff_max_s", "must be at least retry_backoff_s. It defaults to 900."
+        )
+    return limits
+
+
+def _windows(value: object, backend_path: str) -> dict[str, int]:
+    path = f"{backend_path}.rate_limit"
+    windows = _mapping(value, path)
+    for window, count in windows.items():
+        if window_seconds(window) is None:
+            raise ConfigError(path, f"must have windows as keys: {_WINDOW}.")
+        if type(count) is not int or count < 1:
+            raise ConfigError(path, f"must give {window} a whole number of at least 1, unquoted.")
+    return dict(windows)
+
+
+def _check_pace(entry: ModelEntry, path: str) -> None:
+    sla, counts = entry.shortest_sla, entry.limits.rate_limit
+    # Where two windows are as long as the SLA, vorqd checks the one that is spelled like it.
+    spelling = entry.slas[entry.sla_seconds.index(sla)]
+    budgets = (count for window, count in counts.items() if window_seconds(window) == sla)
+    budget = counts.get(spelling) or next(budgets, None)
+    for window, count in counts.items():
+        length = window_seconds(window) or 0
+        if budget and length < sla and (not length or count * sla < budget * length):
+            raise ConfigError(
+                path,
+                f"lets the entry hold {budget} jobs, but {count} per {window} starts only "
+                f"{length and count * sla // length} inside the {spelling} SLA. "
+                f"Lower the {spelling} count or raise the {window} count.",
+            )
+
+
+def _check_patches(patches: object, entry: ModelEntry, path: str) -> None:
+    for window, patch in _mapping({} if patches is None else patches, path).items():
+        if window not in entry.slas:
+            raise ConfigError(path, f"must spell its windows as in slas: {', '.join(entry.slas)}.")
+        for key in (*LIMIT_KEYS, "retry_statuses", "queue"):
+            if key in _mapping(patch, path):
+                raise ConfigError(path, f"cannot set {key}. Limits belong in the backend block.")
+
+
+def _mapping(value: object, path: str) -> dict[Any, Any]:
+    if not isinstance(value, dict):
+        raise ConfigError(path, "is required." if value is None else "must be a mapping.")
+    return value
+
+
+def _integer(value: object, path: str, least: int) -> int:
+    if type(value) is not int or value < least:
+        raise ConfigError(path, f"must be a whole number of at least {least}, unquoted.")
+    return value
+
+
+def _resolve(text: str, env: Env) -> str:
+    return _ENV.sub(lambda reference: env.get(reference[1], reference[0]), text)

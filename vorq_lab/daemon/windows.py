@@ -1,0 +1,40 @@
+"""Rolling rate-limit windows over the attempts that an entry has started since boot."""
+
+from dataclasses import dataclass
+from math import inf
+
+
+@dataclass(slots=True)
+class Window:
+    length: int
+    count: int
+    oldest: int = 0  # The index of the first start that is still inside it.
+
+
+class Windows:
+    def __init__(self) -> None:
+        # Kept even with no window set, so that one added in mid-run counts them.
+        self.starts: list[float] = []
+        self.windows: list[Window] = []
+
+    def configure(self, counts: dict[int, int]) -> None:
+        self.windows = [Window(length, count) for length, count in sorted(counts.items())]
+
+    def used(self, window: Window, now: float) -> int:
+        """Count the starts inside `window`. One leaves it exactly its length after it was made."""
+        starts = self.starts
+        while window.oldest < len(starts) and starts[window.oldest] + window.length <= now:
+            window.oldest += 1
+        return len(starts) - window.oldest
+
+    def edge(self, now: float) -> float:
+        """Return the earliest time, from now on, at which every window allows a start."""
+        for window in self.windows:
+            if len(self.starts) >= window.count:
+                now = max(now, self.starts[-window.count] + window.length)
+        return now
+
+    def next_exit(self, now: float) -> float:
+        """Return when a start next leaves a window."""
+        in_use = (window for window in self.windows if self.used(window, now))
+        return min((self.starts[window.oldest] + window.length for window in in_use), default=inf)

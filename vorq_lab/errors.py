@@ -1,0 +1,26 @@
+"""Failures that the reader can mend. Each carries a whole message, so none needs a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class LabError(Exception):
+    """The lab cannot go on. The message says what happened and what to do."""
+
+    def _render_traceback_(self) -> list[str]:
+        # IPython shows these lines in place of the stack.
+        return [f"{type(self).__name__}: {self}"]
+
+
+class InputError(LabError):
+    """A file or an argument is wrong."""
+
+
+def did_you_mean(word: object, allowed: Iterable[str]) -> str:
+    """Return a sentence naming the closest allowed word, or nothing if none is close.
+
+    >>> did_you_mean("Celing", ["ceiling", "reputation"])
+    " Did you mean 'ceiling'?"
+    """
+    close = get_close_matches(str(word).lower(), list(allowed), n=1)
+    return f" Did you mean {close[0]!r}?" if close else ""

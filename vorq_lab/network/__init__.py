@@ -1,0 +1,28 @@
+"""VORQ's two contracts behind one protocol, with two engines.
+
+An op (`ops`) goes in, and a `Receipt` comes out with its `events` or one of the `reverts`. `chain`
+runs the Solidity on anvil; `twin` runs the same rules in plain Python. Both speak in names and in
+seconds since the start, never in addresses or hashes, so their receipts compare equal.
+"""
+
+from typing import Literal
+
+from vorq_lab.errors import InputError
+from vorq_lab.network.protocol import Network, Receipt
+from vorq_lab.network.twin import Twin
+
+Engine = Literal["chain", "twin"]
+
+__all__ = ["Engine", "Network", "Receipt", "start_network"]
+
+
+def start_network(engine: Engine, *, providers: int = 20) -> Network:
+    """Deploy the contracts afresh, with wallets for at least this many providers."""
+    if engine == "twin":
+        return Twin()
+    if engine != "chain":
+        raise InputError("engine must be 'chain' or 'twin'.")
+    # Imported late: web3 takes a second to load, and forecasts never need it.
+    from vorq_lab.network.chain.network import Chain
+
+    return Chain(providers)

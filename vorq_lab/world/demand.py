@@ -1,0 +1,84 @@
+"""Where orders come from."""
+
+from collections.abc import Collection
+from math import inf
+from random import Random
+
+from vorq_lab.clock import ARRIVAL, Clock, Timer, cancel
+from vorq_lab.world.book import Listing
+from vorq_lab.world.coordinator import Coordinator
+from vorq_lab.world.scenario import Batch, Bursty, Demand, Scripted, Steady, Unlimited
+
+
+class Source:
+    """Plays one item of a scenario's demand."""
+
+    def __init__(
+        self, demand: Demand, seed: int, index: int, coordinator: Coordinator, clock: Clock
+    ) -> None:
+        self._index, self._coordinator, self._clock = index, coordinator, clock
+        # Two streams, so that the nth order has the same luck however fast orders arrive.
+        self._gaps = Random(f"{seed}/arrivals/{index}")
+        self._luck = Random(f"{seed}/attempts/{index}").random
+        self._timer: Timer | None = None
+        self.change(demand)
+
+    def change(self, demand: Demand) -> None:
+        self.demand = demand
+        self._coordinator.model_id(demand.model)
+        self._coordinator.allow_sla(demand.registry, demand.sla)
+        until = getattr(demand, "until", None)
+        self._until = inf if until is None else until
+        cancel(self._timer)
+        start = max(self._clock.now, demand.at)
+        if isinstance(demand, Steady):
+            self._size = demand.burst if isinstance(demand, Bursty) else 1
+            self._rate = demand.per_hour / 3600 / self._size
+            if self._rate:
+                self._schedule(start + self._gap())
+        else:
+            self._schedule(start)
+
+    def supply(self, provider: str, model: str, slas: Collection[int], count: int) -> list[Listing]:
+        """Return the orders that unlimited demand adds to a poll that the book could not fill."""
+        demand = self.demand
+        if (
+            demand.model == model
+            and demand.sla in slas
+            and demand.at <= self._clock.now < self._until
+            and demand.designated in (None, provider)
+        ):
+            return [self._order() for _ in range(count)]
+        return []
+
+    def _gap(self) -> float:
+        return self._gaps.expovariate(self._rate)
+
+    def _schedule(self, when: float) -> None:
+        if when < self._until:
+            self._timer = self._clock.call_at(when, ARRIVAL, self._index, self._arrive, self.demand)
+
+    def _arrive(self, demand: Demand) -> None:
+        kind = demand.kind  # Cheaper than isinstance, which pydantic's classes make slow.
+        if kind == "steady" or kind == "bursty":
+            for _ in range(self._size):
+                self._order()
+            self._schedule(self._clock.now + self._gap())
+        elif isinstance(demand, Batch):
+            for _ in range(demand.orders):
+                self._order()
+            if demand.every:
+                self._schedule(self._clock.now + demand.every)
+        elif isinstance(demand, Scripted):
+            listing = self._order(demand.job)
+            listing.expires_at = inf
+            listing.script = tuple((a.takes, a.result, a.retry_after) for a in demand.attempts)
+        elif isinstance(demand, Unlimited):
+            for notice in self._coordinator.on_order:
+                notice(demand.model)
+
+    def _order(self, job: str | None = None) -> Listing:
+        demand, luck = self.demand, (self._luck(), self._luck())
+        return self._coordinator.take_order(
+            demand.model, demand.sla, demand.registry, demand.designated, luck, job
+        )
