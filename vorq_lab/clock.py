@@ -7,7 +7,9 @@ from typing import Any
 # What happens first, of things due at the same instant. Within a phase the lower rank does.
 INCIDENT, KEEPER, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(6)
 
-Timer = list[Any]  # [when, phase, rank, serial, callback, argument]; a list sorts and can be edited.
+Timer = list[
+    Any
+]  # [when, phase, rank, serial, callback, argument]; a list sorts and can be edited.
 
 
 def cancel(timer: Timer | None) -> None:

@@ -22,6 +22,13 @@ def read_text(path: str | Path) -> str:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
+def write_text(path: str | Path, text: str) -> None:
+    try:
+        Path(path).write_text(text, encoding="utf-8", newline="")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
+
+
 def decode(data: bytes, source: str) -> str:
     """Return the text of a file or an upload."""
     _check_size(len(data), source)

@@ -82,7 +82,9 @@ class Ledger:
         self._read = len(trace)
 
     def _ordered(self, event: Ordered) -> None:
-        self.jobs[event.job] = JobRecord(event.job, event.model, event.sla, event.registry, event.at)
+        self.jobs[event.job] = JobRecord(
+            event.job, event.model, event.sla, event.registry, event.at
+        )
 
     def _polled(self, event: daemon.Polled) -> None:
         self.providers[event.provider].polls.setdefault(event.model, []).append(event)

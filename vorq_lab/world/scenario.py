@@ -60,7 +60,9 @@ def _config(value: object) -> Config:
     if value.poll_interval_s < MIN_POLL_INTERVAL_S:
         raise ValueError(f"needs a poll_interval_s of at least {MIN_POLL_INTERVAL_S} to be played")
     if value.capacity > rules.MAX_SLOTS:
-        raise ValueError(f"requests more than the {rules.MAX_SLOTS:,} slots that the chain can hold")
+        raise ValueError(
+            f"requests more than the {rules.MAX_SLOTS:,} slots that the chain can hold"
+        )
     return value
 
 

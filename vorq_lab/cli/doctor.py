@@ -1,0 +1,83 @@
+"""`vorq-lab doctor`: will the lab run on this machine?"""
+
+import subprocess
+from collections.abc import Callable
+from contextlib import closing
+from importlib import import_module
+from importlib.metadata import version
+from pathlib import Path
+
+from typer import Exit
+
+from vorq_lab.errors import LabError
+from vorq_lab.network import ops, start_network
+from vorq_lab.network.chain.binary import VERSION, find_anvil
+
+# Each package that draws in the notebook, and the JupyterLab extension that it brings.
+_WIDGETS = {
+    "jupyterlab": None,
+    "ipywidgets": "@jupyter-widgets/jupyterlab-manager",
+    "anywidget": "anywidget",
+    "plotly": "jupyterlab-plotly",
+}
+
+
+def doctor() -> None:
+    """Check anvil, a deployment of the contracts and the widget packages."""
+    healthy = _report("anvil", _anvil) and _report("contracts", _deployment)
+    if not (_report("widgets", _widgets) and healthy):
+        raise Exit(1)
+    print("Ready. Run `vorq-lab` to open the lab.")
+
+
+def _report(name: str, check: Callable[[], str]) -> bool:
+    try:
+        print(f"ok     {name}: {check()}")
+    except LabError as fault:
+        print(f"FAULT  {name}: {fault}")
+        return False
+    return True
+
+
+def _anvil() -> str:
+    binary = find_anvil()
+    try:
+        said = subprocess.check_output([binary, "--version"], text=True, timeout=30)
+    except (OSError, subprocess.SubprocessError):
+        said = ""
+    if not said.startswith("anvil"):
+        raise LabError(
+            f"{binary} does not run as anvil. Foundry's Linux build needs glibc 2.35. "
+            f"Set VORQ_LAB_ANVIL to an anvil {VERSION} that runs on this machine."
+        )
+    return f"{said.splitlines()[0]} at {binary}"
+
+
+def _deployment() -> str:
+    try:
+        with closing(start_network("chain")) as chain:
+            chain.send(ops.Register("doctor", ceiling=4, listed=True, reputation=1000), 0).check()
+            chain.send(ops.RequestCapacity(4, "doctor"), 0).check()
+            return (
+                f"deployed, and a signed request for 4 slots was granted {chain.effective_cap(1)}"
+            )
+    except (ImportError, OSError) as error:
+        raise LabError(f"{error}. Reinstall the lab: `make lab`, or pip as before.") from None
+
+
+def _widgets() -> str:
+    for package, extension in _WIDGETS.items():
+        try:
+            import_module(package)
+            from jupyter_core.paths import jupyter_path
+        except ImportError:
+            raise LabError(f"{package} does not import. Run `pip install {package}`.") from None
+        if extension and not any(
+            Path(folder, extension).is_dir() for folder in jupyter_path("labextensions")
+        ):
+            owner = "jupyterlab_widgets" if package == "ipywidgets" else package
+            raise LabError(
+                f"JupyterLab lacks the extension {extension}. "
+                f"Run `pip install --force-reinstall --no-deps {owner}`."
+            )
+    return ", ".join(f"{package} {version(package)}" for package in _WIDGETS)

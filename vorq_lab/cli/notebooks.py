@@ -1,0 +1,55 @@
+"""`vorq-lab` and `vorq-lab init`: the reader's own copy of the notebooks, in JupyterLab."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context
+
+from vorq_lab.bundled import IN_CHECKOUT, NOTEBOOKS
+from vorq_lab.errors import InputError
+from vorq_lab.network.chain.binary import find_anvil
+
+FIRST_NOTEBOOK = "00_welcome.ipynb"
+FOLDER = Path("vorq-lab-notebooks")
+
+
+def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
+    """Copy the notebooks into a folder. Files that are already there are left as they are."""
+    copied = kept = 0
+    try:
+        for source in sorted(NOTEBOOKS.rglob("*")):
+            relative = source.relative_to(NOTEBOOKS)
+            if source.is_dir() or any(part.startswith(".") for part in relative.parts):
+                continue
+            if os.path.lexists(target := folder / relative):
+                kept += 1
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+            copied += 1
+    except OSError as error:
+        raise InputError(f"{folder}: cannot take the notebooks ({error.strerror}).") from None
+    print(f"{folder}: copied {copied} files, and left {kept} that were already there.", flush=True)
+
+
+def open_lab(context: Context) -> None:
+    """Open the notebooks in JupyterLab, which gets any options, such as --port."""
+    find_anvil()  # Any trouble shows here, and not later in the first cell.
+    if IN_CHECKOUT:
+        folder = NOTEBOOKS
+    else:
+        folder = Path() if Path(FIRST_NOTEBOOK).exists() else FOLDER
+        init(folder)
+    settings: dict[str, object] = {
+        "ServerApp.root_dir": folder.resolve(),
+        "LabApp.default_url": f"/lab/tree/{FIRST_NOTEBOOK}",
+    }
+    if os.geteuid() == 0 and "--allow-root" not in context.args:
+        settings["ServerApp.allow_root"] = True
+    given = " ".join(context.args)
+    options = [f"--{key}={value}" for key, value in settings.items() if key not in given]
+    # Jupyter prints its address, token included, and opens a browser if there is one.
+    os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *context.args])

@@ -1,0 +1,52 @@
+"""What the commands share to write to a terminal."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+from rich.table import Table
+
+from vorq_lab.errors import InputError
+
+
+def say(text: object = "") -> None:
+    """Print with markup off, so that a name from a file stays text."""
+    Console(markup=False, highlight=False, emoji=False).print(text, soft_wrap=isinstance(text, str))
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for i, title in enumerate(header):
+        grid.add_column(title, justify="right" if i else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*map(str, row))
+    return grid
+
+
+@contextmanager
+def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
+    """Show a bar on stderr, and yield the function that says how much of `total` is done."""
+    console = Console(stderr=True)
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
+    with Progress(
+        *columns,
+        TimeRemainingColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as bar:
+        task = bar.add_task(title, total=total)
+        yield lambda done: bar.update(task, completed=done)
+
+
+def check_output(path: Path | None, *inputs: str | Path) -> None:
+    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path}: must be a file in a folder that exists.")
+    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"{path}: is an input, and would be overwritten. Choose another name.")
