@@ -7,9 +7,8 @@ from typing import Any
 # What happens first, of things due at the same instant. Within a phase the lower rank does.
 INCIDENT, KEEPER, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(6)
 
-Timer = list[
-    Any
-]  # [when, phase, rank, serial, callback, argument]; a list sorts and can be edited.
+# [when, phase, rank, serial, callback, argument]. A list sorts, and can be edited.
+Timer = list[Any]
 
 
 def cancel(timer: Timer | None) -> None:

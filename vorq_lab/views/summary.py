@@ -19,8 +19,9 @@ SUMMARY_HEADER = ("provider", *_COLUMNS.values())
 def headline(trace: Trace) -> str:
     summary = trace.summary()
     return (
-        f"{summary['scenario']}: {spoken(trace.now)} on the {trace.engine}, seed {summary['seed']}. "
-        f"{summary['orders']:,} orders, {summary['unclaimed']:,} of them never claimed."
+        f"{summary['scenario']}: {spoken(trace.now)} on the {trace.engine}, "
+        f"seed {summary['seed']}. {summary['orders']:,} orders, "
+        f"{summary['unclaimed']:,} of them never claimed."
     )
 
 

@@ -208,7 +208,7 @@ class Authorization(Part):
 
 
 class Keeper(Part):
-    """Reclaims a job on its first round that comes `after` the job's SLA. `every: 0s` is at once."""
+    """Reclaims a job on its first round that is `after` past the SLA. `every: 0s` is at once."""
 
     every: Time = 60.0
     after: Annotated[Time, Field(ge=1)] = 1.0

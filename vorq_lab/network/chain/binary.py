@@ -40,7 +40,7 @@ def find_anvil() -> Path:
     if chosen := os.environ.get("VORQ_LAB_ANVIL"):
         if not (found := shutil.which(chosen)):
             raise AnvilUnavailable(
-                f"VORQ_LAB_ANVIL is set to {chosen}, which is not a program. Correct it or unset it."
+                f"VORQ_LAB_ANVIL is set to {chosen}, which is not a program. Correct or unset it."
             )
         return Path(found)
     try:
