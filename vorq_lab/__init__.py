@@ -17,12 +17,12 @@ from vorq_lab.world.trace import Trace
 
 if TYPE_CHECKING:
     from vorq_lab.lab.lab import Lab
-    from vorq_lab.views.sandbox import sandbox
+    from vorq_lab.panels.sandbox import sandbox
 
 # Imported on first use, so that the twin runs without web3, widgets or plots.
 _LAZY = {
     "Lab": "vorq_lab.lab.lab",
-    "sandbox": "vorq_lab.views.sandbox",
+    "sandbox": "vorq_lab.panels.sandbox",
 }
 
 __all__ = [

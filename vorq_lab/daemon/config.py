@@ -1,7 +1,7 @@
 """The settings of a vorqd.yaml that bear on capacity. No key, address or price is kept."""
 
 import re
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any
 
 from vorq_lab.durations import UNITS
@@ -97,6 +97,16 @@ class Config:
     def entries(self) -> dict[str, ModelEntry]:
         """The entry whose limits apply to each model: the last one that lists it."""
         return {entry.model: entry for entry in self.models}
+
+    def with_limits(self, model: str, **changes: Any) -> "Config":
+        """Return a copy in which one model's limits are changed. The loader has not checked it."""
+        models = tuple(
+            replace(entry, limits=replace(entry.limits, **changes))
+            if entry.model == model
+            else entry
+            for entry in self.models
+        )
+        return replace(self, models=models)
 
     def to_mapping(self) -> dict[str, Any]:
         """Return these settings laid out as in a vorqd.yaml."""

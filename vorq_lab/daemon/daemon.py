@@ -44,7 +44,7 @@ class Daemon:
         self._first_tick = 0  # The earliest tick that can still be swept.
         self._due_tick = inf
         self._due: Timer | None = None
-        self._held = self._grant = 0
+        self.held = self._grant = 0
         self._offers: dict[str, Offer] = {}
         self._adopt(config)
         self.wake()
@@ -63,7 +63,7 @@ class Daemon:
         for entry in self.entries.values():
             entry.crash()
         self.entries, self._offers = {}, {}
-        self._held = self._grant = 0
+        self.held = self._grant = 0
         self._emit(Crashed(self._clock.now, self.provider))
         back_at = self._clock.now + down_for
         self._first_tick = max(self._first_tick, ceil(back_at / self._interval))
@@ -136,10 +136,10 @@ class Daemon:
     def _poll(self, model: str, slas: frozenset[int], now: float) -> None:
         offer = self.entries[model].offer(now)
         if self._grant < self._capacity:
-            if self._grant - self._held <= offer[0]:
-                offer = (self._grant - self._held, "grant", self._grant, self._held, 0)
-        elif self._capacity - self._held < offer[0]:
-            offer = (self._capacity - self._held, "capacity", self._capacity, self._held, 0)
+            if self._grant - self.held <= offer[0]:
+                offer = (self._grant - self.held, "grant", self._grant, self.held, 0)
+        elif self._capacity - self.held < offer[0]:
+            offer = (self._capacity - self.held, "capacity", self._capacity, self.held, 0)
         room, limit, size, used, window = offer
         free = int(room) if room > 0 else 0
         if offer != self._offers.get(model):
@@ -161,11 +161,11 @@ class Daemon:
         return order.claimed_at + order.sla - self.config.safety_margin_s
 
     def _hold(self, order: Order) -> None:
-        self._held += 1
+        self.held += 1
         self.entries[order.model].hold(order, self._deadline(order))
 
     def _finish(self, order: Order, reason: str | None) -> None:
-        self._held -= 1
+        self.held -= 1
         if reason:
             self._give_up(order, reason)
         else:

@@ -14,7 +14,7 @@ from vorq_lab.daemon.breaker import Breaker
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.daemon.events import AttemptStarted, BackingOff, DaemonEvent, Limit, Tripped
 from vorq_lab.daemon.node import Answer, Attempt, Order
-from vorq_lab.daemon.windows import Windows
+from vorq_lab.daemon.windows import Window, Windows
 
 # How many more jobs a limit admits; then the limit, its size, its use and its window's length.
 Offer = tuple[float, Limit, int, int, int]
@@ -87,6 +87,14 @@ class Entry:
             if window.count - used < offer[0]:
                 offer = (window.count - used, "window", window.count, used, window.length)
         return offer
+
+    def window_use(self, now: float) -> list[tuple[Window, int, int]]:
+        """Return each window, its starts, and the starts that it reserves for waiting jobs."""
+        waiting = len(self._held) - self._busy
+        return [
+            (window, self.windows.used(window, now), waiting if window in self._budgets else 0)
+            for window in self.windows.windows
+        ]
 
     def next_change(self, now: float) -> float:
         """Return when time alone will next change the offer."""

@@ -1,5 +1,4 @@
-"""What the reader sees.
+"""What the reader sees, as pure functions that return text, HTML or a plotly figure's dict.
 
-`figures` and `readouts` are pure functions of a run, in the colours of `theme`. A `panel` puts
-`controls` and `parts` together and plays them; `sandbox` is the panel with everything in it.
+Every colour comes from `theme`, and every name from a file is escaped. No widget is made here.
 """

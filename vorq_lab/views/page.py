@@ -1,18 +1,55 @@
 """HTML building blocks, and a whole page that opens offline. Every cell of text is escaped."""
 
+import re
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import Any
+from typing import Any, Literal
 
 from vorq_lab.views.theme import CSS
 
+Tone = Literal["good", "bad", "warn", "info"]
 
-def html_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
+MARKS: dict[Tone, str] = {"good": "✓", "bad": "✕", "warn": "!", "info": "○"}
+
+
+class Shown(ABC):
+    """A result with two forms: HTML for a notebook, and stable text for everywhere else."""
+
+    @abstractmethod
+    def __repr__(self) -> str: ...
+
+    @abstractmethod
+    def _html(self) -> str: ...
+
+    def _repr_html_(self) -> str:
+        return styled(self._html())
+
+
+def styled(html: str) -> str:
+    return f"<style>{CSS}</style><div class='vq'>{html}</div>"
+
+
+def prose(text: str) -> str:
+    """Escape a text, and set what it has in backticks as code."""
+    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+
+
+def card(tone: Tone, title: str, text: str = "") -> str:
+    return (
+        f"<div class='vq-card vq-{tone}'><span class='vq-mark'>{MARKS[tone]}</span> "
+        f"<b>{prose(title)}</b> {prose(text)}</div>"
+    )
+
+
+def html_table(
+    header: Sequence[object], rows: Iterable[Sequence[object]], *, align_left: bool = False
+) -> str:
     def row(tag: str, cells: Sequence[object]) -> str:
         return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
 
     body = "".join(row("td", cells) for cells in rows)
-    return f"<table class='vq-table'>{row('th', header)}{body}</table>"
+    return f"<table class='vq-table{' vq-prose' * align_left}'>{row('th', header)}{body}</table>"
 
 
 def html_figure(figure: Any) -> str:

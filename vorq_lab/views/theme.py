@@ -15,6 +15,7 @@ COLOURS = {
     "waiting": SKY,
     "backing off": ORANGE,
     "overdue": VERMILION,
+    "dropped": GREY,
     "settled": GREEN,
 }
 SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY)  # For providers or configs compared.
@@ -24,6 +25,8 @@ GRID = "rgba(140,140,140,0.22)"
 
 # Styles everything inside an element of class `vq`, by JupyterLab's theme where there is one.
 CSS = Path(__file__).with_name("theme.css").read_text(encoding="utf-8")
+
+Figure = dict[str, Any]  # A plotly figure, as its `data` and its `layout`.
 
 
 def layout(height: int, **settings: Any) -> dict[str, Any]:

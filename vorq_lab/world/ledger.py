@@ -36,6 +36,13 @@ class JobRecord:
         """The phases begun by `now`. The end of a backoff is noted before it comes."""
         return [phase for phase in self.phases if phase[0] <= now]
 
+    def state(self, now: float) -> str:
+        """What a held job is doing: its phase, or `overdue` once its SLA has run out."""
+        assert self.claimed_at is not None
+        if int(now) > self.claimed_at + self.sla:
+            return "overdue"
+        return next(phase for at, phase in reversed(self.phases) if at <= now)
+
 
 @dataclass(slots=True)
 class ProviderRecord:
@@ -46,6 +53,7 @@ class ProviderRecord:
     standings: list[Standing] = field(default_factory=list)
     jobs: list[JobRecord] = field(default_factory=list)  # In claim order.
     held: dict[str, JobRecord] = field(default_factory=dict)
+    ended: list[JobRecord] = field(default_factory=list)  # In the order they ended.
     penalties: list[JobRecord] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
     polls: dict[str, list[daemon.Polled]] = field(default_factory=dict)
@@ -59,6 +67,14 @@ class ProviderRecord:
     @property
     def grant(self) -> int:
         return self.standings[-1].grant
+
+    @property
+    def allowance(self) -> int:
+        return min(self.requested, self.ceiling)
+
+    @property
+    def lowest_reputation(self) -> int:
+        return min(standing.reputation for standing in self.standings)
 
 
 class Ledger:
@@ -141,6 +157,7 @@ class Ledger:
         job.ended_at, job.outcome = at, outcome
         provider = self.providers[job.provider]
         del provider.held[name]
+        provider.ended.append(job)
         provider.outcomes[outcome] += 1
         if outcome == "failed_late" or outcome == "reclaimed":
             provider.penalties.append(job)

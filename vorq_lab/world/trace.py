@@ -83,7 +83,7 @@ class Trace:
                     **{outcome: p.outcomes[outcome] for outcome in _ENDINGS},
                     "held": len(p.held),
                     "reputation": p.reputation,
-                    "lowest_reputation": min(standing.reputation for standing in p.standings),
+                    "lowest_reputation": p.lowest_reputation,
                     "grant": p.grant,
                 }
                 for name, p in ledger.providers.items()

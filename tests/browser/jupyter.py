@@ -1,0 +1,148 @@
+"""Drives JupyterLab as a reader does. The benchmarks use this too."""
+
+import os
+import re
+import subprocess
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from uuid import uuid4
+
+import httpx
+from playwright.sync_api import expect
+
+from tests.tools import ROOT, VORQ_LAB, eventually, vorq_lab
+
+SCREENSHOTS = ROOT / "screenshots"
+expect.set_options(timeout=60_000)
+
+
+def launch_chromium(playwright, path):
+    quiet = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    return playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+def screenshot(page, name):
+    page.screenshot(path=SCREENSHOTS / f"{name}.png")
+
+
+@dataclass
+class Server:
+    url: str
+    token: str
+    folder: Path
+    pid: int
+
+    def api(self, method, path):
+        return httpx.request(
+            method, f"{self.url}/api/{path}", params={"token": self.token}, trust_env=False
+        )
+
+    def stop_kernels(self):
+        for session in self.api("GET", "sessions").json():
+            self.api("DELETE", f"sessions/{session['id']}")
+
+
+@contextmanager
+def jupyterlab(home, command=VORQ_LAB, own_copy=True):
+    """Run `vorq-lab` with settings of its own, and read its address from what it prints."""
+    folder, log = home / "notebooks", home / "log"
+    options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"]
+    if own_copy:
+        vorq_lab("init", folder, check=True)
+        options.append(f"--ServerApp.root_dir={folder}")
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    env = os.environ | {name: str(home / name) for name in folders}
+    with log.open("w") as output:
+        process = subprocess.Popen(
+            [*command, *options], stdout=output, stderr=output, env=env, cwd=home
+        )
+    try:
+        address = r"(http://127\.0\.0\.1:\d+)/lab\S*\?token=(\w+)"
+        found = eventually(
+            lambda: re.search(address, log.read_text()) or process.poll() is not None
+        )
+        assert process.poll() is None, log.read_text()
+        yield Server(found[1], found[2], folder, process.pid)
+    finally:
+        process.terminate()
+        process.wait()
+
+
+class Notebook:
+    def __init__(self, page, server, name):
+        self.page = page
+        workspace = f"{server.url}/lab/workspaces/{uuid4().hex}"
+        page.goto(f"{workspace}/tree/{name}?token={server.token}")
+        self.wait_until_idle()
+        self.panel = page.locator(".vq-panel").first
+
+    def wait_until_idle(self):
+        self.page.wait_for_function(
+            """() => {
+                const context = window.jupyterapp?.shell.currentWidget?.sessionContext;
+                const kernel = context?.session?.kernel;
+                return kernel?.status === "idle" && kernel.connectionStatus === "connected";
+            }""",
+            timeout=120_000,
+        )
+
+    def command(self, name, **arguments):
+        run = "async ([name, args]) => { await jupyterapp.commands.execute(name, args) }"
+        self.page.evaluate(run, [name, arguments])
+
+    def _content(self, script, argument=None):
+        wrapped = (
+            f"async (arg) => {{ const nb = jupyterapp.shell.currentWidget.content; {script} }}"
+        )
+        return self.page.evaluate(wrapped, argument)
+
+    def cells(self):
+        return self._content("return nb.model.toJSON().cells")
+
+    def show(self, index):
+        self._content("nb.activeCellIndex = arg; await nb.scrollToItem(arg, 'start')", index)
+
+    def show_cell_with(self, text):
+        cells = self.cells()
+        self.show(next(i for i, cell in enumerate(cells) if text in "".join(cell["source"])))
+
+    def run(self, index):
+        self.show(index)
+        self.command("notebook:run-cell")
+
+    def evaluate(self, code):
+        """Return the text of an expression's value in the notebook's kernel."""
+        script = """async (code) => {
+            const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+            const request = { code: "", silent: true, user_expressions: { value: code } };
+            const { value } = (await kernel.requestExecute(request).done).content.user_expressions;
+            return value.data?.["text/plain"] ?? `${value.ename}: ${value.evalue}`;
+        }"""
+        return self.page.evaluate(script, code)
+
+    def stat(self, name):
+        return self.panel.locator(f".vq-stat[data-name='{name}'] b")
+
+    def press(self, label):
+        self.page.get_by_role("button", name=label, exact=True).first.click()
+
+    def slider(self, label):
+        named = self.page.locator("label", has_text=re.compile(f"^{re.escape(label)}$"))
+        return self.page.locator(".widget-slider", has=named).first
+
+    def drag(self, label, to):
+        """Drag a slider with the mouse, a pixel at a time, until its readout says `to`."""
+        slider, mouse = self.slider(label), self.page.mouse
+        slider.scroll_into_view_if_needed()
+        track = slider.locator(".noUi-base").bounding_box()
+        handle = slider.locator(".noUi-handle").bounding_box()
+        y = handle["y"] + handle["height"] / 2
+        mouse.move(handle["x"] + handle["width"] / 2, y)
+        mouse.down()
+        for x in range(int(track["x"]) - 4, int(track["x"] + track["width"]) + 6):
+            mouse.move(x, y)
+            if slider.locator(".widget-readout").inner_text() == str(to):
+                break
+        mouse.up()
+        expect(slider.locator(".widget-readout")).to_have_text(str(to))

@@ -1,0 +1,72 @@
+"""What a single step returns: a receipt that a person can read."""
+
+from dataclasses import dataclass
+from html import escape
+
+from vorq_lab.durations import clock_time
+from vorq_lab.network import Receipt, reverts
+from vorq_lab.views.page import MARKS, Shown, Tone
+from vorq_lab.views.receipts import call_text, event_text
+
+Figures = dict[str, int]
+
+
+@dataclass(frozen=True, repr=False)
+class Transaction(Shown):
+    """One transaction: who sent it, the events that it emitted, and what it changed."""
+
+    _receipt: Receipt
+    _before: Figures
+    _after: Figures
+
+    @property
+    def events(self) -> list[str]:
+        """The names of its events, in order."""
+        return [type(event).__name__ for event in self._receipt.events]
+
+    @property
+    def revert(self) -> str | None:
+        """The name of the contract's error, if it refused."""
+        return self._receipt.revert
+
+    @property
+    def job(self) -> str | None:
+        """The name of the job that it was about, if any."""
+        return getattr(self._receipt.op, "job", None)
+
+    @property
+    def tx_hash(self) -> str | None:
+        """Its hash, for web3. The twin has none."""
+        return self._receipt.tx_hash
+
+    def __repr__(self) -> str:
+        lines = [f"{clock_time(self._receipt.at)} {call_text(self._receipt.op)}", *self._details()]
+        if self._after:
+            lines.append(", ".join(f"{name} {self._change(name)}" for name in self._after))
+        return "\n  ".join(lines)
+
+    def _html(self) -> str:
+        lost = self._after.get("reputation", 0) < self._before.get("reputation", 0)
+        tone: Tone = "bad" if self.revert else "warn" if lost else "good"
+        where = f"tx {self.tx_hash[:10]}… on the chain" if self.tx_hash else "on the twin"
+        details = "".join(f"<div class='vq-mono'>{escape(line)}</div>" for line in self._details())
+        changes = "".join(
+            f"<span class='vq-change{' vq-faint' * (self._before.get(name) == value)}'>"
+            f"{name} <b>{self._change(name)}</b></span>"
+            for name, value in self._after.items()
+        )
+        return (
+            f"<div class='vq-card vq-{tone}'><header><span class='vq-mark'>{MARKS[tone]}</span>"
+            f"<b>{escape(call_text(self._receipt.op))}</b><span class='vq-faint'>"
+            f"at {clock_time(self._receipt.at)} · {where}</span></header>{details}{changes}</div>"
+        )
+
+    def _details(self) -> list[str]:
+        if self.revert:
+            return [f"Reverted with {self.revert}. {reverts.BY_NAME[self.revert]()}"]
+        return [event_text(event) for event in self._receipt.events]
+
+    def _change(self, name: str) -> str:
+        after = self._after[name]
+        before = self._before.get(name, after)
+        return str(after) if before == after else f"{before} → {after}"

@@ -1,0 +1,36 @@
+"""The widget that draws HTML and plotly figures, a whole frame in one message."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from anywidget import AnyWidget
+from plotly.offline import get_plotlyjs
+from traitlets import Int, List
+
+from vorq_lab.views.theme import CSS, Figure
+
+Drawn = str | Figure  # HTML, or a figure.
+
+
+class Screen(AnyWidget):
+    _esm = Path(__file__).with_name("screen.js").read_text(encoding="utf-8")
+    _css = CSS
+
+    parts: "List[Drawn]" = List().tag(sync=True)
+    frame = Int().tag(sync=True)
+
+    def __init__(self, on_painted: Callable[[], object] = lambda: None) -> None:
+        super().__init__()
+        self._on_painted = on_painted
+        self.on_msg(self._receive)
+
+    def draw(self, parts: Sequence[Drawn]) -> None:
+        with self.hold_sync():
+            self.parts = list(parts)
+            self.frame += 1
+
+    def _receive(self, _widget: object, message: object, _buffers: object) -> None:
+        if message == "plotly":
+            self.send("plotly", [get_plotlyjs().encode()])
+        else:
+            self._on_painted()
