@@ -1,4 +1,4 @@
-"""Options must be declared at the root, whichever folder pytest is pointed at."""
+"""What must hold whichever folder pytest is pointed at."""
 
 from pathlib import Path
 
@@ -11,3 +11,9 @@ def pytest_addoption(parser):
         metavar="DIR",
         help="holds contracts/*.json, daemon/runs/*.json and daemon/configs.json",
     )
+
+
+def pytest_collectstart(collector):
+    # Notebooks are saved with each output's text form alone, and that is what nbval compares.
+    if hasattr(collector, "skip_compare"):
+        collector.skip_compare += ("text/html",)

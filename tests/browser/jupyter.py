@@ -48,11 +48,15 @@ def jupyterlab(home, command=VORQ_LAB, own_copy=True):
     """Run `vorq-lab` with settings of its own, and read its address from what it prints."""
     folder, log = home / "notebooks", home / "log"
     options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"]
+    options.append("--LabApp.extension_manager=readonly")  # The other one calls out to PyPI.
     if own_copy:
         vorq_lab("init", folder, check=True)
         options.append(f"--ServerApp.root_dir={folder}")
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     env = os.environ | {name: str(home / name) for name in folders}
+    settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
     with log.open("w") as output:
         process = subprocess.Popen(
             [*command, *options], stdout=output, stderr=output, env=env, cwd=home
@@ -131,16 +135,17 @@ class Notebook:
         named = self.page.locator("label", has_text=re.compile(f"^{re.escape(label)}$"))
         return self.page.locator(".widget-slider", has=named).first
 
-    def drag(self, label, to):
+    def drag(self, label, to, leftwards=False):
         """Drag a slider with the mouse, a pixel at a time, until its readout says `to`."""
         slider, mouse = self.slider(label), self.page.mouse
         slider.scroll_into_view_if_needed()
         track = slider.locator(".noUi-base").bounding_box()
         handle = slider.locator(".noUi-handle").bounding_box()
-        y = handle["y"] + handle["height"] / 2
-        mouse.move(handle["x"] + handle["width"] / 2, y)
+        start, y = int(handle["x"] + handle["width"] / 2), handle["y"] + handle["height"] / 2
+        left, right = int(track["x"]) - 6, int(track["x"] + track["width"]) + 6
+        mouse.move(start, y)
         mouse.down()
-        for x in range(int(track["x"]) - 4, int(track["x"] + track["width"]) + 6):
+        for x in range(start, left, -1) if leftwards else range(start, right):
             mouse.move(x, y)
             if slider.locator(".widget-readout").inner_text() == str(to):
                 break

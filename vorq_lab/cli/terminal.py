@@ -20,7 +20,8 @@ def say(text: object = "") -> None:
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for i, title in enumerate(header):
-        grid.add_column(title, justify="right" if i else "left", overflow="fold")
+        lines = title.replace(" ", "\n") if i and len(header) > 6 else title  # To fit 80 columns.
+        grid.add_column(lines, justify="right" if i else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(str, row))
     return grid
@@ -38,6 +39,8 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         transient=True,
         disable=not console.is_terminal,
     ) as bar:
+        if not console.is_terminal:
+            console.print(f"{title}…", markup=False, highlight=False, emoji=False, soft_wrap=True)
         task = bar.add_task(title, total=total)
         yield lambda done: bar.update(task, completed=done)
 

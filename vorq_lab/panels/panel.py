@@ -8,7 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
-from vorq_lab.durations import clock_time, spoken
+from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.panels.controls import Action, Control, button
@@ -58,9 +58,9 @@ class Panel:
         self._play = button("", lambda: self._player.wish(self._toggle))
         self._play.layout.width = "64px"
         self._speed = widgets.Dropdown(
-            options=[(f"{spoken(n)} a second", n) for n in SPEEDS],
+            options=[(f"speed ×{n}", n) for n in SPEEDS],
             value=speed or 1,
-            tooltip="Speed: the simulated time that passes in a real second.",
+            tooltip="Simulated seconds in a real one.",
             layout={"width": "118px"},
         )
         self._toolbar = widgets.HBox().add_class("vq-toolbar")

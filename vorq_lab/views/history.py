@@ -75,8 +75,8 @@ def comparison(trace: Trace, height: int = 320) -> Figure:
 
 
 def time_axis(start: float, end: float) -> dict[str, Any]:
-    days = ceil((end - start) / 8 / 86_400) * 86_400
-    step = next((step for step in _TICK_STEPS if (end - start) / step <= 8), days)
+    days = ceil((end - start) / 6 / 86_400) * 86_400
+    step = next((step for step in _TICK_STEPS if (end - start) / step <= 6), days)
     ticks = list(range(ceil(start / step) * step, int(end) + 1, step))
     return {
         "title": {"text": "simulated time", "standoff": 4},

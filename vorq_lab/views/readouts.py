@@ -83,7 +83,8 @@ def because(trace: Trace, provider: str) -> str:
     if not record.up:
         return "<div class='vq-because'><b>No poll:</b> vorqd is down</div>"
     return "".join(
-        f"<div class='vq-because vq-line'>{escape(model + ': ') * (len(record.polls) > 1)}"
+        "<div class='vq-because'><span class='vq-faint'>"
+        f"{escape(model) if len(record.polls) > 1 else 'last poll'}:</span> "
         f"<b>free = {polls[-1].free}</b> because {polls[-1].because}</div>"
         for model, polls in record.polls.items()
     )

@@ -32,13 +32,14 @@ Figure = dict[str, Any]  # A plotly figure, as its `data` and its `layout`.
 def layout(height: int, **settings: Any) -> dict[str, Any]:
     """Return a plotly layout that is see-through, so that it suits the light and the dark theme."""
     axis = {"gridcolor": GRID, "linecolor": GRID, "zeroline": False, "fixedrange": True}
+    axis |= {"ticklabelstandoff": 4, "title": {"font": {"size": 11}}}
     return {
         "template": {"layout": {"xaxis": axis, "yaxis": axis, "colorway": SERIES}},
         "height": height,
         "margin": {"l": 52, "r": 12, "t": 26, "b": 38},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
-        "font": {"family": FONT, "size": 12, "color": GREY},
+        "font": {"family": FONT, "size": 11, "color": GREY},
         "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
     } | settings
 

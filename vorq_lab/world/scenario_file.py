@@ -153,7 +153,7 @@ def _with_config(provider: Any, where: str, folder: Path | None) -> Any:
             return provider | {"config": config_from({"provider": {}} | config)}
         except ConfigError as error:
             raise InputError(f"{where}.{error}") from None
-    if config is None:
+    if not isinstance(provider, dict) or "config" not in provider:
         return provider
     if folder is None or not isinstance(config, str):
         paths = ", or the path of a vorqd.yaml" if folder else ", since an upload has no folder"
