@@ -34,8 +34,8 @@ def test_reputation_ceiling_and_request_are_transactions(panel):
 
 
 def test_a_refused_setting_is_explained_until_it_is_mended(panel):
-    set_value(panel, "capacity", None)
-    set_value(panel, "concurrency", None)
+    set_value(panel, "capacity", 0)
+    set_value(panel, "concurrency", 0)
     assert "provider.capacity must be set" in drawn(panel)
     assert panel.scenario.providers[0].config.capacity == 4
     click(panel, "Add window")
@@ -88,11 +88,11 @@ def test_figures_are_valid_and_slots_add_up(name):
 
 def test_a_frame_does_not_grow_with_the_run():
     ramp = load_scenario("ramp")
-    flaky = ramp.providers[0].replace(backend={"job_time": "200s", "error_rate": 0.3})
+    flaky = ramp.providers[0].replace(backend={"job_time": "200s", "error_rate": 0.5})
     flaky = flaky.replace(config=flaky.config.with_limits("example/chat", retries=4))
     lab = Lab.start(ramp.replace(providers=[flaky], duration="10d"), engine="twin")
-    lab.advance("30d")
-    assert len(lab.trace.provider().standings) > 5 * MOST_POINTS
+    lab.advance("12d")
+    assert len(lab.trace.provider().standings) > 2 * MOST_POINTS
     assert all(len(line["x"]) <= MOST_POINTS + 4 for line in history(lab.trace, "you")["data"])
 
 

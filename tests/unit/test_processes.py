@@ -84,6 +84,14 @@ def test_a_killed_anvil_is_explained_and_takes_its_helpers_along():
         eventually(lambda: gone(family))
 
 
+def test_closing_leaves_nothing_however_the_signals_fall():
+    family = []
+    for _ in range(30):
+        with Lab.start() as lab:
+            family += psutil.Process(lab._chain.anvil.pid).parent().children()
+    assert len(family) == 60 and gone(family)
+
+
 def tampered_package(folder):
     with tarfile.open(folder / "anvil.tgz", "w:gz") as archive:
         archive.addfile(tarfile.TarInfo("package/bin/anvil"), io.BytesIO())

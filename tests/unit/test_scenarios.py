@@ -57,7 +57,7 @@ def test_a_file_from_windows_reads_as_a_clean_one(write):
         ("100", "100, model: example/cat", "Did you mean 'example/chat'"),
         ("demand:", "  - {}\n" * 200 + "demand:", "limit of 200"),
         ("demand:", BOMB + "demand:", "aliases expanded"),
-        ("30m", "[" * 5000, "nests deeper"),
+        ("30m", "[" * 100 + "]" * 100, "nests deeper"),
         ("30m", "30m #" + "x" * 1_000_000, "larger than the limit"),
     ],
     ids=lambda text: text[:20],

@@ -18,9 +18,10 @@ def say(text: object = "") -> None:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    tight = len(header) > 6  # To fit 80 columns.
+    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, int(not tight)))
     for i, title in enumerate(header):
-        lines = title.replace(" ", "\n") if i and len(header) > 6 else title  # To fit 80 columns.
+        lines = title.replace(" ", "\n") if tight else title
         grid.add_column(lines, justify="right" if i else "left", overflow="fold")
     for row in rows:
         grid.add_row(*map(str, row))

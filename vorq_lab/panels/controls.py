@@ -92,10 +92,7 @@ def slider(label: str, values: Sequence[Any], value: Any, show: Callable[[Any], 
     """Return a slider over `values`, with `value` among them even if a file chose another."""
     if isinstance(values, range) and value in values and show is str:
         return widgets.IntSlider(value, values[0], values[-1], values.step, description=label)
-    choices = list(values)
-    if value not in choices:
-        larger = (i for i, choice in enumerate(choices) if choice is not None and choice > value)
-        choices.insert(next(larger, len(choices)), value)
+    choices = sorted({*values, value})
     options = [(show(choice), choice) for choice in choices]
     return widgets.SelectionSlider(options=options, index=choices.index(value), description=label)
 

@@ -18,8 +18,9 @@ MOST_WINDOWS = 3
 OUTAGE_LASTS, RESTART_LASTS = 20 * 60, 30
 
 
-def _or(word: str) -> Any:
-    return lambda value: word if value is None else str(value)
+def _or_unset(value: float) -> str:
+    """A slider cannot hold None, so 0 stands for a key that is left out."""
+    return f"{value:g}" if value else "unset"
 
 
 REPUTATION = Slider(
@@ -38,19 +39,19 @@ CEILING = Slider(
 )
 CAPACITY = Slider(
     "capacity",
-    (None, *COUNTS),
-    lambda run: run.config.stated_capacity,
-    Run.set_capacity,
+    (0, *COUNTS),
+    lambda run: run.config.stated_capacity or 0,
+    lambda run, value: run.set_capacity(value or None),
     "The slots that vorqd requests. Unset, it is what the entries may hold.",
-    _or("unset"),
+    _or_unset,
 )
 CONCURRENCY = Slider(
     "concurrency",
-    (None, *COUNTS[:16]),
-    lambda run: run.limits.concurrency,
-    lambda run, value: run.set_limits(concurrency=value),
+    (0, *COUNTS[:16]),
+    lambda run: run.limits.concurrency or 0,
+    lambda run, value: run.set_limits(concurrency=value or None),
     "How many jobs vorqd sends to the backend at once.",
-    _or("unset"),
+    _or_unset,
 )
 RETRIES = Slider(
     "retries",
@@ -61,11 +62,11 @@ RETRIES = Slider(
 )
 TIMEOUT = Slider(
     "timeout_s",
-    (None, 60, 120, 180, 240, 300, 600, 1200),
-    lambda run: run.limits.timeout_s,
-    lambda run, value: run.set_limits(timeout_s=value),
+    (0, 60, 120, 180, 240, 300, 600, 1200),
+    lambda run: run.limits.timeout_s or 0,
+    lambda run, value: run.set_limits(timeout_s=value or None),
     "How long vorqd waits for one attempt.",
-    _or("unset"),
+    _or_unset,
 )
 
 

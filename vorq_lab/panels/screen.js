@@ -21,9 +21,9 @@ function plotly(model) {
   return shared.plotly;
 }
 
-async function render({ model, el }) {
+function render({ model, el }) {
   el.classList.add("vq", "vq-screen");
-  let library, visible = false, owed = false;
+  let Plotly, asked = false, visible = false, owed = false;
   const drawn = [];
 
   function acknowledge() {
@@ -34,28 +34,32 @@ async function render({ model, el }) {
     }
   }
 
-  async function draw() {
-    if (model.get("parts").some((part) => typeof part !== "string")) {
-      library ??= plotly(model);
-    }
-    const Plotly = await library;
+  async function askForPlotly() {
+    if (asked) return;
+    asked = true;
+    Plotly = await plotly(model);
+    draw();
+  }
+
+  function draw() {
     const parts = model.get("parts");
     while (el.children.length < parts.length) el.append(document.createElement("div"));
     [...el.children].forEach((box, i) => {
       const part = parts[i] ?? "";
       const text = JSON.stringify(part);
       if (text === drawn[i]) return;
-      drawn[i] = text;
       if (typeof part === "string") {
         if (box.layout) Plotly.purge(box);
         box.style.height = "";
         box.innerHTML = part;
       } else {
         if (!box.layout) box.replaceChildren(document.createElement("span"));
+        box.style.height = `${part.layout.height}px`;
+        if (!Plotly) return askForPlotly();
         const { data, layout } = JSON.parse(text); // plotly.js writes into what it is given.
-        box.style.height = `${layout.height}px`;
         Plotly.react(box, data, { ...layout, width: el.clientWidth || 500 }, { staticPlot: true });
       }
+      drawn[i] = text;
     });
     requestAnimationFrame(() =>
       setTimeout(() => {
@@ -84,7 +88,7 @@ async function render({ model, el }) {
   return () => {
     sight.disconnect();
     size.disconnect();
-    for (const box of el.children) if (box.layout) window.Plotly.purge(box);
+    for (const box of el.children) if (box.layout) Plotly.purge(box);
   };
 }
 

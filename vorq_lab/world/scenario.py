@@ -1,12 +1,10 @@
 """What a simulation plays: providers, demand, incidents and the keeper."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     PlainSerializer,
     PlainValidator,
@@ -21,6 +19,7 @@ from vorq_lab.daemon.loader import config_from
 from vorq_lab.daemon.node import Result
 from vorq_lab.durations import exact, parse_duration
 from vorq_lab.errors import InputError, did_you_mean
+from vorq_lab.world.part import Part
 
 FORMAT_VERSION = 1
 MAX_PROVIDERS = 200
@@ -79,14 +78,6 @@ Reputation = Annotated[int, Field(strict=True, ge=rules.MIN_REPUTATION, le=rules
 Slots = Annotated[int, Field(strict=True, ge=0, le=rules.MAX_SLOTS)]
 Count = Annotated[int, Field(strict=True, ge=1, le=MAX_ORDERS["twin"])]
 Registry = Literal["A", "B"]
-
-
-class Part(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    def replace(self, **changes: Any) -> Self:
-        """Return a checked copy with some keys changed."""
-        return type(self)(**dict(self) | changes)
 
 
 class Backend(Part):
@@ -214,8 +205,14 @@ class Keeper(Part):
     after: Annotated[Time, Field(ge=1)] = 1.0
 
 
-Demand = Annotated[Steady | Bursty | Batch | Unlimited | Scripted, Field(discriminator="kind")]
-Incident = Annotated[Disturbance | Crash | Curation | Authorization, Field(discriminator="kind")]
+def _with_kind(part: object) -> object:
+    # A missing kind then gets the message of a wrong one, which lists them all.
+    return {"kind": ""} | part if isinstance(part, dict) else part
+
+
+_by_kind, _needs_kind = Field(discriminator="kind"), BeforeValidator(_with_kind)
+Demand = Annotated[Steady | Bursty | Batch | Unlimited | Scripted, _by_kind, _needs_kind]
+Incident = Annotated[Disturbance | Crash | Curation | Authorization, _by_kind, _needs_kind]
 
 
 class Scenario(Part):

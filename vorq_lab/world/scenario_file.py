@@ -1,46 +1,18 @@
 """Scenarios as YAML files, and one clear message for whatever is wrong with one."""
 
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 import yaml
 from pydantic import ValidationError
-from pydantic_core import ErrorDetails
 
 from vorq_lab.bundled import SCENARIOS
 from vorq_lab.daemon.loader import ConfigError, config_from, load_config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import load_yaml, read_text
-from vorq_lab.world import scenario as parts
+from vorq_lab.world.part import explain
 from vorq_lab.world.scenario import FORMAT_VERSION, MAX_PROVIDERS, Scenario
-
-_KINDS = {
-    kind: part
-    for union in (parts.Demand, parts.Incident)
-    for part in get_args(get_args(union)[0])
-    for kind in get_args(part.model_fields["kind"].annotation)
-}
-_PART_UNDER: dict[str | int, Any] = _KINDS | {
-    "providers": parts.ProviderSetup,
-    "backend": parts.Backend,
-    "backends": parts.Backend,
-    "attempts": parts.ScriptedAttempt,
-    "keeper": parts.Keeper,
-}
-_PLAIN = {
-    "missing": "is required",
-    "model_type": "must be a mapping",
-    "model_attributes_type": "must be a mapping",
-    "dict_type": "must be a mapping",
-    "tuple_type": "must be a list",
-    "too_short": "must not be empty",
-    "string_type": "must be text; put it in quotes",
-    "string_pattern_mismatch": "must be one line of text",
-    "int_type": "must be a whole number",
-    "float_type": "must be a number",
-    "bool_type": "must be true or false",
-}
 
 
 class _Loader(yaml.CSafeLoader):
@@ -110,40 +82,6 @@ def dump_scenario(scenario: Scenario) -> str:
         for i, part in enumerate(getattr(scenario, key)):
             document[key][i] = {"kind": part.kind} | document[key][i]
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
-
-
-def explain(error: ValidationError) -> str:
-    """Put the first problem that pydantic found in words: the key, and what it allows."""
-    # A misspelt key also makes the right one missing. The misspelling is the cause.
-    first = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
-    steps = first["loc"]
-    path = "".join(
-        f"[{step}]" if isinstance(step, int) else f".{step}"
-        for i, step in enumerate(steps)
-        # pydantic also lists which member of a union it tried.
-        if not (step in _KINDS and i == 2) and "[" not in str(step)
-    )
-    problem = f"{path.lstrip('.')} {_allowed(first, error.title)}".strip()
-    return problem if problem.endswith(("?", ".")) else f"{problem}."
-
-
-def _allowed(problem: ErrorDetails, title: str) -> str:
-    *parents, key = problem["loc"] or ("",)
-    context = problem.get("ctx", {})
-    match problem["type"]:
-        case "extra_forbidden" | "invalid_key":
-            under = [_PART_UNDER[step] for step in parents if step in _PART_UNDER]
-            keys = list((under[-1] if under else getattr(parts, title)).model_fields)
-            return f"is not a key. The keys here are {', '.join(keys)}.{did_you_mean(key, keys)}"
-        case "union_tag_invalid" | "union_tag_not_found":
-            union = get_args(parts.Demand if parents[0] == "demand" else parts.Incident)[0]
-            kinds = [kind for kind, part in _KINDS.items() if part in get_args(union)]
-            hint = did_you_mean(context.get("tag"), kinds) if "tag" in context else ""
-            return f"needs a kind, one of {', '.join(kinds)}.{hint}"
-        case "value_error":
-            return str(context["error"])
-    message = problem["msg"].removeprefix("Input ").removeprefix("String ")
-    return _PLAIN.get(problem["type"], message.replace("should", "must"))
 
 
 def _with_config(provider: Any, where: str, folder: Path | None) -> Any:

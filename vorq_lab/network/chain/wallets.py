@@ -49,18 +49,24 @@ class Wallets:
         return self._names.get(address.lower(), address)
 
     def sign(self, by: str, domain: str, contract: str, kind: str, values: Sequence[Any]) -> bytes:
-        typed = {
-            "types": {"EIP712Domain": _TYPES["EIP712Domain"], kind: _TYPES[kind]},
-            "primaryType": kind,
-            "domain": {
-                "name": domain,
-                "version": "2",
-                "chainId": self._chain_id,
-                "verifyingContract": contract,
-            },
-            "message": {
-                member["name"]: f"0x{value.hex()}" if isinstance(value, bytes) else value
-                for member, value in zip(_TYPES[kind], values, strict=True)
-            },
-        }
+        typed = typed_data(domain, self._chain_id, contract, kind, values)
         return bytes.fromhex(self._anvil.rpc("eth_signTypedData_v4", self.address(by), typed)[2:])
+
+
+def typed_data(
+    domain: str, chain_id: int, contract: str, kind: str, values: Sequence[Any]
+) -> dict[str, Any]:
+    return {
+        "types": {"EIP712Domain": _TYPES["EIP712Domain"], kind: _TYPES[kind]},
+        "primaryType": kind,
+        "domain": {
+            "name": domain,
+            "version": "2",
+            "chainId": chain_id,
+            "verifyingContract": contract,
+        },
+        "message": {
+            member["name"]: f"0x{value.hex()}" if isinstance(value, bytes) else value
+            for member, value in zip(_TYPES[kind], values, strict=True)
+        },
+    }

@@ -20,7 +20,7 @@ COMMON = (
     *("--host", "127.0.0.1", "--port", "0", "--no-cors", "--hardfork", "cancun"),
     # Without pruning, anvil writes every old state under the home folder.
     *("--prune-history", "--threads", "1"),
-    *("--gas-price", "0", "--block-base-fee-per-gas", "0", "--disable-min-priority-fee"),
+    *("--block-base-fee-per-gas", "0"),
 )
 
 
@@ -48,8 +48,10 @@ def start(stack: ExitStack, *command: str) -> tuple[subprocess.Popen[str], str]:
 
 def main(binary: str, genesis: str, wallets: str) -> None:
     parent = os.getppid()
+    # A handler that raised could cut the clean-up short, and leave the anvils running.
+    signals: list[int] = []
     for stop in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(stop, lambda *_: sys.exit())
+        signal.signal(stop, lambda number, _: signals.append(number))
     with ExitStack() as stack:
         ipc = stack.enter_context(tempfile.TemporaryDirectory(prefix="vorq-")) + "/ipc"
         try:
@@ -67,7 +69,7 @@ def main(binary: str, genesis: str, wallets: str) -> None:
         print(json.dumps({"url": url, "ipc": ipc, "pid": anvil.pid}), flush=True)
         # A forked child of the parent can keep stdin open, so the parent is watched as well.
         while os.getppid() == parent and anvil.poll() is None and empty.poll() is None:
-            if select.select([sys.stdin], [], [], 0.5)[0]:
+            if select.select([sys.stdin], [], [], 0.5)[0] or signals:
                 return
 
 

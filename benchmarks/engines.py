@@ -1,0 +1,144 @@
+"""The twin against the real vorqd, and the chain against idiomatic web3."""
+
+import gc
+from collections.abc import Callable
+from random import Random
+from statistics import median
+from time import perf_counter
+from types import ModuleType
+
+from eth_account import Account
+from web3 import HTTPProvider, Web3
+from web3.middleware import SignAndSendRawMiddlewareBuilder
+
+from benchmarks.recorder import Json, case_of
+from tests.conformance.daemon_runs import observed, scenario_of
+from vorq_lab import Lab, Scenario, make_config, simulate
+from vorq_lab.daemon.config import DEFAULT_MODEL
+from vorq_lab.network import Receipt, ops
+from vorq_lab.network.chain.wallets import typed_data
+from vorq_lab.world.simulation import Simulation
+
+DAY = 86_400
+
+
+def seconds(work: Callable[[], object]) -> float:
+    gc.collect()
+    began = perf_counter()
+    work()
+    return perf_counter() - began
+
+
+def _orders(count: int, sla: str, over: float, takes: tuple[int, int]) -> list[Json]:
+    luck = Random(1)
+    return [
+        {
+            "id": f"j{i}",
+            "at": int(i * over / count),
+            "model": DEFAULT_MODEL,
+            "sla": sla,
+            "attempts": [{"takes_s": luck.randint(*takes) + 0.125, "result": "ok"}],
+        }
+        for i in range(count)
+    ]
+
+
+def _against_vorqd(recorder: ModuleType, case: Json, rounds: int) -> Json:
+    scenario, played, ours, theirs = scenario_of(case), [], [], []
+    for _ in range(rounds):
+        theirs.append(seconds(lambda: played.append(recorder.Run(case).play())))
+        ours += [seconds(lambda: simulate(scenario)) for _ in range(3)]
+    assert observed(case, simulate(scenario)) == played[0], "the two did different work"
+    return {
+        "lab": median(ours),
+        "baseline": median(theirs),
+        "unit": "s",
+        "ratio": median(theirs) / median(ours),
+        "note": "The baseline also seals and opens each job's payload.",
+    }
+
+
+def twin_vs_vorqd_day(recorder: ModuleType) -> Json:
+    orders = _orders(3000, "1h", DAY, (60, 120))
+    case = case_of(make_config(concurrency=4), orders, DAY, reputation=1000, ceiling=20)
+    return _against_vorqd(recorder, case, rounds=3)
+
+
+def twin_vs_vorqd_batch(recorder: ModuleType) -> Json:
+    config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 1000})
+    case = case_of(config, _orders(1000, "24h", 0, (200, 400)), DAY, reputation=1000, ceiling=1000)
+    return _against_vorqd(recorder, case, rounds=1)
+
+
+def twin_growth_10x() -> Json:
+    def play(jobs: int) -> None:
+        config = make_config(sla="24h", concurrency=40, rate_limit={"24h": jobs})
+        provider = {"config": config, "ceiling": jobs, "backend": {"slots": 40}}
+        demand = {"kind": "batch", "orders": jobs, "sla": "24h"}
+        simulate(Scenario(duration=DAY, providers=[provider], demand=[demand]))
+
+    pairs = [(seconds(lambda: play(30_000)), seconds(lambda: play(3000))) for _ in range(7)]
+    large, small = map(median, zip(*pairs, strict=True))
+    return {"lab": large, "baseline": small, "unit": "s", "ratio": large / small}
+
+
+def _busy(hours: float) -> Scenario:
+    provider = {"config": make_config(concurrency=4), "backend": {"job_time": 57.5}}
+    return Scenario(duration=hours * 3600, providers=[provider], demand=[{"kind": "unlimited"}])
+
+
+def chain_vs_web3() -> Json:
+    traces = []
+    took = seconds(lambda: traces.append(simulate(_busy(4), "chain")))
+    ours = sum(isinstance(event, Receipt) for event in traces[0].events) / took
+    theirs = _web3_pace(jobs=50)
+    return {"lab": ours, "baseline": theirs, "unit": "tx/s", "ratio": ours / theirs}
+
+
+def _web3_pace(jobs: int) -> float:
+    """Post, claim and settle as web3's own guide would: sign with eth-account, transact, wait."""
+    with Lab.start() as lab:
+        lab.post()  # Registers the model.
+        w3, key = Web3(HTTPProvider(lab.rpc_url)), Account.create()
+        w3.provider.make_request("anvil_setBalance", [key.address, hex(10**20)])
+        w3.middleware_onion.inject(SignAndSendRawMiddlewareBuilder.build(key), layer=0)
+        providers = lab.provider_registry().functions
+        providers.register(key.address, 4, True, 1000).transact(
+            {"from": providers.curation().call()}
+        )
+        registry = w3.eth.contract(lab.job_registry().address, abi=lab.job_registry().abi)
+        now, chain_id, call = (
+            w3.eth.get_block("latest").timestamp,
+            w3.eth.chain_id,
+            registry.functions,
+        )
+
+        def sign(kind: str, *values: object) -> bytes:
+            message = typed_data("VORQ Jobs", chain_id, registry.address, kind, values)
+            return key.sign_typed_data(full_message=message).signature
+
+        def work() -> None:
+            for i in range(jobs):
+                order = (Web3.keccak(i), 1, 3600, 1, 1, 1, ops.UNITS_OUT, 0, now + 3600)
+                job = Web3.solidity_keccak(["address", "bytes32"], [key.address, order[0]])
+                for function in (
+                    call.post((*order, b"cid"), key.address, sign("Order", *order)),
+                    call.claim(job, now, sign("Claim", job, now)),
+                    call.submitAndSettle(job, 1, b"cid", now, sign("Settle", job, 1, now)),
+                ):
+                    sent = function.transact({"from": key.address})
+                    assert w3.eth.wait_for_transaction_receipt(sent, poll_latency=0.001).status
+
+        return 3 * jobs / seconds(work)
+
+
+def chain_growth() -> Json:
+    scenario, per_job = _busy(41.7), []  # 10,000 jobs.
+    with Simulation(scenario) as simulation:
+        for tenth in range(1, 11):
+            before = len(simulation.coordinator.listings)
+            end = scenario.duration * tenth / 10
+            took = seconds(lambda end=end: simulation.run_until(end))
+            per_job.append(1000 * took / (len(simulation.coordinator.listings) - before))
+    first, last = per_job[0], per_job[-1]
+    return {"lab": last, "baseline": first, "unit": "ms/job", "ratio": last / first}

@@ -1,0 +1,86 @@
+"""`make bench`: each figure beside its baseline, in one run. docs/performance.md has the method."""
+
+import json
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
+
+from benchmarks import engines, panel
+from benchmarks.recorder import Json, add_recorder_option, load_recorder
+
+AT_LEAST = {
+    "twin_vs_vorqd_day": 25,
+    "twin_vs_vorqd_batch": 500,
+    "chain_vs_web3": 8,
+    "frames_per_s": 7,
+    "two_cores_vs_one": 1.6,
+}
+AT_MOST = {
+    "twin_growth_10x": 12,
+    "chain_growth": 1.3,
+    "slider_vs_bare_figure": 2,
+    "first_cell_to_live_panel_s": 3,
+    "memory_after_a_day_mb": 500,
+    "disk_written_in_a_day_mb": 0,
+    "forecast_s": 3,
+    "size_s": 20,
+}
+
+
+def judged(key: str, result: Json) -> Json:
+    figure = result.get("ratio", result.get("value"))
+    if figure is not None and key in AT_LEAST:
+        return result | {"reach": f">= {AT_LEAST[key]}", "met": figure >= AT_LEAST[key]}
+    if figure is not None and key in AT_MOST:
+        return result | {"reach": f"<= {AT_MOST[key]}", "met": figure <= AT_MOST[key]}
+    return result
+
+
+def line(key: str, result: Json) -> str:
+    if "skipped" in result:
+        return f"{key:28} skipped. {result['skipped']}"
+    text = f"{key:28} {result.get('ratio', result.get('value')):8.2f}"
+    if "reach" in result:
+        text += f"  {result['reach']:7} {'met   ' if result['met'] else 'MISSED'}"
+    if "baseline" in result:
+        text += f"  {result['lab']:.4g} against {result['baseline']:.4g} {result['unit']}"
+    return f"{text}  {result.get('note', '')}".rstrip()
+
+
+def main() -> None:
+    def with_vorqd(name: str) -> Json:
+        if not options.recorder:
+            return {name: {"skipped": "Name the real daemon's recorder with --recorder."}}
+        return {name: getattr(engines, name)(load_recorder(options.recorder))}
+
+    groups = {
+        "twin": [
+            lambda: with_vorqd("twin_vs_vorqd_day"),
+            lambda: with_vorqd("twin_vs_vorqd_batch"),
+            lambda: {"twin_growth_10x": engines.twin_growth_10x()},
+        ],
+        "chain": [
+            lambda: {"chain_vs_web3": engines.chain_vs_web3()},
+            lambda: {"chain_growth": engines.chain_growth()},
+        ],
+        "panel": [panel.measure],
+    }
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    parser.add_argument("--only", choices=groups, help="run one group")
+    add_recorder_option(parser)
+    options = parser.parse_args()
+    results = {}
+    for group in [options.only] if options.only else groups:
+        for measure in groups[group]:
+            for key, result in measure().items():
+                results[key] = judged(key, result)
+                print(line(key, results[key]), file=sys.stderr if options.json else sys.stdout)
+    if options.json:
+        print(json.dumps(results, indent=1))
+
+
+if __name__ == "__main__":
+    main()
