@@ -53,8 +53,8 @@ class Panel:
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self
-        self._player = Player(self._frame, self._refuse, self._fail)
-        self._screen = Screen(self._player.painted)
+        self._player = Player(self._frame, lambda: self._screen.unpainted, self._refuse, self._fail)
+        self._screen: Screen = Screen(self._player.nudge)
         self._play = button("", lambda: self._player.wish(self._toggle))
         self._play.layout.width = "64px"
         self._speed = widgets.Dropdown(

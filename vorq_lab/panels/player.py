@@ -19,14 +19,15 @@ class Player:
     def __init__(
         self,
         frame: Callable[[float], None],
+        unpainted: Callable[[], int],
         refuse: Callable[[InputError], None],
         fail: Callable[[Exception], None],
     ) -> None:
-        self._frame, self._refuse, self._fail = frame, refuse, fail
+        self._frame, self._unpainted, self._refuse, self._fail = frame, unpainted, refuse, fail
         self.playing = False
         self._wishes: dict[object, Callable[[], object]] = {}
         self._serial = count()
-        self._painted, self._wished = asyncio.Event(), asyncio.Event()
+        self._news = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         with suppress(RuntimeError):  # Outside a notebook there is no loop, and nobody to watch.
             self._task = asyncio.get_running_loop().create_task(self._play())
@@ -34,10 +35,12 @@ class Player:
     def wish(self, action: Callable[[], object], key: str = "") -> None:
         """Have the loop call `action`, in place of any wish that still waits under `key`."""
         self._wishes[key or next(self._serial)] = action
-        self._signal(self._wished)
+        self.nudge()
 
-    def painted(self) -> None:
-        self._signal(self._painted)
+    def nudge(self) -> None:
+        """Have the loop look again at whether a frame is due. Any thread may call this."""
+        if self._task:
+            self._task.get_loop().call_soon_threadsafe(self._news.set)
 
     def stop(self) -> None:
         if self._task:
@@ -50,28 +53,24 @@ class Player:
             except InputError as error:
                 self._refuse(error)
 
-    def _signal(self, event: asyncio.Event) -> None:
-        if self._task:
-            self._task.get_loop().call_soon_threadsafe(event.set)
-
     async def _play(self) -> None:
         elapsed = 0.0
         while True:
             began, was_playing = monotonic(), self.playing
-            self._painted.clear()
-            self._wished.clear()
             try:
                 self.grant_wishes()
                 self._frame(min(elapsed, LONGEST_FRAME_S) if was_playing else 0)
             except Exception as error:
                 self._fail(error)
-            while not await _comes(self._painted, PATIENCE_S) and not self._wishes:
-                pass
-            await _comes(self._wished, began + FRAME_S - monotonic() if self.playing else None)
+            await asyncio.sleep(0)  # However busy the run, the kernel gets its turn.
+            while (wait := self._next_frame_after()) is None or monotonic() < began + wait:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._news.wait(), wait and began + wait - monotonic())
+                self._news.clear()
             elapsed = monotonic() - began
 
-
-async def _comes(event: asyncio.Event, within: float | None) -> bool:
-    with suppress(TimeoutError):
-        await asyncio.wait_for(event.wait(), within)
-    return event.is_set()
+    def _next_frame_after(self) -> float | None:
+        """How long after the last frame the next is due, or None if it waits on the browser."""
+        if self._wishes:  # A wish may overtake one unpainted frame, and no more.
+            return 0 if self._unpainted() <= 1 else PATIENCE_S
+        return FRAME_S if self.playing and not self._unpainted() else None

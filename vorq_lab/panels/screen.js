@@ -23,14 +23,14 @@ function plotly(model) {
 
 function render({ model, el }) {
   el.classList.add("vq", "vq-screen");
-  let Plotly, asked = false, visible = false, owed = false;
+  let Plotly, asked = false, visible = false, owed = 0;
   const drawn = [];
 
   function acknowledge() {
     // Out of sight, the run waits for the reader.
     if (owed && visible) {
-      owed = false;
-      model.send("painted");
+      model.send(owed);
+      owed = 0;
     }
   }
 
@@ -42,7 +42,7 @@ function render({ model, el }) {
   }
 
   function draw() {
-    const parts = model.get("parts");
+    const parts = model.get("parts"), frame = model.get("frame");
     while (el.children.length < parts.length) el.append(document.createElement("div"));
     [...el.children].forEach((box, i) => {
       const part = parts[i] ?? "";
@@ -63,7 +63,7 @@ function render({ model, el }) {
     });
     requestAnimationFrame(() =>
       setTimeout(() => {
-        owed = true;
+        owed = frame;
         acknowledge();
       }),
     );

@@ -21,8 +21,13 @@ class Screen(AnyWidget):
 
     def __init__(self, on_painted: Callable[[], object] = lambda: None) -> None:
         super().__init__()
-        self._on_painted = on_painted
+        self._on_painted, self._painted = on_painted, 0
         self.on_msg(self._receive)
+
+    @property
+    def unpainted(self) -> int:
+        """How many frames the browser is behind."""
+        return self.frame - self._painted
 
     def draw(self, parts: Sequence[Drawn]) -> None:
         with self.hold_sync():
@@ -32,5 +37,6 @@ class Screen(AnyWidget):
     def _receive(self, _widget: object, message: object, _buffers: object) -> None:
         if message == "plotly":
             self.send("plotly", [get_plotlyjs().encode()])
-        else:
+        elif isinstance(message, int):
+            self._painted = message
             self._on_painted()

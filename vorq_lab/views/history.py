@@ -38,7 +38,7 @@ def history(trace: Trace, provider: str, height: int = 190) -> Figure:
         "data": data,
         "layout": layout(
             height,
-            margin={"l": 52, "r": 44, "t": 22, "b": 36},
+            margin={"l": 52, "r": 44, "t": 22, "b": 36, "autoexpand": False},
             xaxis=time_axis(start, end),
             yaxis=reputation_axis(),
             yaxis2=_grant_axis(top) | {"overlaying": "y", "side": "right", "showgrid": False},

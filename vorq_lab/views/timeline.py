@@ -57,7 +57,7 @@ def timeline(trace: Trace, provider: str, rows: int = 8) -> Figure:
         "data": data,
         "layout": layout(
             rows * ROW_HEIGHT + 60,
-            margin={"l": 64, "r": 12, "t": 22, "b": 36},
+            margin={"l": 64, "r": 12, "t": 22, "b": 36, "autoexpand": False},
             showlegend=True,
             xaxis={
                 "title": {"text": "simulated time since the job's claim", "standoff": 4},

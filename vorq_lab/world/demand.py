@@ -69,16 +69,26 @@ class Source:
                 self._order()
             if demand.every:
                 self._schedule(self._clock.now + demand.every)
-        elif isinstance(demand, Scripted):
-            listing = self._order(demand.job)
-            listing.expires_at = inf
-            listing.script = tuple((a.takes, a.result, a.retry_after) for a in demand.attempts)
         elif isinstance(demand, Unlimited):
             for notice in self._coordinator.on_order:
                 notice(demand.model)
 
-    def _order(self, job: str | None = None) -> Listing:
+    def _order(self) -> Listing:
         demand, luck = self.demand, (self._luck(), self._luck())
         return self._coordinator.take_order(
-            demand.model, demand.sla, demand.registry, demand.designated, luck, job
+            demand.model, demand.sla, demand.registry, demand.designated, luck
         )
+
+
+def schedule_scripted(order: Scripted, index: int, coordinator: Coordinator, clock: Clock) -> None:
+    """A scripted order leaves nothing to luck, so it is spared a Source and its random streams."""
+
+    def arrive(_: None) -> None:
+        listing = coordinator.take_order(
+            order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
+        )
+        listing.script = tuple([(a.takes, a.result, a.retry_after) for a in order.attempts])
+
+    coordinator.model_id(order.model)
+    coordinator.allow_sla(order.registry, order.sla)
+    clock.call_at(order.at, ARRIVAL, index, arrive, None)

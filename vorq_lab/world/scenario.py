@@ -248,6 +248,8 @@ class Scenario(Part):
         return sum(self._orders_from(demand) for demand in self.demand)
 
     def _orders_from(self, demand: Demand) -> float:
+        if demand.kind == "scripted":
+            return 1
         until = getattr(demand, "until", None)
         span = max(0, min(self.duration, math.inf if until is None else until) - demand.at)
         match demand:
@@ -255,9 +257,7 @@ class Scenario(Part):
                 return demand.per_hour * span / 3600
             case Batch():
                 return demand.orders * (math.ceil(span / demand.every) if demand.every else 1)
-            case Unlimited():
-                return span * sum(_pace(provider, demand.model) for provider in self.providers)
-        return 1
+        return span * sum(_pace(provider, demand.model) for provider in self.providers)
 
 
 def _pace(provider: ProviderSetup, model: str) -> float:

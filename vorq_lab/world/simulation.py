@@ -1,5 +1,6 @@
 """A scenario in play. It is stepped with `run_until`, and can be changed between steps."""
 
+import gc
 import signal
 import threading
 from collections.abc import Callable, Collection, Iterator
@@ -14,7 +15,7 @@ from vorq_lab.network import Engine, ops, start_network
 from vorq_lab.world.backend import Server, disturbed
 from vorq_lab.world.book import Listing
 from vorq_lab.world.coordinator import Coordinator
-from vorq_lab.world.demand import Source
+from vorq_lab.world.demand import Source, schedule_scripted
 from vorq_lab.world.events import Disturbed
 from vorq_lab.world.keeper import Rounds
 from vorq_lab.world.scenario import (
@@ -54,10 +55,12 @@ class Simulation:
         Random(f"{scenario.seed}/seats").shuffle(seats)
         for setup, seat in zip(scenario.providers, seats, strict=True):
             self._add_provider(setup, seat, len(seats))
-        self._sources = [
-            Source(demand, scenario.seed, i, self.coordinator, self.clock)
-            for i, demand in enumerate(scenario.demand)
-        ]
+        self._sources: dict[int, Source] = {}
+        for i, demand in enumerate(scenario.demand):
+            if demand.kind == "scripted":
+                schedule_scripted(demand, i, self.coordinator, self.clock)
+            else:
+                self._sources[i] = Source(demand, scenario.seed, i, self.coordinator, self.clock)
         self._find_unlimited()
         for i, incident in enumerate(scenario.incidents):
             self.clock.call_at(incident.at, INCIDENT, i, self.strike, incident)
@@ -141,7 +144,7 @@ class Simulation:
             node.send(ops.SetAllowedModels(provider, models, change.models == "all"))
 
     def _find_unlimited(self) -> None:
-        self._unlimited = [s for s in self._sources if isinstance(s.demand, Unlimited)]
+        self._unlimited = [s for s in self._sources.values() if isinstance(s.demand, Unlimited)]
         self.coordinator.on_shortage = self._supply if self._unlimited else None
 
     def _supply(self, provider: str, model: str, slas: Collection[int], n: int) -> list[Listing]:
@@ -184,6 +187,18 @@ def check_size(scenario: Scenario, engine: Engine) -> None:
         )
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A run keeps nearly all that it makes, so looking for garbage in it only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def simulate(
     scenario: Scenario,
     engine: Engine = "twin",
@@ -191,7 +206,7 @@ def simulate(
     progress: Callable[[float], object] | None = None,
 ) -> Trace:
     """Play a scenario to its end. `progress` is told the simulated time as it passes."""
-    with Simulation(scenario, engine) as simulation:
+    with _collector_paused(), Simulation(scenario, engine) as simulation:
         if progress:
             for step in range(1, PROGRESS_STEPS):
                 simulation.run_until(scenario.duration * step / PROGRESS_STEPS)
