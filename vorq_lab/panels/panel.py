@@ -11,6 +11,7 @@ from IPython.core.getipython import get_ipython
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.transaction import Transaction
 from vorq_lab.panels.controls import Action, Control, button
 from vorq_lab.panels.parts import Part
 from vorq_lab.panels.player import Player
@@ -111,6 +112,7 @@ class Panel:
     def _begin(self, run: Run) -> Run:
         run.simulation.run_until(0.5)  # Past the first sweep, so that there is a poll to show.
         self._prepare(run)
+        run.provider = run.provider or run.trace.provider().name
         return run
 
     def _lay_out(self) -> None:
@@ -134,9 +136,12 @@ class Panel:
         self._player.wish(act, key)
 
     def _take(self, result: object) -> None:
-        """An action may answer with a run to show in place of this one, or with a notice."""
+        """An action may answer with a run to show, a transaction or a notice."""
         if isinstance(result, Run):
             self._swap(result)
+            self._lay_out()
+        elif isinstance(result, Transaction):
+            self._run.latest = result
         elif isinstance(result, str):
             self._notice = card("good", result)
 
@@ -146,10 +151,9 @@ class Panel:
             self._run = self._begin(run)
             self._notice, self._failure = "", None
             self._set_playing(self._timed)
-        self._lay_out()
 
     def _reset(self) -> None:
-        self._swap(self._run.again())
+        self._take(self._run.again())
 
     def _toggle(self) -> None:
         if self._run.lab.now >= self._end():
@@ -172,7 +176,7 @@ class Panel:
     def _frame(self, elapsed: float) -> None:
         if self._replay:
             self._replay = False
-            self._reset()
+            self._swap(self._run.again())  # The controls stay, since one is in the reader's hand.
         if not self._failure:
             self._pass_time(elapsed * self._speed.value * self._player.playing)
             self._drawn = [part(self._run) for part in self._parts]

@@ -35,5 +35,9 @@ def timeline(run: Run) -> Drawn:
     return draw_timeline(run.trace, run.provider, 7)
 
 
+def receipt(run: Run) -> Drawn:
+    return run.latest._html() if run.latest else ""
+
+
 def feed(run: Run) -> Drawn:
     return readouts.feed(run.trace)

@@ -6,6 +6,7 @@ from typing import Any
 from vorq_lab.daemon.config import Config, Limits
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.transaction import Transaction
 from vorq_lab.world.scenario import (
     Backend,
     Curation,
@@ -25,7 +26,8 @@ class Run:
         self.scenario = scenario
         self.simulation = Simulation(scenario, "chain")
         self.lab = Lab(self.simulation)
-        self.memory: dict[str, Any] = {}  # For a lesson's own controls.
+        self.memory: dict[str, Any] = {}  # The settings of a lesson's own controls.
+        self.latest: Transaction | None = None  # The last one that a control sent.
         # The config as the sliders have it, and why the loader refuses it, if it does.
         self._draft: Config | None = None
         self.refusal = ""
@@ -36,6 +38,7 @@ class Run:
     def again(self, scenario: Scenario | None = None) -> "Run":
         """Return a run from time 0 with the same settings, on a new chain."""
         run = Run(scenario or self.scenario)
+        run.memory = self.memory
         if scenario is None and self.scenario.providers:
             run.focus(self.provider, self.model)
         return run

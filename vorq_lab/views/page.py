@@ -3,6 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from html import escape
 from typing import Any, Literal
 
@@ -50,6 +51,23 @@ def html_table(
 
     body = "".join(row("td", cells) for cells in rows)
     return f"<table class='vq-table{' vq-prose' * align_left}'>{row('th', header)}{body}</table>"
+
+
+@dataclass(frozen=True, repr=False)
+class Table(Shown):
+    header: Sequence[object]
+    rows: Sequence[Sequence[object]]
+    caption: str = ""
+
+    def __repr__(self) -> str:
+        lines = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
+        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+        text = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in lines]
+        return "\n".join([*text, self.caption]).rstrip()
+
+    def _html(self) -> str:
+        caption = f"<div class='vq-faint'>{prose(self.caption)}</div>"
+        return html_table(self.header, self.rows) + caption
 
 
 def html_figure(figure: Any) -> str:

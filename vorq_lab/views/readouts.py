@@ -15,6 +15,7 @@ from vorq_lab.world.trace import Trace
 
 # Each state has a sign as well as a colour.
 SIGNS = {
+    "held": "■",
     "running": "▶",
     "waiting": "…",
     "backing off": "↻",
@@ -26,6 +27,7 @@ SIGNS = {
 MOST_SLOTS_DRAWN = 40  # Past this, the strip shows shares.
 FEED_SEARCH = 3000  # How many events back the feed looks, so that a long run costs no more.
 
+_DAEMON_STATES = SIGNS.keys() - {"held", "dropped"}
 _UNSAID = (daemon.Polled, daemon.AttemptStarted)
 
 
@@ -56,9 +58,12 @@ def totals(trace: Trace, provider: str) -> str:
 def slot_counts(trace: Trace, provider: str) -> dict[str, int]:
     record = trace.provider(provider)
     counts = Counter(job.state(trace.now) for job in record.held.values())
+    if not record.polls:  # Without a daemon, a job is just held.
+        counts["held"] = counts.pop("waiting", 0)
     counts["free"] = max(0, record.grant - len(record.held))
     counts["not yet granted"] = max(0, record.allowance - counts.total())
-    return {state: counts[state] for state in SIGNS}
+    always = _DAEMON_STATES if record.polls else ("held", "free", "not yet granted")
+    return {state: counts[state] for state in SIGNS if counts[state] or state in always}
 
 
 def slot_strip(trace: Trace, provider: str) -> str:
@@ -72,7 +77,6 @@ def slot_strip(trace: Trace, provider: str) -> str:
     key = "".join(
         f"<span{'' if n else ' class=vq-faint'}>{_slot(state, SIGNS[state])}{n} {state}</span>"
         for state, n in counts.items()
-        if n or state != "dropped"
     )
     return f"<div class='vq-slots'>{strip}</div><div class='vq-key'>{key}</div>"
 

@@ -32,6 +32,7 @@ class Chain:
         self._artifacts = {PROVIDERS: artifact(PROVIDERS)}
         self._artifacts |= dict.fromkeys(ops.REGISTRIES, artifact("JobRegistry"))
         self._errors = self._artifacts[PROVIDERS].errors | self._artifacts["A"].errors
+        self._contracts: dict[str, Contract] = {}
         self._job_ids: dict[str, bytes] = {}
         self._job_names: dict[bytes, str] = {}
         self._second = self._block = -1
@@ -77,8 +78,11 @@ class Chain:
         self.anvil.rpc("evm_mine")
 
     def contract(self, name: str) -> Contract:
-        address = Web3.to_checksum_address(self.wallets.address(name))
-        return self.anvil.w3.eth.contract(address, abi=self._artifacts[name].abi)
+        if name not in self._contracts:
+            address = Web3.to_checksum_address(self.wallets.address(name))
+            abi = self._artifacts[name].abi
+            self._contracts[name] = self.anvil.w3.eth.contract(address, abi=abi)
+        return self._contracts[name]
 
     def job_id(self, job: str, owner: str = ops.CLIENT) -> bytes:
         if job in self._job_ids and owner == ops.CLIENT:

@@ -1,0 +1,50 @@
+"""Lines of the contracts, read from their source when a lesson runs."""
+
+import re
+from dataclasses import dataclass
+from textwrap import dedent
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import SolidityLexer
+
+from vorq_lab.bundled import CONTRACTS
+from vorq_lab.errors import InputError
+from vorq_lab.views.page import Shown
+
+
+@dataclass(frozen=True, repr=False)
+class Excerpt(Shown):
+    file: str
+    lines: list[str]
+    marked: list[int]
+
+    def __repr__(self) -> str:
+        lines = (f"{'>' if i in self.marked else ' '} {line}" for i, line in enumerate(self.lines))
+        return "\n".join([self.file, *map(str.rstrip, lines)])
+
+    def _html(self) -> str:
+        formatter = HtmlFormatter(nowrap=True, hl_lines=[i + 1 for i in self.marked])
+        code = highlight("\n".join(self.lines), SolidityLexer(), formatter)
+        return (
+            f"<div class='vq-card'><span class='vq-faint'>{self.file}</span>"
+            f"<div class='vq-source'>{code}</div></div>"
+        )
+
+
+def solidity(function: str, *mark: str) -> Excerpt:
+    """Show a function, with the constants that it uses. Lines that hold a `mark` stand out."""
+    for path in sorted((CONTRACTS / "src").glob("*.sol")):
+        source = path.read_text(encoding="utf-8")
+        pattern = rf"(?:^    ///[^\n]*\n)*^    function {re.escape(function)}\(.*?^    }}"
+        if not (found := re.search(pattern, source, re.MULTILINE | re.DOTALL)):
+            continue
+        declared = re.findall(r"^    (.* public constant (\w+) .*)", source, re.MULTILINE)
+        constants = [line for line, name in declared if name in found[0]]
+        lines = [*constants, *[""] * bool(constants), *dedent(found[0]).splitlines()]
+        for word in mark:
+            if not any(word in line for line in lines):
+                raise InputError(f"{function} has no line with {word!r}.")
+        marked = [i for i, line in enumerate(lines) if any(word in line for word in mark)]
+        return Excerpt(path.name, lines, marked)
+    raise InputError(f"Neither contract has a function called {function!r}.")
