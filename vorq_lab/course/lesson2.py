@@ -73,7 +73,7 @@ def check(config: Config) -> Verdict:
         return not_yet(said) if config == _STARTER else not_quite(f"{said} What holds it back?")
     return solved(
         f"Four jobs were running {f'after {spoken(full_at)}' if full_at else 'from the first poll'}"
-        f", and never more. You requested {config.capacity} slots, so even a small share was enough."
+        f", and never more. You requested {config.capacity} slots, so a fifth was enough."
     )
 
 

@@ -3,7 +3,7 @@
 from math import inf
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import stage
+from vorq_lab.course.stage import Parts, stage
 from vorq_lab.course.verdict import Verdict, counted, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
@@ -43,8 +43,8 @@ def predict() -> Prediction:
 def panel() -> Panel:
     # A retry starts just before the daemon's deadline, and is answered just after it.
     too_late = [{"takes": 3509.5, "result": "retryable"}, {"takes": 0.75}]
-    demand = [{"kind": "scripted", "attempts": too_late}] * 2
-    demand.append({"kind": "steady", "per_hour": 60, "at": "59m"})  # type: ignore[dict-item]
+    slow = {"kind": "scripted", "attempts": too_late}
+    demand: Parts = [slow, slow, {"kind": "steady", "per_hour": 60, "at": "59m"}]
     config = make_config(capacity=2, retries=1)
     return Panel(
         stage(config, demand=demand, name="overdue", duration="100m", keeper={"after": "15m"}),

@@ -39,17 +39,11 @@ def predict() -> Prediction:
     )
 
 
-def polls(lab: Lab, since: float = 0, rows: int = 4) -> Table:
-    """Return the first few polls from `since` on, with what set each `free`."""
-    table = lab.trace.polls_table()
-    shown = table[table["at"] >= since].head(rows)
-    return Table(
-        ("model", "at", "free", "because"),
-        [
-            (model, exact(at), free, because)
-            for model, at, free, because in shown[["model", "at", "free", "because"]].values
-        ],
-    )
+def polls(lab: Lab, *, rows: int = 4) -> Table:
+    """Return the first few polls that differed, with what set each `free`."""
+    found = (event for event in lab.trace.events if isinstance(event, Polled))
+    shown = [(exact(poll.at), poll.model, poll.free, poll.because) for poll in found]
+    return Table(("at", "model", "free", "because"), shown[:rows], align_left=True)
 
 
 def panel() -> Panel:

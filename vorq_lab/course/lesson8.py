@@ -29,7 +29,7 @@ def predict() -> Prediction:
 
     return Prediction(
         "Your model has a 24h SLA, `concurrency: 4`, and `rate_limit: {24h: 150}`. `capacity` is "
-        "unset, your ceiling is high, and orders are plenty. How many jobs does the first poll claim?",
+        "unset, your ceiling is high, and orders abound. How many does one poll claim?",
         [1, 4, 150],
         experiment,
     )

@@ -41,7 +41,8 @@ def stage(
         ]
     backend = Backend.model_validate({"job_time": job_time, "slots": BACKEND_SLOTS})
     provider = {"config": config, "reputation": reputation, "ceiling": ceiling, "backend": backend}
-    return Scenario(**{"name": "lesson", "providers": [provider], "demand": demand} | more)
+    keys: dict[str, Any] = {"name": "lesson", "providers": [provider], "demand": demand}
+    return Scenario(**keys | more)
 
 
 def start_daemon(

@@ -58,16 +58,18 @@ class Table(Shown):
     header: Sequence[object]
     rows: Sequence[Sequence[object]]
     caption: str = ""
+    align_left: bool = False
 
     def __repr__(self) -> str:
         lines = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
         first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        text = ["  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in lines]
-        return "\n".join([*text, self.caption]).rstrip()
+        pad = str.ljust if self.align_left else str.rjust
+        text = ["  ".join([row[0].ljust(first), *map(pad, row[1:], widths)]) for row in lines]
+        return "\n".join([*map(str.rstrip, text), self.caption]).rstrip()
 
     def _html(self) -> str:
         caption = f"<div class='vq-faint'>{prose(self.caption)}</div>"
-        return html_table(self.header, self.rows) + caption
+        return html_table(self.header, self.rows, align_left=self.align_left) + caption
 
 
 def html_figure(figure: Any) -> str:
