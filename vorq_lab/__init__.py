@@ -18,11 +18,13 @@ from vorq_lab.world.trace import Trace
 if TYPE_CHECKING:
     from vorq_lab.lab.lab import Lab
     from vorq_lab.panels.sandbox import sandbox
+    from vorq_lab.workbench.api import check, forecast, size
 
 # Imported on first use, so that the twin runs without web3, widgets or plots.
 _LAZY = {
     "Lab": "vorq_lab.lab.lab",
     "sandbox": "vorq_lab.panels.sandbox",
+    **dict.fromkeys(("check", "forecast", "size"), "vorq_lab.workbench.api"),
 }
 
 __all__ = [
@@ -32,6 +34,8 @@ __all__ = [
     "LabError",
     "Scenario",
     "Trace",
+    "check",
+    "forecast",
     "load_config",
     "load_scenario",
     "make_config",
@@ -39,6 +43,7 @@ __all__ = [
     "reverts",
     "sandbox",
     "simulate",
+    "size",
 ]
 
 

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from vorq_lab.cli import doctor, notebooks, run
+from vorq_lab.cli import doctor, notebooks, run, sizing
 from vorq_lab.errors import InputError, LabError
 
 # Typer's own tracebacks print local variables, which could hold a config's secrets.
@@ -19,10 +19,13 @@ app.command("open", context_settings={"allow_extra_args": True, "ignore_unknown_
 app.command()(notebooks.init)
 app.command()(doctor.doctor)
 app.command()(run.run)
+app.command()(sizing.check)
+app.command()(sizing.forecast)
+app.command()(sizing.size)
 
 
 def main() -> None:
-    arguments = sys.argv[1:]
+    arguments = sizing.spread_metrics(sys.argv[1:])
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["open", *arguments]
     try:

@@ -11,8 +11,10 @@ from vorq_lab.errors import InputError
 from vorq_lab.files import write_text
 from vorq_lab.network import Engine
 from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
+from vorq_lab.world.scenario import Scenario
 from vorq_lab.world.scenario_file import load_scenario, shipped_scenarios
 from vorq_lab.world.simulation import check_size, simulate
+from vorq_lab.world.trace import Trace
 
 
 def run(
@@ -33,8 +35,7 @@ def run(
     except InputError as error:
         raise InputError(f"{name_or_file}: {error}") from None
     check_output(html, name_or_file)
-    with progress(f"{scenario.name} on the {engine}", scenario.duration) as advance:
-        trace = simulate(scenario, engine, progress=advance)
+    trace = play(scenario, engine)
     if html:
         from vorq_lab.views.report import run_report
 
@@ -42,5 +43,14 @@ def run(
     if as_json:
         print(json.dumps(trace.to_json()))
     else:
-        say(headline(trace))
-        say(table(SUMMARY_HEADER, summary_rows(trace)))
+        sum_up(trace)
+
+
+def play(scenario: Scenario, engine: Engine) -> Trace:
+    with progress(f"{scenario.name} on the {engine}", scenario.duration) as advance:
+        return simulate(scenario, engine, progress=advance)
+
+
+def sum_up(trace: Trace) -> None:
+    say(headline(trace))
+    say(table(SUMMARY_HEADER, summary_rows(trace)))

@@ -3,7 +3,7 @@
 from vorq_lab import rules
 from vorq_lab.course.prediction import Finding, Prediction
 from vorq_lab.course.stage import BY_HAND, landed
-from vorq_lab.course.verdict import Verdict, counted, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
@@ -11,6 +11,7 @@ from vorq_lab.panels import parts
 from vorq_lab.panels.controls import Button, Heading, Row, Slider
 from vorq_lab.panels.panel import Panel
 from vorq_lab.panels.run import Run
+from vorq_lab.words import counted
 
 _REPUTATION, _CEILING, _REQUEST, _GOAL = 200, 16, 4, 3
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from vorq_lab.course.prediction import Finding, Prediction
 from vorq_lab.course.stage import Parts, penalty_ages, stage
-from vorq_lab.course.verdict import Verdict, counted, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
@@ -15,6 +15,8 @@ from vorq_lab.panels import knobs, parts
 from vorq_lab.panels.controls import Heading, Slider
 from vorq_lab.panels.panel import Panel
 from vorq_lab.panels.run import Run
+from vorq_lab.views.history import reputation_close_up
+from vorq_lab.words import counted
 from vorq_lab.world.simulation import simulate
 
 _STARTER = make_config(capacity=20, concurrency=4, retries=0)
@@ -64,7 +66,12 @@ def panel() -> Panel:
             replace(knobs.RETRIES, replay=True),
             Heading("A change replays the run."),
         ],
-        parts=[parts.totals, _last_fail, parts.history, parts.timeline],
+        parts=[
+            parts.totals,
+            _last_fail,
+            lambda run: reputation_close_up(run.trace, run.provider),
+            parts.timeline,
+        ],
         speed=600,
     )
 

@@ -4,7 +4,7 @@ from math import inf
 
 from vorq_lab.course.prediction import Finding, Prediction
 from vorq_lab.course.stage import Parts, stage
-from vorq_lab.course.verdict import Verdict, counted, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
@@ -14,6 +14,7 @@ from vorq_lab.panels.controls import Button, Heading, Slider
 from vorq_lab.panels.panel import Panel
 from vorq_lab.panels.run import Run
 from vorq_lab.views.readouts import stats
+from vorq_lab.words import counted
 from vorq_lab.world.scenario import Keeper
 
 _STUCK_FOR = 70 * 60

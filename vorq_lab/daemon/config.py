@@ -102,7 +102,7 @@ class Config:
         """Return a copy in which one model's limits are changed. The loader has not checked it."""
         models = tuple(
             replace(entry, limits=replace(entry.limits, **changes))
-            if entry.model == model
+            if entry is self.entries[model]
             else entry
             for entry in self.models
         )

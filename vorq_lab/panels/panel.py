@@ -50,7 +50,7 @@ class Panel:
         self._replay = self._changed = False
         self._run = self._begin(Run(scenario))
 
-        cell = _current_cell() or scenario.name
+        cell = (_current_cell() or scenario.name) if controls else "replay"
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self
@@ -124,6 +124,7 @@ class Panel:
         transport = [self._play, step, reset, self._speed] if self._timed else [reset]
         self._toolbar.children = [*transport, *built(self._tools)]
         self._sidebar.children = built(self._controls)
+        self._sidebar.layout.display = None if self._controls else "none"
 
     def _wish(self, key: str, action: Action, *, replay: bool = False) -> None:
         def act() -> None:

@@ -55,6 +55,17 @@ def sandbox(scenario: Scenario | str | Path = DEFAULT) -> Panel:
     )
 
 
+def replay(scenario: Scenario) -> Panel:
+    """Play a forecast's run on the chain, to be watched and not changed."""
+    return Panel(
+        scenario,
+        controls=[],
+        tools=[Heading(f"Replaying: {scenario.name}")],
+        parts=[parts.totals, parts.slots, parts.because, parts.history, parts.timeline, parts.feed],
+        speed=600,
+    )
+
+
 class _Focus:
     """Where a scenario has several providers or models, chooses the one to watch and tune."""
 

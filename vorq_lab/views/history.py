@@ -48,6 +48,16 @@ def history(trace: Trace, provider: str, height: int = 190) -> Figure:
     }
 
 
+def reputation_close_up(trace: Trace, provider: str, height: int = 200) -> Figure:
+    """Draw reputation alone, on an axis that shows a drift of a few points."""
+    figure = history(trace, provider, height)
+    reputation, _, penalties = figure["data"]
+    low, high = min(reputation["y"]) // 50 * 50 - 50, max(reputation["y"]) // 50 * 50 + 100
+    figure["layout"]["yaxis"] = {"title": reputation_axis()["title"], "range": [low, high]}
+    del figure["layout"]["yaxis2"]
+    return figure | {"data": [reputation, penalties]}
+
+
 def comparison(trace: Trace, height: int = 320) -> Figure:
     """Draw every provider's reputation, and under it every provider's grant."""
     start, end = _span(trace)

@@ -1,0 +1,18 @@
+# A first config, with the slips that are easy to make. Its keys come from the environment.
+provider:
+  wallet_key: env:VORQ_WALLET_KEY
+  box_key: env:VORQ_BOX_KEY
+
+models:
+  - model: example/chat
+    slas:
+      "1h": { rate_in: "0.10", rate_out: "0.40" }
+    backend:
+      preset: openai-chat
+      base_url: http://127.0.0.1:8000/v1
+      model: chat
+      concurrency: 4 # What one GPU sustains.
+      rate_limit:
+        "1h": 400 # The vendor's quota.
+      retries: 4
+      timeout: 240

@@ -1,0 +1,102 @@
+"""Fan charts of a forecast, and the curve of throughput against risk."""
+
+from collections.abc import Mapping
+from statistics import median
+from typing import Any
+
+from vorq_lab.sizing.advisor import Advice
+from vorq_lab.sizing.forecast import DAYS, SAMPLES, Forecast
+from vorq_lab.views.history import reputation_axis, time_axis
+from vorq_lab.views.theme import BLUE, COLOURS, GREEN, GREY, ORANGE, Figure, layout
+
+_GAP = 0.025
+
+
+def fans(forecasts: Mapping[str, Forecast]) -> Figure:
+    """Draw reputation on each kind of day: the median seed, inside the band of all seeds."""
+    colours = (COLOURS["reputation"],) if len(forecasts) == 1 else (ORANGE, BLUE)
+    data: list[dict[str, Any]] = []
+    axes: dict[str, Any] = {"annotations": []}
+    for column, day in enumerate(DAYS):
+        suffix, left = str(column + 1) * bool(column), column / len(DAYS)
+        for (name, forecast), colour in zip(forecasts.items(), colours, strict=True):
+            x = [forecast.duration * i / SAMPLES for i in range(SAMPLES + 1)]
+            runs = list(zip(*(o.reputations for o in forecast.days[day].outcomes), strict=True))
+            trace = {"type": "scatter", "mode": "lines", "xaxis": f"x{suffix}", "name": name}
+            band = {"x": x + x[::-1], "y": [*map(max, runs), *map(min, runs[::-1])]}
+            data += [
+                trace
+                | band
+                | {"fill": "toself", "fillcolor": colour, "opacity": 0.25, "line": {"width": 0}}
+                | {"name": "all seeds", "showlegend": not column, "hoverinfo": "skip"},
+                trace
+                | {"x": x, "y": [*map(median, runs)], "showlegend": not column, "hoverinfo": "y"}
+                | {"line": {"color": colour, "dash": "dot" if colour == ORANGE else "solid"}},
+            ]
+        axis = time_axis(0, forecast.duration)
+        axes[f"xaxis{suffix}"] = axis | {
+            "domain": [left + _GAP / 2, left + 1 / len(DAYS) - _GAP / 2],
+            **{key: axis[key][:-1][::2] for key in ("tickvals", "ticktext")},
+            "title": axis["title"] if column == len(DAYS) // 2 else None,
+        }
+        axes["annotations"].append(
+            {"text": f"<b>{day}</b>", "showarrow": False, "yanchor": "bottom"}
+            | {"xref": f"x{suffix} domain", "x": 0.5, "yref": "paper", "y": 1}
+        )
+    legend = {"orientation": "h", "x": 0, "y": 1.14, "yanchor": "bottom"}
+    margin = {"l": 52, "r": 4, "t": 46, "b": 38}
+    return {
+        "data": data,
+        "layout": layout(230, yaxis=reputation_axis(), legend=legend, margin=margin, **axes),
+    }
+
+
+def curve(advice: Advice) -> Figure:
+    """Draw what holding ever more jobs earns, against what it costs on a bad day."""
+
+    def point(forecast: Forecast) -> tuple[float, float]:
+        return forecast.late_on_a_bad_day, forecast.days["normal"].per_hour.typical
+
+    def points(name: str, shown: list[Forecast], **style: Any) -> dict[str, Any]:
+        x, y = zip(*map(point, shown), strict=True) if shown else ((), ())
+        trace = {"type": "scatter", "mode": "markers", "name": name, "x": list(x), "y": list(y)}
+        return trace | {"cliponaxis": False} | style
+
+    rungs = list(advice.curve.values())
+    width, height = (
+        max(side) or 1 for side in zip(*map(point, [*rungs, advice.current]), strict=True)
+    )
+    labels, last = [], (-width, -height)
+    for held, forecast in advice.curve.items():
+        x, y = point(forecast)
+        apart = abs(x - last[0]) > width / 9 or abs(y - last[1]) > height / 9
+        labels.append(f"holds {held}" if apart else "")
+        last = (x, y) if apart else last
+    risky = [forecast for forecast in rungs if not forecast.meets(advice.risk)]
+    line = {"mode": "lines+markers+text", "text": labels, "textposition": "bottom right"}
+    data = [
+        points("ever more jobs held", rungs, line={"color": GREY}, **line),
+        points(
+            "past your risk", risky, marker={"symbol": "x", "size": 10, "color": COLOURS["penalty"]}
+        ),
+        points(
+            "current", [advice.current], marker={"symbol": "square", "size": 11, "color": ORANGE}
+        ),
+        points("advised", [advice.advised], marker={"symbol": "star", "size": 15, "color": GREEN}),
+    ]
+    cliff = []
+    if advice.cliff:
+        x, y = point(advice.curve[advice.cliff])
+        cliff = [{"x": x, "y": y, "text": "the cliff", "ax": 34, "ay": -20, "arrowcolor": GREY}]
+    return {
+        "data": data,
+        "layout": layout(
+            270,
+            xaxis={
+                "title": {"text": "risk: late failures on the worst kind of day", "standoff": 4},
+                "range": [-0.03 * width, 1.15 * width],
+            },
+            yaxis={"title": {"text": "settled an hour, normal day"}, "range": [0, 1.25 * height]},
+            annotations=cliff,
+        ),
+    }
