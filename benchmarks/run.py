@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
 
-from benchmarks import engines, panel
+from benchmarks import engines, panel, sizing
 from benchmarks.recorder import Json, add_recorder_option, load_recorder
 
 AT_LEAST = {
@@ -66,6 +66,7 @@ def main() -> None:
             lambda: {"chain_growth": engines.chain_growth()},
         ],
         "panel": [panel.measure],
+        "sizing": [sizing.measure],
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")

@@ -31,7 +31,7 @@ Apart = Annotated[str | None, Option(help="The time between two /metrics pages: 
 Reputation = Annotated[int | None, Option(help="Your reputation now, from 100 to 1000.")]
 Ceiling = Annotated[int | None, Option(help="The ceiling that curation gave you.")]
 Seeds = Annotated[int | None, Option(help="Runs for each kind of day. Up to 20 if unset.")]
-Duration = Annotated[str | None, Option(help="The length of a run. About 1,000 jobs if unset.")]
+Duration = Annotated[str | None, Option(help="The length of a run. Some 500 jobs if unset.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Html = Annotated[Path | None, Option(help="Write a report that opens offline.")]
 

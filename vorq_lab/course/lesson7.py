@@ -142,6 +142,7 @@ def _grant_line(run: Run) -> str:
     read = next(event for event in reversed(run.trace.events) if isinstance(event, GrantRead))
     logged = escape(str(read)) if read.grant < read.capacity else "(no line: the grant is whole)"
     return (
-        f"<div class='vq-card vq-mono'><span class='vq-faint'>log</span> {logged}<br>"
-        f"<span class='vq-faint'>/metrics</span> vorqd_capacity_granted {read.grant}</div>"
+        f"<div class='vq-card'><div class='vq-mono'>"
+        f"<span class='vq-faint'>log</span> {logged}<br>"
+        f"<span class='vq-faint'>/metrics</span> vorqd_capacity_granted {read.grant}</div></div>"
     )

@@ -12,6 +12,8 @@ from vorq_lab.bundled import CONTRACTS
 from vorq_lab.errors import InputError
 from vorq_lab.views.page import Shown
 
+_CUT = "    // …"
+
 
 @dataclass(frozen=True, repr=False)
 class Excerpt(Shown):
@@ -32,8 +34,8 @@ class Excerpt(Shown):
         )
 
 
-def solidity(function: str, *mark: str) -> Excerpt:
-    """Show a function, with the constants that it uses. Lines that hold a `mark` stand out."""
+def solidity(function: str, *mark: str, brief: bool = False) -> Excerpt:
+    """Show a function and its constants. Lines with a `mark` stand out; `brief` cuts the rest."""
     for path in sorted((CONTRACTS / "src").glob("*.sol")):
         source = path.read_text(encoding="utf-8")
         pattern = rf"(?:^    ///[^\n]*\n)*^    function {re.escape(function)}\(.*?^    }}"
@@ -45,6 +47,22 @@ def solidity(function: str, *mark: str) -> Excerpt:
         for word in mark:
             if not any(word in line for line in lines):
                 raise InputError(f"{function} has no line with {word!r}.")
+        if brief:
+            lines = _cut(lines, mark)
         marked = [i for i, line in enumerate(lines) if any(word in line for word in mark)]
         return Excerpt(path.name, lines, marked)
     raise InputError(f"Neither contract has a function called {function!r}.")
+
+
+def _cut(lines: list[str], mark: tuple[str, ...]) -> list[str]:
+    """Keep a function's outline, and each marked statement with the block that it opens."""
+    kept: list[str] = []
+    in_block = False
+    for line in lines:
+        marked = any(word in line for word in mark)
+        if marked or in_block or (line and not line.startswith((" ", "///"))):
+            kept.append(line)
+        elif line.startswith(" ") and kept[-1] != _CUT:
+            kept.append(_CUT)
+        in_block = (in_block or (marked and line.endswith("{"))) and line != "    }"
+    return kept

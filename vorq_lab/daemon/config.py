@@ -43,6 +43,12 @@ class Limits:
         """Return the wait after attempt number `attempt`, counted from 1, has failed."""
         return min(self.retry_backoff_s * 2.0 ** min(attempt - 1, 64), self.retry_backoff_max_s)
 
+    @property
+    def total_backoff(self) -> float:
+        """The wait of a job that uses all its retries. Past the 64th, each waits the same."""
+        rest = max(0, self.retries - 64) * self.backoff(64)
+        return sum(map(self.backoff, range(1, min(self.retries, 64) + 1))) + rest
+
     def to_mapping(self) -> dict[str, Any]:
         """Return the keys that differ from their defaults."""
         defaults = asdict(Limits())

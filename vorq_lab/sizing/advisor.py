@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from vorq_lab.daemon.config import Config
+from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.forecast import Forecast, Progress, forecasts
 from vorq_lab.sizing.policies import Policy, ladder
@@ -42,6 +43,8 @@ def advise(
     risk: float,
     progress: Progress,
 ) -> Advice:
+    done = 0.0
+
     def play(configs: Sequence[Config], on: Sequence[int], until: float) -> list[Forecast]:
         nonlocal done
         start, done = done, until
@@ -53,8 +56,7 @@ def advise(
             lambda share: progress(start + share * (until - start)),
         )
 
-    done = 0.0
-    few = range(SEARCH_SEEDS_FROM, SEARCH_SEEDS_FROM + max(2, len(seeds) // 5))
+    few = range(SEARCH_SEEDS_FROM, SEARCH_SEEDS_FROM + max(2, len(seeds) // 6))
     tried: list[tuple[Policy, Forecast]] = []
     best = Policy()
     for vary, until in ((Policy.loads, 0.25), (Policy.patiences, 0.45), (Policy.loads, 0.6)):
@@ -91,13 +93,20 @@ def _ranked(tried: Sequence[Forecast], current: Config, risk: float) -> list[For
         )
         return (rates[0] + fmean(rates[1:])) / (HOLDING_MUST_GAIN if holds else 1)
 
-    enough = AS_GOOD * max((work(f) for f in tried if f.meets(risk)), default=0)
+    def tier(forecast: Forecast) -> int:
+        """Retrying past the grace wins only while incidents are short, so it is a last resort."""
+        entries = forecast.config.entries.values()
+        gambles = any(entry.limits.total_backoff > FAIL_GRACE for entry in entries)
+        return int(gambles) if forecast.meets(risk) else 2
+
+    top = min(map(tier, tried))
+    enough = AS_GOOD * max(work(forecast) for forecast in tried if tier(forecast) == top)
 
     def rank(forecast: Forecast) -> tuple[float, ...]:
         late = forecast.late_on_a_bad_day
         if not forecast.meets(risk):
-            return (1, forecast.days["normal"].late_failures.typical, forecast.risk, late)
+            return (2, forecast.days["normal"].late_failures.typical, forecast.risk, late)
         edits = len(changes(current, forecast.config))
-        return (0, -min(work(forecast), enough), late, edits, -work(forecast))
+        return (tier(forecast), -min(work(forecast), enough), late, edits, -work(forecast))
 
     return sorted(tried, key=rank)

@@ -132,7 +132,8 @@ def per_model(
         given = [f"{model}={value}" for model, value in given.items()]
     elif not isinstance(given, list | tuple):
         given = [] if given is None else [str(given)]
-    everyone, named = {}, {}
+    everyone: dict[str, T] = {}
+    named: dict[str, T] = {}
     try:
         for text in map(str, given):
             model, equals, value = text.partition("=")

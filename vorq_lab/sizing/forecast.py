@@ -26,7 +26,7 @@ STRIKES_BETWEEN = (0.25, 0.45)  # Shares of the run. The moment differs from see
 LASTS_BETWEEN = (600, 1800)
 RESTART_LASTS = 120
 SAMPLES = 60  # Points in a fan chart.
-JOBS_A_RUN = 1000
+JOBS_A_RUN = 500
 
 Progress = Callable[[float], object]  # Told the share of the work that is done.
 
@@ -117,7 +117,7 @@ class Forecast:
 
 
 def default_duration(config: Config, conditions: Conditions) -> float:
-    """Return whole hours, from 1 to 24: about a thousand jobs, and every window in full."""
+    """Return whole hours, from 1 to 24: some 500 jobs, and every window in full."""
     pace = sum(map(conditions.sustains, config.entries))
     windows = [length for entry in config.entries.values() for length in entry.limits.windows]
     return 3600 * min(24, max(1, round(max([JOBS_A_RUN / pace, *windows]) / 3600)))

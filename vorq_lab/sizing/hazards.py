@@ -112,12 +112,12 @@ def _listed_twice(config: Config) -> Iterator[Hazard]:
 
 def _retrying(entry: ModelEntry) -> Iterator[Hazard]:
     limits = entry.limits
-    waited = list(accumulate(map(limits.backoff, range(1, min(limits.retries, 10_000) + 1))))
-    if waited and waited[-1] > FAIL_GRACE:
+    if limits.total_backoff > FAIL_GRACE:
+        waited = accumulate(map(limits.backoff, range(1, min(limits.retries, 10_000) + 1)))
         fit = sum(total < FAIL_GRACE for total in waited)
         yield Hazard(
             "backoff",
-            f"{entry.model}: `retries: {limits.retries}` backs off for {waited[-1]:,.0f} s in all, "
+            f"{entry.model}: `retries: {limits.retries}` backs off for {limits.total_backoff:,.0f} s in all, "
             f"past the {FAIL_GRACE} s grace window.",
             f"In a long outage each job costs {_COST} reputation, where a quick fail is free.",
             f"Set `retries` to {fit} or fewer, or lower `retry_backoff_s`.",

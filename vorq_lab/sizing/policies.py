@@ -15,7 +15,7 @@ from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.world.backend import job_times
 from vorq_lab.world.scenario import Backend
 
-FULL_BUDGET = 0.97  # Of what the backend finishes in an SLA.
+FULL_BUDGET = 0.98  # Of what the backend finishes in an SLA.
 IN_GRACE = FAIL_GRACE - 10
 
 Timeout = Literal["kept", "tight", "grace", "roomy"]
@@ -34,7 +34,7 @@ class Policy:
         return [
             replace(self, busy=busy, hold=hold, depth=depth)
             for busy, hold, depth in (
-                *((1, None, depth) for depth in (None, 1, 1.5, 2, 3)),
+                *((1, None, depth) for depth in (None, 1, 1.5, 2, 2.5, 3)),
                 *((busy, None, None) for busy in (0.5, 0.25)),
                 *((1, FULL_BUDGET, depth) for depth in (None, 1.5, 2, 4)),
                 (1, 0.8, None),
@@ -59,8 +59,8 @@ class Policy:
         capacity = max(conditions.ceiling, 1)
         if self.depth and any(entry.hold_budget for entry in entries):
             capacity = min(capacity, ceil(running * self.depth))
-        elif conditions.ceiling <= current.capacity <= MAX_SLOTS:
-            capacity = current.capacity  # Past the ceiling, one request is as good as another.
+        elif conditions.ceiling <= config.capacity <= MAX_SLOTS:
+            capacity = config.capacity  # Past the ceiling, one request is as good as another.
         try:
             return config_from(replace(config, stated_capacity=capacity).to_mapping())
         except ConfigError:

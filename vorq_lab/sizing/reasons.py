@@ -54,6 +54,11 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
             return "With fewer jobs in flight, an incident brings fewer penalties at once."
         case "concurrency":
             return f"The backend sustains {backend.slots} at once; more would only slow each job."
+        case "retries" if entry.limits.total_backoff > rules.FAIL_GRACE:
+            return (
+                "No config that fails fast met the target, so jobs wait out an outage of up to "
+                f"{spoken(entry.limits.total_backoff)}; a longer one makes them all fail late."
+            )
         case "retries" if raised:
             return "More attempts carry jobs through trouble that would otherwise lose them."
         case "retries":

@@ -81,15 +81,16 @@ def _differences(have: Any, want: Any, path: Path) -> Iterator[tuple[Path, Any]]
 def _tree(events: Iterator[Any]) -> _Node:
     opened = [_Node(None, 0, 0)]
     for event in events:
+        start, end = event.start_mark.index, event.end_mark.index
         if isinstance(event, yaml.NodeEvent):
-            node = _Node(event, event.start_mark.index, event.end_mark.index)
+            node = _Node(event, start, end)
             opened[-1].children.append(node)
             if isinstance(event, yaml.CollectionStartEvent):
                 opened.append(node)
         elif isinstance(event, yaml.CollectionEndEvent):
             node = opened.pop()
             # A block's own end lies past any comments that follow it.
-            node.end = event.end_mark.index if node.event.flow_style else node.children[-1].end
+            node.end = end if node.event.flow_style else node.children[-1].end
     return opened[0].children[0]
 
 

@@ -15,7 +15,7 @@ from vorq_lab.sizing.hazards import Code, hazards
 from vorq_lab.workbench.reports import CheckReport, ForecastReport, SizeReport
 
 DEFAULT_SEEDS, FEWEST_SEEDS, MOST_SEEDS = 20, 5, 1000
-JOBS_A_DAY_KIND = 25_000  # A faster backend gets fewer seeds, each of which says more.
+JOBS_A_DAY_KIND = 15_000  # A faster backend gets fewer seeds, each of which says more.
 LONGEST_RUN = 7 * 86_400
 
 Source = ConfigFile | Config | str | Path  # A path, or the file's text, or a config.

@@ -1,0 +1,66 @@
+"""What should I configure?"""
+
+from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course.prediction import Finding, Prediction
+from vorq_lab.course.stage import stage
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.daemon.config import DEFAULT_MODEL, Config
+from vorq_lab.daemon.loader import make_config
+from vorq_lab.errors import InputError
+from vorq_lab.sizing.conditions import Conditions
+from vorq_lab.sizing.forecast import forecasts
+from vorq_lab.workbench.api import Source
+from vorq_lab.workbench.bench import Bench
+from vorq_lab.world.scenario import Backend
+from vorq_lab.world.simulation import simulate
+
+_BUDGETS, _HOURS = (35, 100), 6
+_STARTER = make_config(capacity=6, concurrency=6)
+_GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
+_CONDITIONS = Conditions(
+    {DEFAULT_MODEL: Backend(job_time=120, slots=6)}, reputation=200, ceiling=30
+)
+
+
+def predict() -> Prediction:
+    def experiment() -> Finding:
+        runs = {}
+        for budget in _BUDGETS:
+            config = make_config(concurrency=4, rate_limit={"1h": budget})
+            scenario = stage(config, ceiling=budget, job_time="6m", duration=f"{_HOURS}h")
+            runs[f"{budget} an hour"] = simulate(scenario, "chain").provider()
+        return Finding(
+            max(runs, key=lambda name: runs[name].outcomes["settled"]),
+            " ".join(
+                f"At {name}, the daemon claimed {len(you.jobs)}, settled "
+                f"{you.outcomes['settled']}, and its lowest reputation was {you.lowest_reputation}."
+                for name, you in runs.items()
+            ),
+        )
+
+    return Prediction(
+        "Your backend finishes 40 jobs an hour, and orders never run out. Two daemons claim up to "
+        f"{_BUDGETS[0]} and {_BUDGETS[1]} an hour. Which settles more in {_HOURS} hours?",
+        [f"{budget} an hour" for budget in _BUDGETS],
+        experiment,
+    )
+
+
+def panel(config: Source | None = None) -> Bench:
+    return Bench(config or (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8"))
+
+
+def check(config: Config) -> Verdict:
+    if not isinstance(config, Config) or list(config.entries) != [DEFAULT_MODEL]:
+        raise InputError("This needs a config of the one model, such as make_config(capacity=4).")
+    (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS, lambda done: None)
+    rate = forecast.days["normal"].per_hour.typical
+    late = {name: day.late_failures.high for name, day in forecast.days.items()}
+    said = f"A normal day settles {rate:.0f} an hour."
+    if bad := ", ".join(f"{name} ({count:.0f})" for name, count in late.items() if count):
+        said += f" Late failures, in the worst seed: {bad}."
+    if config == _STARTER:
+        return not_yet(said)
+    if bad or rate < _GOAL:
+        return not_quite(said + f" The target is {_GOAL}." * (rate < _GOAL))
+    return solved(f"{said} No seed had a late failure, on any of the five kinds of day.")
