@@ -15,6 +15,7 @@ from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidit
 
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It reverts", 5: "1", 6: "the fail", 7: "3", 8: "150"}
+ANSWERS |= {9: "35 an hour", 10: "advised"}
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
@@ -33,6 +34,10 @@ SLIPS = [
     (7, 'c="grant"', 'c="concurrency"', "concurrency is 4 and it holds only 2"),
     (8, "175", "240", "ran out of time"),
     (8, "175", "100", "Rivals took the other 140"),
+    (9, ", timeout_s=290", "", "hang (6)"),
+    (9, "capacity=30", "capacity=6", "The target is 160"),
+    (10, "retries=0", "retries=4", "took your reputation down"),
+    (10, "concurrency=4", "concurrency=2", "below what your backend sustains"),
 ]
 OTHER_ROUTES = [
     (3, "retries=2", "retries=3"),

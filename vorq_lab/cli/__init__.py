@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from vorq_lab.cli import doctor, notebooks, run, sizing
+from vorq_lab.cli import doctor, notebooks, room, run, sizing
 from vorq_lab.errors import InputError, LabError
 
 # Typer's own tracebacks print local variables, which could hold a config's secrets.
@@ -22,6 +22,7 @@ app.command()(run.run)
 app.command()(sizing.check)
 app.command()(sizing.forecast)
 app.command()(sizing.size)
+app.command()(room.room)
 
 
 def main() -> None:

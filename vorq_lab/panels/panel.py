@@ -8,6 +8,7 @@ from typing import Any
 import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
+from vorq_lab.daemon.config import Config
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.lab.lab import Lab
@@ -81,6 +82,11 @@ class Panel:
     def scenario(self) -> Scenario:
         """The current settings."""
         return self._run.scenario
+
+    @property
+    def config(self) -> Config:
+        """The config that the daemon on show is running with."""
+        return self._run.setup.config
 
     def advance(self, duration: str) -> None:
         """Skip ahead by a duration such as "1h", and draw the result."""

@@ -117,8 +117,8 @@ def _retrying(entry: ModelEntry) -> Iterator[Hazard]:
         fit = sum(total < FAIL_GRACE for total in waited)
         yield Hazard(
             "backoff",
-            f"{entry.model}: `retries: {limits.retries}` backs off for {limits.total_backoff:,.0f} s in all, "
-            f"past the {FAIL_GRACE} s grace window.",
+            f"{entry.model}: `retries: {limits.retries}` backs off for "
+            f"{limits.total_backoff:,.0f} s in all, past the {FAIL_GRACE} s grace window.",
             f"In a long outage each job costs {_COST} reputation, where a quick fail is free.",
             f"Set `retries` to {fit} or fewer, or lower `retry_backoff_s`.",
         )

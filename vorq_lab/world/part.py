@@ -29,7 +29,7 @@ else:
 
     class _Explaining(type(BaseModel)):
         # Not in __init__, which pydantic would then call for each nested part as well.
-        def __call__(cls, **keys):
+        def __call__(cls, /, **keys):
             try:
                 return super().__call__(**keys)
             except ValidationError as error:
@@ -76,5 +76,7 @@ def _allowed(problem: ErrorDetails) -> str:
     if problem["type"] == "union_tag_invalid":
         kinds = context["expected_tags"].replace("'", "")
         return f"needs a kind, one of {kinds}.{did_you_mean(context['tag'], kinds.split(', '))}"
-    message = problem["msg"].removeprefix("Input ").removeprefix("String ")
+    message = (
+        problem["msg"].removeprefix("Input ").removeprefix("String ").removeprefix("Dictionary ")
+    )
     return _PLAIN.get(problem["type"], message.replace("should", "must"))

@@ -1,0 +1,58 @@
+"""All that an attendee sends: a name, and the capacity keys of one model."""
+
+import unicodedata
+from dataclasses import asdict, replace
+from typing import Annotated, Any, Self
+
+from pydantic import Field
+
+from vorq_lab.daemon.config import Config, Limits
+from vorq_lab.daemon.loader import config_from
+from vorq_lab.errors import InputError
+from vorq_lab.world.part import Part
+
+MAX_NAME = 32
+BOT_PREFIX = "bot: "
+
+Count = Annotated[int, Field(strict=True, ge=1, le=10_000)]
+Few = Annotated[int, Field(strict=True, ge=0, le=20)]
+Seconds = Annotated[float, Field(strict=True, ge=1, le=86_400)]
+Window = Annotated[str, Field(max_length=8)]
+
+_DEFAULT = Limits()
+
+
+class HandIn(Part):
+    """The bounds keep any one config from slowing a round. The round names the model and SLA."""
+
+    capacity: Count | None = None
+    concurrency: Count | None = None
+    rate_limit: Annotated[dict[Window, Count], Field(max_length=4, default_factory=dict)]
+    retries: Few = _DEFAULT.retries
+    retry_backoff_s: Seconds = _DEFAULT.retry_backoff_s
+    retry_backoff_max_s: Seconds = _DEFAULT.retry_backoff_max_s
+    timeout_s: Seconds | None = None
+    trip_after: Few = _DEFAULT.trip_after
+    trip_cooldown_s: Seconds = _DEFAULT.trip_cooldown_s
+
+    @classmethod
+    def of(cls, config: Config) -> Self:
+        if not isinstance(config, Config) or len(config.entries) != 1:
+            raise InputError("Hand in a config of one model, such as make_config(capacity=4).")
+        return cls(capacity=config.stated_capacity, **asdict(config.models[-1].limits))
+
+    def config_for(self, template: Config) -> Config:
+        """Give these limits to each of a round's models, as vorqd's loader would take them."""
+        keys: dict[str, Any] = self.model_dump(exclude={"capacity"})
+        models = tuple(replace(entry, limits=Limits(**keys)) for entry in template.entries.values())
+        draft = replace(template, models=models, stated_capacity=self.capacity)
+        return config_from(draft.to_mapping())
+
+
+def clean_name(name: object) -> str:
+    name = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
+    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+        raise InputError(f"A name must be 1 to {MAX_NAME} printable characters.")
+    if name.lower().startswith(BOT_PREFIX.strip()):
+        raise InputError(f"Names that start with {BOT_PREFIX.strip()!r} are kept for the bots.")
+    return name
