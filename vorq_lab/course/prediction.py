@@ -7,6 +7,7 @@ from typing import Any
 import ipywidgets as widgets
 
 from vorq_lab.errors import LabError
+from vorq_lab.panels.shown import ShownAsWidget
 from vorq_lab.views.page import card, prose, styled
 
 
@@ -16,7 +17,7 @@ class Finding:
     story: str
 
 
-class Prediction:
+class Prediction(ShownAsWidget):
     def __init__(
         self, question: str, choices: Sequence[object], experiment: Callable[[], Finding]
     ) -> None:
@@ -32,9 +33,6 @@ class Prediction:
 
     def __repr__(self) -> str:
         return f"{self._question}\nChoose: {' | '.join(map(str, self._choices))}"
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**self._widget._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     def _answer(self, chosen: Any) -> None:
         self._lock(True)

@@ -18,6 +18,7 @@ from vorq_lab.panels.parts import Part
 from vorq_lab.panels.player import Player
 from vorq_lab.panels.run import Run
 from vorq_lab.panels.screen import Drawn, Screen
+from vorq_lab.panels.shown import ShownAsWidget
 from vorq_lab.views.page import card
 from vorq_lab.world.scenario import Scenario
 
@@ -29,7 +30,7 @@ SLICES = 8
 _open: dict[str, "Panel"] = {}  # By the cell that made each.
 
 
-class Panel:
+class Panel(ShownAsWidget):
     """Plays a scenario on a chain of its own, for as long as it is in view."""
 
     def __init__(
@@ -111,9 +112,6 @@ class Panel:
                 f"  {record.name}: reputation {record.reputation}, grant {record.grant}{polls}"
             )
         return "\n".join([*lines, "Run this notebook in JupyterLab to move its controls."])
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**self._widget._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     def _begin(self, run: Run) -> Run:
         run.simulation.run_until(0.5)  # Past the first sweep, so that there is a poll to show.

@@ -80,7 +80,7 @@ def _scaled(demand: Demand, template: Scenario, seats: int) -> list[Demand]:
     # Unlimited demand is made finite, or one config could claim and fail without end.
     backend = setup.backend_for(demand.model)
     rate = seats * 3600 * (backend.slots or 4) / backend.mean
-    return [Steady(**dict(demand) | {"kind": "steady", "per_hour": rate})]
+    return [Steady.model_validate(dict(demand) | {"kind": "steady", "per_hour": rate})]
 
 
 def _incidents(template: Scenario, seed: int) -> Iterator[Incident]:

@@ -72,7 +72,7 @@ class Store:
         self._write("UPDATE seats SET hand_in = ? WHERE name = ?", json.dumps(hand_in), name)
 
     def reputations(self) -> dict[str, int]:
-        return {name: value for name, value in self._rows("SELECT * FROM reputations")}
+        return {row["name"]: row["reputation"] for row in self._rows("SELECT * FROM reputations")}
 
     def reset_reputations(self) -> None:
         self._write("DELETE FROM reputations")

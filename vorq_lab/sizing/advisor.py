@@ -12,8 +12,9 @@ from vorq_lab.sizing.policies import Policy, ladder
 from vorq_lab.sizing.reasons import changes
 
 SEARCH_SEEDS_FROM = 1_000_000  # Far from the seeds on which the result is shown.
-AS_GOOD = 0.99  # Throughput this close to the best is a tie, and safety breaks it.
+AS_GOOD = 0.98  # Throughput this close to the best is a tie, and safety breaks it.
 HOLDING_MUST_GAIN = 1.05  # A queue is a hazard that five kinds of day may not show in full.
+WAITING_MUST_GAIN = 1.15  # Retrying past the grace pays only while incidents stay short.
 FINALISTS = 3
 
 
@@ -86,27 +87,22 @@ def advise(
 
 def _ranked(tried: Sequence[Forecast], current: Config, risk: float) -> list[Forecast]:
     def work(forecast: Forecast) -> float:
-        rates = [day.per_hour.typical for day in forecast.days.values()]
-        holds = sum(
-            bool(entry.hold_budget) > bool(current.entries[model].hold_budget)
-            for model, entry in forecast.config.entries.items()
-        )
-        return (rates[0] + fmean(rates[1:])) / (HOLDING_MUST_GAIN if holds else 1)
+        """Jobs an hour, half on a normal day and half on bad ones, less the handicaps."""
+        normal, *bad = (day.per_hour.typical for day in forecast.days.values())
+        rate, entries = (normal + fmean(bad)) / 2, forecast.config.entries.values()
+        if any(e.hold_budget and not current.entries[e.model].hold_budget for e in entries):
+            rate /= HOLDING_MUST_GAIN
+        if any(entry.limits.total_backoff > FAIL_GRACE for entry in entries):
+            rate /= WAITING_MUST_GAIN
+        return rate
 
-    def tier(forecast: Forecast) -> int:
-        """Retrying past the grace wins only while incidents are short, so it is a last resort."""
-        entries = forecast.config.entries.values()
-        gambles = any(entry.limits.total_backoff > FAIL_GRACE for entry in entries)
-        return int(gambles) if forecast.meets(risk) else 2
-
-    top = min(map(tier, tried))
-    enough = AS_GOOD * max(work(forecast) for forecast in tried if tier(forecast) == top)
+    enough = AS_GOOD * max((work(f) for f in tried if f.meets(risk)), default=0)
 
     def rank(forecast: Forecast) -> tuple[float, ...]:
         late = forecast.late_on_a_bad_day
         if not forecast.meets(risk):
-            return (2, forecast.days["normal"].late_failures.typical, forecast.risk, late)
+            return (1, forecast.days["normal"].late_failures.typical, forecast.risk, late)
         edits = len(changes(current, forecast.config))
-        return (tier(forecast), -min(work(forecast), enough), late, edits, -work(forecast))
+        return (0, -min(work(forecast), enough), late, edits, -work(forecast))
 
     return sorted(tried, key=rank)

@@ -1,10 +1,11 @@
 """Many seeded runs on the twin, on a normal day and on four bad ones."""
 
-import multiprocessing
 import signal
 import threading
+import warnings
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from math import sqrt
 from operator import attrgetter
@@ -65,7 +66,8 @@ class Day:
     def per_hour(self) -> Spread:
         """The mean, and three standard deviations either side: a new day should fall inside."""
         rates = [outcome.per_hour for outcome in self.outcomes]
-        mean, reach = fmean(rates), 3 * stdev(rates) if len(rates) > 1 else 0
+        mean = fmean(rates)
+        reach = max(3 * stdev(rates), mean / 100)  # Under a quota, every seed is the same.
         return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
 
     @property
@@ -166,9 +168,13 @@ def forecasts(
         check_size(scenario_for(config, conditions, duration, "normal", 0), "twin")
     tasks = [(config, conditions, duration, seed) for config in configs for seed in seeds]
     played: list[dict[str, Outcome]] = []
-    for outcomes in Parallel(n_jobs=-1, return_as="generator")(delayed(_play)(*t) for t in tasks):
-        played.append(outcomes)
-        progress(len(played) / len(tasks))
+    with _deaf_to_ctrl_c():
+        results = Parallel(n_jobs=-1, return_as="generator")(delayed(_play)(*t) for t in tasks)
+    with warnings.catch_warnings(), closing(results):
+        warnings.filterwarnings("ignore", ".*tasks.*", UserWarning)  # Those that a stop cancels.
+        for outcomes in results:
+            played.append(outcomes)
+            progress(len(played) / len(tasks))
     found = []
     for i, config in enumerate(configs):
         runs = played[i * len(seeds) : (i + 1) * len(seeds)]
@@ -177,9 +183,20 @@ def forecasts(
     return found
 
 
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Workers started in here inherit the deafness, so Ctrl-C reaches the parent alone."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _play(config: Config, conditions: Conditions, duration: float, seed: int) -> dict[str, Outcome]:
-    if multiprocessing.parent_process() and threading.current_thread() is threading.main_thread():
-        signal.signal(signal.SIGINT, signal.SIG_IGN)  # On Ctrl-C the parent ends its workers.
     return {
         day: outcome_of(simulate(scenario_for(config, conditions, duration, day, seed)), duration)
         for day in DAYS

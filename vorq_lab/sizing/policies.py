@@ -17,8 +17,9 @@ from vorq_lab.world.scenario import Backend
 
 FULL_BUDGET = 0.98  # Of what the backend finishes in an SLA.
 IN_GRACE = FAIL_GRACE - 10
+CLIPPED = 0.99  # To stay inside the grace, a timeout may give up the slowest job in a hundred.
 
-Timeout = Literal["kept", "tight", "grace", "roomy"]
+Timeout = Literal["kept", "tight", "grace", "clipping", "roomy"]
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,12 @@ class Policy:
         ]
 
     def patiences(self) -> list["Policy"]:
-        """This policy with each way of meeting trouble."""
+        """This policy, with the backend in full use, and each way of meeting trouble."""
         pairs: tuple[tuple[int | None, Timeout], ...] = (
             *((None, "kept"), (None, "grace"), (0, "tight"), (0, "grace"), (0, "roomy")),
-            *((1, "tight"), (2, "grace"), (2, "roomy"), (6, "roomy")),
+            *((1, "tight"), (2, "grace"), (2, "roomy"), (6, "roomy"), (0, "clipping")),
         )
-        return [replace(self, retries=retries, timeout=timeout) for retries, timeout in pairs]
+        return [replace(self, busy=1, retries=n, timeout=timeout) for n, timeout in pairs]
 
     def config(self, current: Config, conditions: Conditions) -> Config | None:
         """Return `current` under this policy, or None if vorqd would refuse that."""
@@ -88,6 +89,8 @@ class Policy:
         slowest = slowest_job(backend)
         if self.timeout == "kept" and (entry.limits.timeout_s or 0) >= slowest:
             return entry.limits.timeout_s or 0
+        if self.timeout == "clipping" and job_times(backend)(CLIPPED) <= IN_GRACE:
+            return IN_GRACE
         least = {"tight": 0, "roomy": max(IN_GRACE, 2 * slowest)}.get(self.timeout, IN_GRACE)
         return 10 * ceil(max(slowest, least) / 10)
 

@@ -7,7 +7,7 @@ from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact, spoken
 from vorq_lab.sizing.conditions import Conditions
-from vorq_lab.sizing.policies import IN_GRACE
+from vorq_lab.sizing.policies import IN_GRACE, slowest_job
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
             return f"The backend sustains {backend.slots} at once; more would only slow each job."
         case "retries" if entry.limits.total_backoff > rules.FAIL_GRACE:
             return (
-                "No config that fails fast met the target, so jobs wait out an outage of up to "
+                "Failing fast settles much less within your risk, so jobs wait out an outage of up to "
                 f"{spoken(entry.limits.total_backoff)}; a longer one makes them all fail late."
             )
         case "retries" if raised:
@@ -64,6 +64,11 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
         case "retries":
             return (
                 "A job that keeps failing is then handed back sooner, with less of its grace spent."
+            )
+        case "timeout_s" if change.new < slowest_job(backend):
+            return (
+                "It cuts off a hung attempt inside the grace window, at the price of handing back, "
+                "for free, any job that is slower still."
             )
         case "timeout_s" if change.new <= IN_GRACE:
             return (

@@ -33,11 +33,11 @@ def rewrite(file: ConfigFile, advised: Config) -> str:
             block = wanted["models"][last_entry[change.model]]["backend"]
         block |= _merged(block, change.path, change.new)
     # An edit under an anchor reaches whatever merges it, so each of those is then set back.
-    text = file.text
+    text, crlf = file.text.replace("\r\n", "\n"), "\r\n" in file.text
     for _ in range(20 * len(wanted["models"]) + 20):
         document = yaml.safe_load(text)
         if not (difference := next(_differences(document, wanted, ()), None)):
-            return text
+            return text.replace("\n", "\r\n") if crlf else text
         text = _edit(text, _tree(yaml.parse(text)), document, *difference)
     raise InputError(
         f"{file.source}: its anchors are too tangled to edit. Make the changes by hand."
@@ -118,12 +118,11 @@ def _edit(text: str, node: _Node, value: Any, path: Path, new: Any) -> str:
     if event.flow_style:
         at = node.children[-1].end if keys else node.end - 1
         return text[:at] + ", " * bool(keys) + pair + text[at:]
-    newline = "\r\n" if "\r\n" in text else "\n"
     indent = " " * node.children[0].event.start_mark.column
     at = text.find("\n", node.end - 1) + 1
     if not at:
-        return f"{text}{newline}{indent}{pair}"
-    return f"{text[:at]}{indent}{pair}{newline}{text[at:]}"
+        return f"{text}\n{indent}{pair}"
+    return f"{text[:at]}{indent}{pair}\n{text[at:]}"
 
 
 def _flow(value: Any) -> str:

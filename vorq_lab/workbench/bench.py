@@ -15,6 +15,7 @@ from vorq_lab.panels import knobs
 from vorq_lab.panels.controls import button, slider
 from vorq_lab.panels.panel import Panel
 from vorq_lab.panels.screen import Screen
+from vorq_lab.panels.shown import ShownAsWidget
 from vorq_lab.sizing.config_file import ConfigFile
 from vorq_lab.views.page import card
 from vorq_lab.workbench import api
@@ -28,7 +29,7 @@ class _Stopped(Exception):
     pass
 
 
-class Bench:
+class Bench(ShownAsWidget):
     def __init__(self, config: api.Source) -> None:
         self._file = ConfigFile.of(config)
         self._report: Document | None = None
@@ -75,9 +76,6 @@ class Bench:
             f"Sizing workbench for {self._file.source}, which requests "
             f"{self._file.config.capacity} slots.\nWithout JupyterLab, use `vorq-lab size`."
         )
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
-        return {**self._widget._repr_mimebundle_(**options), "text/plain": repr(self)}
 
     def _value(self, name: str) -> Any:
         return self._sliders[name].value

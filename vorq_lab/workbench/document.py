@@ -42,11 +42,10 @@ class Document(ABC):
     def _drawn(self) -> list[str | Figure]:
         return [block if isinstance(block, dict) else _html(block) for block in self._blocks()]
 
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, Any]:
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from vorq_lab.workbench.viewer import view  # Imported late: a terminal needs no widgets.
 
-        widget = view(self._drawn(), getattr(self, "replay", None))
-        return {**widget._repr_mimebundle_(**options), "text/plain": repr(self)}
+        return view(self._drawn(), getattr(self, "replay", None), repr(self))
 
 
 def _text(block: Block) -> str:

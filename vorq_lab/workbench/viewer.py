@@ -11,6 +11,7 @@ from vorq_lab.errors import LabError
 from vorq_lab.panels.controls import button
 from vorq_lab.panels.panel import Panel
 from vorq_lab.panels.screen import Drawn, Screen
+from vorq_lab.panels.shown import bundle
 from vorq_lab.views.page import card
 
 
@@ -36,12 +37,11 @@ class Replay:
             self.place.children = [widgets.HTML(card("bad", "", str(error)))]
 
 
-def view(parts: Sequence[Drawn], replay: Callable[[], Panel] | None) -> Any:
-    screen = Screen()
+def view(parts: Sequence[Drawn], replay: Callable[[], Panel] | None, text: str) -> dict[str, Any]:
+    screen = Screen().add_class("vq-report")
     screen.draw(parts)
-    if replay is None:
-        return screen
-    below = Replay(replay)
-    return widgets.VBox(
-        [screen.add_class("vq-report"), widgets.HBox([below.button]), below.place]
-    ).add_class("vq")
+    box = widgets.VBox([screen]).add_class("vq")
+    if replay:
+        below = Replay(replay)
+        box.children += (widgets.HBox([below.button]), below.place)
+    return bundle(box, text)
