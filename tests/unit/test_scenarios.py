@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -118,3 +119,9 @@ def test_the_twin_needs_no_web3_and_no_widget():
         "print(*sys.modules.keys() & {'web3', 'plotly', 'ipywidgets'})"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "\n"
+
+
+def test_a_file_saved_in_format_1_opens_whole():
+    saved = load_scenario(Path(__file__).with_name("scenario_format_1.yaml"))
+    assert (saved.duration, len(saved.demand), len(saved.incidents)) == (3 * 3600, 2, 3)
+    assert simulate(saved).provider().outcomes["reclaimed"] == 4

@@ -21,6 +21,7 @@ from vorq_lab.words import counted
 Page = Counter[tuple[str, str]]  # By series, and by its model or reason.
 
 LATENCY = "vorqd_backend_latency_seconds"
+MISLEADING = "That mean includes waiting, and cannot be taken for job time"
 _SETTLED = ("vorqd_jobs_settled_total", "")
 _FAILED = "vorqd_jobs_failed_total"
 _SLIGHT = 0.05  # A bias of less than this share of the mean is let pass.
@@ -56,10 +57,7 @@ def read_pages(paths: Sequence[str | Path], config: Config, apart: float | None)
         mean = growth[f"{LATENCY}_sum", model] / jobs
         said = f"{model}: the metrics give a mean of {mean:,.1f} s over {counted(jobs, 'job')}."
         if signs := _signs_of_waiting(pages, growth, config, entry, mean):
-            notes.append(
-                f"{said} That mean includes waiting, and cannot be taken for job time: "
-                f"{'; '.join(signs)}. {_INSTEAD}"
-            )
+            notes.append(f"{said} {MISLEADING}: {'; '.join(signs)}. {_INSTEAD}")
             continue
         job_times[model] = mean
         caveat = " This config lets jobs queue, so it may be high." * bool(entry.hold_budget)

@@ -56,7 +56,7 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
             return f"The backend sustains {backend.slots} at once; more would only slow each job."
         case "retries" if entry.limits.total_backoff > rules.FAIL_GRACE:
             return (
-                "Failing fast settles much less within your risk, so jobs wait out an outage of up to "
+                "Failing fast settles much less at your risk, so jobs wait out an outage of up to "
                 f"{spoken(entry.limits.total_backoff)}; a longer one makes them all fail late."
             )
         case "retries" if raised:

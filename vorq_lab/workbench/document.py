@@ -50,7 +50,7 @@ class Document(ABC):
 
 def _text(block: Block) -> str:
     if isinstance(block, Note):
-        said = f"{MARKS[block.tone]} {block.title} {block.text}"
+        said = " ".join(filter(None, (MARKS[block.tone], block.title, block.text)))
         return fill(said, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     if isinstance(block, str):
         return "\n".join(fill(line, WIDTH, break_on_hyphens=False) for line in block.splitlines())

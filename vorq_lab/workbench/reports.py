@@ -14,6 +14,7 @@ from vorq_lab.sizing.advisor import Advice
 from vorq_lab.sizing.config_file import ConfigFile
 from vorq_lab.sizing.forecast import DAYS, Day, Forecast, Spread
 from vorq_lab.sizing.hazards import Hazard
+from vorq_lab.sizing.metrics_pages import MISLEADING
 from vorq_lab.sizing.reasons import changes, reason
 from vorq_lab.sizing.rewrite import rewrite
 from vorq_lab.views.page import Table
@@ -78,8 +79,9 @@ class CheckReport(Document):
             f"vorqd requests a capacity of {config.capacity}: {origin}.",
             Table(("model", "may hold", "set by"), rows, align_left=True),
             *self._grant(),
-            "\n".join(self._notes),
-            *(warnings or [Note("good", "No warnings.")]),
+            *(Note("bad", "", note) for note in self._notes if MISLEADING in note),
+            "\n".join(note for note in self._notes if MISLEADING not in note),
+            *(warnings or [Note("good", "No warnings about the config.")]),
         ]
 
     def _grant(self) -> list[Block]:
