@@ -1,0 +1,35 @@
+"""The docs' links lead somewhere, and their examples run."""
+
+import re
+
+import pytest
+
+from tests.tools import ROOT
+from vorq_lab import simulate
+from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.world.scenario_file import parse_scenario
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def blocks(name, language):
+    text = (ROOT / "docs" / name).read_text(encoding="utf-8")
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    links = re.findall(r"\](?:\(|: )([\w./-]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.parametrize("example", blocks("api.md", "python"), ids=lambda code: code[21:35])
+def test_an_api_example_runs(example, capsys):
+    exec(example, {})
+    assert capsys.readouterr().out
+
+
+def test_the_example_scenario_plays():
+    (text,) = blocks("scenarios.md", "yaml")
+    scenario = parse_scenario(text, source="example", folder=NOTEBOOKS / "examples")
+    assert simulate(scenario).summary()["providers"]["you"]["settled"] > 500
