@@ -30,7 +30,9 @@ c.Spawner.notebook_dir = "~/notebooks"
 c.Spawner.default_url = "/lab/tree/00_welcome.ipynb"
 c.Spawner.http_timeout = c.Spawner.start_timeout = 300  # A whole room signs in at once.
 # Attendees share the hub's cache, so anvil is fetched once.
-c.Spawner.environment = {"XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache")}
+c.Spawner.environment = {
+    "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache")
+}
 
 
 def copy_notebooks(spawner):

@@ -4,6 +4,10 @@ from tests.browser.jupyter import screenshot
 from tests.room.hosting import SAFE, room_in_a_thread
 
 HOSTILE = "<img src=x onerror=alert(1)>"
+LAST_ROW = """() => {
+    const row = [...document.querySelectorAll(".row")].at(-1);
+    return [row.getBoundingClientRect().bottom, parseFloat(getComputedStyle(row).fontSize)];
+}"""
 
 
 def test_the_form_the_hosts_page_and_the_projector(browser, tmp_path):
@@ -47,9 +51,8 @@ def test_the_form_the_hosts_page_and_the_projector(browser, tmp_path):
         shown = rows.locator(".name").all_text_contents()
         assert shown == [row["name"] for row in room.board()["round"]["ranking"]]
         assert HOSTILE in shown
-        last = "rows => Math.max(...rows.map(row => row.getBoundingClientRect().bottom))"
-        assert rows.evaluate_all(last) <= 720
-        assert rows.first.evaluate("row => parseFloat(getComputedStyle(row).fontSize)") >= 720 / 36
+        bottom, type_size = projector.evaluate(LAST_ROW)
+        assert 360 < bottom <= 720 and type_size >= 720 / 36
         screenshot(projector, "room-final")
         screenshot(host, "room-host")
 

@@ -1,5 +1,6 @@
 import csv
 import io
+import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from statistics import correlation, fmean
@@ -52,6 +53,7 @@ def test_forty_clients_at_once_and_the_board_equals_the_chains_logs(room, monkey
     with ThreadPoolExecutor(40) as pool:
         seats = list(pool.map(attend, range(40)))
     rows = room.play()["ranking"]
+    monkeypatch.setattr(Simulation, "close", close)
     assert {r["name"]: (r["settled"], r["reputation"], r["grant"]) for r in rows} == logs
     assert len(logs) == 40 and len(set(logs.values())) > 10 and any(r["penalties"] for r in rows)
     assert [r["settled"] for r in rows] == sorted((r["settled"] for r in rows), reverse=True)
@@ -106,11 +108,17 @@ def test_any_scenario_is_a_round_and_no_config_makes_it_endless(name):
         (SAFE | {"capacity": 2}, "`capacity` too small"),
         (SAFE | {"rate_limit": {"10m": 5}}, "window that was used up"),
         (SAFE | {"timeout_s": None}, "hung attempts"),
-        (SAFE, "Nothing in your config"),
     ],
 )
 def test_what_cost_most(keys, says):
     assert says in cost_most(on_twin(load_round("outage"), {"you": keys}), "you")
+
+
+def test_a_quiet_day_costs_a_sound_config_nothing():
+    quiet = load_round("outage").replace(incidents=[])
+    assert (
+        cost_most(on_twin(quiet, {"you": SAFE}), "you") == "Nothing in your config held you back."
+    )
 
 
 def test_reputation_carries_until_the_host_resets_it(room):
@@ -157,5 +165,6 @@ models: [{model: private/name, slas: {1h: {}}, backend: {concurrency: 3, api_key
     assert again.practice(config).incidents == () and "No result yet" in repr(again.result())
     with pytest.raises(InputError, match="not this room's code"):
         Seat(room.url, "WRONG", "bo")
-    with pytest.raises(LabError, match="No room answers"):
-        Seat(f"{room.url}/static/room.css?", room.code, "bo")
+    with socket.socket() as deaf, pytest.raises(LabError, match="No room answers"):
+        deaf.bind(("127.0.0.1", 0))
+        Seat(f"127.0.0.1:{deaf.getsockname()[1]}", room.code, "bo")

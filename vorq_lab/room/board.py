@@ -3,7 +3,6 @@
 from itertools import groupby
 from typing import Any
 
-from vorq_lab.durations import clock_time
 from vorq_lab.rules import PENALTY
 from vorq_lab.views.page import Table
 from vorq_lab.world.trace import Trace
@@ -59,6 +58,6 @@ def penalty_feed(trace: Trace) -> list[Json]:
             )
             lines.append((last.ended_at or 0, record.name, len(jobs), why))
     return [
-        {"at": clock_time(at), "name": name, "count": count, "each": -PENALTY, "why": why}
-        for at, name, count, why in sorted(lines, reverse=True)[:FEED_LINES]
+        {"name": name, "count": count, "each": -PENALTY, "why": why}
+        for _, name, count, why in sorted(lines, reverse=True)[:FEED_LINES]
     ]

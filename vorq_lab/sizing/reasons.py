@@ -68,7 +68,8 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
         case "timeout_s" if change.new < slowest_job(backend):
             return (
                 "It cuts off a hung attempt inside the grace window, at the price of handing back, "
-                "for free, any job that is slower still."
+                "for free, any job that is slower still"
+                + ("." if backend.p95 or backend.samples else ", so measure your slowest first.")
             )
         case "timeout_s" if change.new <= IN_GRACE:
             return (

@@ -77,7 +77,9 @@ def curve(advice: Advice) -> Figure:
     data = [
         points("ever more jobs held", rungs, line={"color": GREY}, **line),
         points(
-            "past your risk", risky, marker={"symbol": "x", "size": 10, "color": COLOURS["penalty"]}
+            "misses the target",
+            risky,
+            marker={"symbol": "x", "size": 10, "color": COLOURS["penalty"]},
         ),
         points(
             "current", [advice.current], marker={"symbol": "square", "size": 11, "color": ORANGE}

@@ -234,6 +234,7 @@ class SizeReport(Document):
                         "settled an hour",
                         *(f"{f.days['normal'].per_hour.typical:.0f}" for f in rungs),
                     ),
+                    ("late on a normal day", *(f.days["normal"].late_failures.high for f in rungs)),
                     ("late on a bad day", *(f"{f.late_on_a_bad_day:.0f}" for f in rungs)),
                     ("collapse", *(f"{f.risk:.0%}" for f in rungs)),
                 ],

@@ -33,9 +33,9 @@ function side({ playing, next, seats, round }) {
     if (round) parts.push(element("p", "faint", next.brief));
   }
   if (round) {
-    const penalty = ({ at, name, count, each, why }) =>
+    const penalty = ({ name, count, each, why }) =>
       element("p", "", element("b", "", name), span("cost", `${count} × −${each}`),
-        span("faint", ` ${why}, ${at.slice(0, -3)}`));
+        span("faint", ` ${why}`));
     const lines = round.feed.length ? round.feed.map(penalty) : [element("p", "faint", "None.")];
     parts.push(element("h2", "", "Penalties"), ...lines);
   }
