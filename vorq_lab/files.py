@@ -12,6 +12,12 @@ MAX_FILE_BYTES = 1_000_000
 MAX_DEPTH = 40
 MAX_VALUES = 200_000
 
+_EASILY_MISSED = {
+    "\t": "found a tab; use spaces",
+    "\xa0": "found a non-breaking space; use a plain one",
+    "```": "found a Markdown fence; remove that line",
+}
+
 
 def read_text(path: str | Path) -> str:
     """Return a UTF-8 file's text, refusing one past the size limit without reading it all."""
@@ -47,7 +53,9 @@ def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        problem = _without_quotes(error.problem or "")
+        line = "".join(text.split("\n")[mark.line : mark.line + 1]) if mark else ""
+        unseen = (cure for character, cure in _EASILY_MISSED.items() if character in line)
+        problem = next(unseen, _without_quotes(error.problem or ""))
     except (yaml.YAMLError, ValueError, LookupError, AttributeError):
         # PyYAML lets these escape for a control character, a wrong date or a wrong !!tag.
         place, problem = "", "it holds a character or a value that YAML cannot read"
@@ -61,8 +69,6 @@ def _check_size(size: int, source: str) -> None:
 
 
 def _without_quotes(problem: str) -> str:
-    if "'\\t'" in problem:
-        return "found a tab; indent with spaces"
     return re.split(r"""(?:, but (?:found|got))? ['"](?![<:,\]}]|\w+ end)""", problem)[0]
 
 

@@ -37,7 +37,10 @@ def write(tmp_path):
 
 def test_a_file_from_windows_reads_as_a_clean_one(write):
     clean = load_scenario(write(CLEAN))
-    assert load_scenario(write(CLEAN.replace("\n", "\r\n"), "utf-8-sig")) == clean
+    assert (
+        load_scenario(write(CLEAN.replace("\n", "\r\n").replace("steady", "Steady"), "utf-8-sig"))
+        == clean
+    )
     assert clean.providers[0].name == "Zoë 東京" and clean.duration == 1800
 
 
@@ -46,6 +49,7 @@ def test_a_file_from_windows_reads_as_a_clean_one(write):
     [
         ("duration", "duraton", "duraton is not a key. .* Did you mean 'duration'"),
         ("30m", "30", "duration must be a duration with its unit"),
+        ("    config", "\tconfig", "line 4.*found a tab"),
         ("30m", "91d", "duration must be between 0s and the limit of 90 days"),
         ("30m", "30m\nduration: 1h", "line 2.*a key is repeated"),
         ("30m", "30m\nversion: 2", "needs a newer VORQ Lab"),

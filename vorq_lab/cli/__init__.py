@@ -26,6 +26,7 @@ app.command()(room.room)
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     arguments = sizing.spread_metrics(sys.argv[1:])
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["open", *arguments]

@@ -27,7 +27,8 @@ def bot_configs(count: int, template: Scenario) -> dict[str, Config]:
     }
     configs = {habit: keys.config_for(setup.config) for habit, keys in habits.items()}
     # Where the advisor's search starts, with a budget if the work can only be had by holding it.
-    policy = Policy(hold=0.85 if any(d.kind == "batch" for d in template.demand) else None)
+    batch = any(demand.kind == "batch" for demand in template.demand)
+    policy = Policy(hold=0.88, timeout="roomy") if batch else Policy()
     backends = {name: setup.backend_for(name).replace(slots=slots) for name in setup.config.entries}
     advised = policy.config(configs["retrier"], Conditions(backends, setup.reputation, ceiling))
     configs["advised"] = advised or configs["cautious"]

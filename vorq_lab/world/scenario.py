@@ -207,7 +207,7 @@ class Keeper(Part):
 
 def _with_kind(part: object) -> object:
     # A missing kind then gets the message of a wrong one, which lists them all.
-    return {"kind": ""} | part if isinstance(part, dict) else part
+    return part | {"kind": str(part.get("kind", "")).lower()} if isinstance(part, dict) else part
 
 
 _by_kind, _needs_kind = Field(discriminator="kind"), BeforeValidator(_with_kind)
