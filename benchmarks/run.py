@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
 
-from benchmarks import engines, panel, sizing
+from benchmarks import engines, panel, room, sizing
 from benchmarks.recorder import Json, add_recorder_option, load_recorder
 
 AT_LEAST = {
@@ -26,6 +26,7 @@ AT_MOST = {
     "disk_written_in_a_day_mb": 0,
     "forecast_s": 3,
     "size_s": 20,
+    "round_of_forty_s": 120,
 }
 
 
@@ -67,6 +68,7 @@ def main() -> None:
         ],
         "panel": [panel.measure],
         "sizing": [sizing.measure],
+        "room": [room.measure],
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")

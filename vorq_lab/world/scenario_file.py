@@ -53,7 +53,8 @@ def parse_scenario(text: str, *, source: str, folder: Path | None = None) -> Sce
         raise InputError(f"{source}: must be a mapping of {', '.join(Scenario.model_fields)}.")
     if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise InputError(
-            f"{source}: version must be {FORMAT_VERSION}, unquoted. A higher one needs a newer VORQ Lab."
+            f"{source}: version must be {FORMAT_VERSION}, unquoted. "
+            "A higher one needs a newer VORQ Lab."
         )
     providers = document.get("providers")
     if isinstance(providers, list):
