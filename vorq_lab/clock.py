@@ -1,7 +1,7 @@
 """Simulated time: a heap of timers, so that a run costs per event and not per second."""
 
 from collections.abc import Callable
-from heapq import heappop, heappush
+from heapq import heapify, heappop, heappush
 from typing import Any
 
 # What happens first, of things due at the same instant. Within a phase the lower rank does.
@@ -33,7 +33,7 @@ class Clock:
 
     def run_until(self, end: float) -> None:
         """Run every timer due before `end`. Those due exactly then wait for the next call."""
-        timers = self._timers
+        timers, dead = self._timers, 0
         self._halted = False
         while timers and timers[0][0] < end:
             when, _, _, _, callback, argument = heappop(timers)
@@ -42,6 +42,10 @@ class Clock:
                 callback(argument)
                 if self._halted:
                     return
+            elif (dead := dead + 1) > 64 + len(timers) // 16:
+                # A queue leaves a cancelled timer for each job. Sweeping beats popping them all.
+                timers[:], dead = [timer for timer in timers if timer[4] is not None], 0
+                heapify(timers)
         self.now = max(self.now, end)
 
     def halt(self) -> None:

@@ -44,6 +44,7 @@ function render({ model, el }) {
   function draw() {
     const parts = model.get("parts"), frame = model.get("frame");
     while (el.children.length < parts.length) el.append(document.createElement("div"));
+    let figures = 0;
     [...el.children].forEach((box, i) => {
       const part = parts[i] ?? "";
       const text = JSON.stringify(part);
@@ -56,6 +57,7 @@ function render({ model, el }) {
         if (!box.layout) box.replaceChildren(document.createElement("span"));
         box.style.height = `${part.layout.height}px`;
         if (!Plotly) return askForPlotly();
+        if (figures++) return; // One figure to a paint, so that a slider never waits for two.
         const { data, layout } = JSON.parse(text); // plotly.js writes into what it is given.
         Plotly.react(box, data, { ...layout, width: el.clientWidth || 500 }, { staticPlot: true });
       }
@@ -63,6 +65,8 @@ function render({ model, el }) {
     });
     requestAnimationFrame(() =>
       setTimeout(() => {
+        if (frame !== model.get("frame")) return; // A later frame has taken over.
+        if (figures > 1) return draw();
         owed = frame;
         acknowledge();
       }),

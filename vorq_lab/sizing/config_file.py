@@ -34,6 +34,7 @@ class ConfigFile:
             return given
         if isinstance(given, Config):
             return cls.parse(yaml.safe_dump(given.to_mapping(), sort_keys=False), "the config")
-        if "\n" in str(given):  # The text itself, which no message may take for a file's name.
+        # The text itself, which no message may take for a file's name.
+        if "\n" in str(given) or str(given).lstrip().startswith("{"):
             return cls.parse(str(given))
         return cls.parse(read_text(given), str(given), Path(given))

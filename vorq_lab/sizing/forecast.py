@@ -19,7 +19,7 @@ from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.simulation import check_size, simulate
+from vorq_lab.world.simulation import check_size, collector_paused, simulate
 from vorq_lab.world.trace import Trace
 
 DAYS = ("normal", "outage", "hang", "slowdown", "restart")
@@ -197,10 +197,12 @@ def _deaf_to_ctrl_c() -> Iterator[None]:
 
 
 def _play(config: Config, conditions: Conditions, duration: float, seed: int) -> dict[str, Outcome]:
-    return {
-        day: outcome_of(simulate(scenario_for(config, conditions, duration, day, seed)), duration)
-        for day in DAYS
-    }
+    outcomes = {}
+    for day in DAYS:
+        scenario = scenario_for(config, conditions, duration, day, seed)
+        with collector_paused():  # Until the trace is garbage, so that it is looked at only once.
+            outcomes[day] = outcome_of(simulate(scenario), duration)
+    return outcomes
 
 
 def outcome_of(trace: Trace, duration: float) -> Outcome:

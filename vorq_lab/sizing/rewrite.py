@@ -8,6 +8,7 @@ import yaml
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
+from vorq_lab.files import load_yaml
 from vorq_lab.sizing.config_file import ConfigFile
 from vorq_lab.sizing.reasons import changes
 
@@ -35,7 +36,7 @@ def rewrite(file: ConfigFile, advised: Config) -> str:
     # An edit under an anchor reaches whatever merges it, so each of those is then set back.
     text, crlf = file.text.replace("\r\n", "\n"), "\r\n" in file.text
     for _ in range(20 * len(wanted["models"]) + 20):
-        document = yaml.safe_load(text)
+        document = load_yaml(text, f"the copy of {file.source}")
         if not (difference := next(_differences(document, wanted, ()), None)):
             return text.replace("\n", "\r\n") if crlf else text
         text = _edit(text, _tree(yaml.parse(text)), document, *difference)

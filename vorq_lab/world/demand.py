@@ -80,15 +80,23 @@ class Source:
         )
 
 
-def schedule_scripted(order: Scripted, index: int, coordinator: Coordinator, clock: Clock) -> None:
-    """A scripted order leaves nothing to luck, so it is spared a Source and its random streams."""
+def schedule_scripted(orders: dict[int, Scripted], coordinator: Coordinator, clock: Clock) -> None:
+    """Play scripted orders, given by their place in the demand, from a single timer."""
+    for order in orders.values():
+        coordinator.model_id(order.model)
+        coordinator.allow_sla(order.registry, order.sla)
+    to_come = sorted(((order.at, index) for index, order in orders.items()), reverse=True)
 
-    def arrive(_: None) -> None:
+    def await_next() -> None:
+        if to_come:
+            at, index = to_come.pop()
+            clock.call_at(at, ARRIVAL, index, arrive, orders[index])
+
+    def arrive(order: Scripted) -> None:
         listing = coordinator.take_order(
             order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
         )
         listing.script = tuple([(a.takes, a.result, a.retry_after) for a in order.attempts])
+        await_next()
 
-    coordinator.model_id(order.model)
-    coordinator.allow_sla(order.registry, order.sla)
-    clock.call_at(order.at, ARRIVAL, index, arrive, None)
+    await_next()

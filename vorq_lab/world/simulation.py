@@ -55,12 +55,13 @@ class Simulation:
         Random(f"{scenario.seed}/seats").shuffle(seats)
         for setup, seat in zip(scenario.providers, seats, strict=True):
             self._add_provider(setup, seat, len(seats))
-        self._sources: dict[int, Source] = {}
-        for i, demand in enumerate(scenario.demand):
-            if demand.kind == "scripted":
-                schedule_scripted(demand, i, self.coordinator, self.clock)
-            else:
-                self._sources[i] = Source(demand, scenario.seed, i, self.coordinator, self.clock)
+        scripted = {i: d for i, d in enumerate(scenario.demand) if d.kind == "scripted"}
+        schedule_scripted(scripted, self.coordinator, self.clock)
+        self._sources = {
+            i: Source(demand, scenario.seed, i, self.coordinator, self.clock)
+            for i, demand in enumerate(scenario.demand)
+            if i not in scripted
+        }
         self._find_unlimited()
         for i, incident in enumerate(scenario.incidents):
             self.clock.call_at(incident.at, INCIDENT, i, self.strike, incident)
@@ -188,7 +189,7 @@ def check_size(scenario: Scenario, engine: Engine) -> None:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
+def collector_paused() -> Iterator[None]:
     """A run keeps nearly all that it makes, so looking for garbage in it only costs time."""
     was_on = gc.isenabled()
     gc.disable()
@@ -206,7 +207,7 @@ def simulate(
     progress: Callable[[float], object] | None = None,
 ) -> Trace:
     """Play a scenario to its end. `progress` is told the simulated time as it passes."""
-    with _collector_paused(), Simulation(scenario, engine) as simulation:
+    with collector_paused(), Simulation(scenario, engine) as simulation:
         if progress:
             for step in range(1, PROGRESS_STEPS):
                 simulation.run_until(scenario.duration * step / PROGRESS_STEPS)
