@@ -49,9 +49,11 @@ class RoundReport(Document):
         own = self._own
         shown = [row for i, row in enumerate(self._rows) if i < _TOP or row["name"] == own["name"]]
         return [
-            Note("info", f"You came {own['rank']} of {len(self._rows)} in round {own['number']}."),
+            Note(
+                "info", f"Round {own['number']}: your rank is {own['rank']} of {len(self._rows)}."
+            ),
             ranking_table(shown),
-            Note("warn" if own["penalties"] else "info", "What cost you most.", own["cost"]),
+            Note("warn" if own["penalties"] else "info", "What cost you most?", own["cost"]),
             history(self.trace, own["name"], 220),
             "Your run, replayed on the twin and checked against the room's chain.",
         ]
@@ -89,7 +91,7 @@ class Seat(Shown):
         if ranking(trace) != ended["ranking"]:
             raise LabError(
                 "This VORQ Lab replays the round differently from the room's, so it is probably "
-                f"another version. You came {own['rank']}. {own['cost']}"
+                f"another version. Your rank is {own['rank']}. {own['cost']}"
             )
         return RoundReport(trace, own, ended["ranking"])
 

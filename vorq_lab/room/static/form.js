@@ -12,8 +12,8 @@ function show(seat) {
   $("brief").textContent = seat.next.brief;
   if (seat.last) {
     const { number, rank, settled, reputation, cost } = seat.last;
-    $("last").textContent = `Round ${number}: you came ${rank}, with ${settled} settled and
-      reputation ${reputation}. What cost you most: ${cost.replaceAll("`", "")}`;
+    $("last").textContent = `Round ${number}: rank ${rank}, with ${settled} settled and
+      reputation ${reputation}. What cost you most? ${cost.replaceAll("`", "")}`;
   }
   if (arriving && seat.hand_in) {
     const windows = Object.entries(seat.hand_in.rate_limit).map((pair) => pair.join(": "));

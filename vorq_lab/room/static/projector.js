@@ -22,7 +22,7 @@ function columns(ranking) {
 
 function lobby({ next, seats }) {
   const names = seats.map(({ name, ready }) => span(ready ? "ready" : "", ready ? `✓ ${name}` : name));
-  return [element("div", "lobby", element("p", "", next.brief), ...names)];
+  return [element("div", "lobby", element("h2", "", location.origin), element("p", "", next.brief), ...names)];
 }
 
 function side({ playing, next, seats, round }) {
@@ -49,7 +49,7 @@ keepAsking(500, async () => {
   $("title").textContent = round ? `Round ${round.number}: ${round.name}` : "Join the room";
   $("clock").textContent = ended ? "final" : round ? `${round.clock} on the chain` : "";
   $("incident").textContent = (playing && round?.incident) || "";
-  $("address").textContent = `${location.host} · code`;
+  $("address").textContent = round && !playing ? `${location.host} · code` : "code";
   $("code").textContent = board.code;
   $("progress").value = round?.progress ?? 0;
   $("board").replaceChildren(...(round ? columns(round.ranking) : lobby(board)));
