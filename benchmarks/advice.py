@@ -16,6 +16,7 @@ from vorq_lab.world.backend import job_times
 BACKENDS = (
     ("90s", 4, 200, 20, "1h", {"concurrency": 4}),
     ("90s", 4, 1000, 400, "1h", {"concurrency": 4, "rate_limit": {"1h": 400}, "retries": 4}),
+    ("90s", 4, 200, 20, "1h", {"concurrency": 4, "rate_limit": {"1h": 400}, "retries": 4}),
     ("45s,p95=90s", 8, 500, 40, "1h", {"concurrency": 2}),
     ("12s", 2, 1000, 20, "1h", {"concurrency": 2}),
     ("3m,p95=4m", 16, 600, 64, "1h", {"concurrency": 32}),

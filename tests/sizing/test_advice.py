@@ -12,6 +12,7 @@ from vorqd.config import load_config_text
 
 from tests.tools import VORQ_LAB, eventually, vorq_lab
 from vorq_lab import InputError, forecast, make_config, size
+from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.sizing import advisor
 
 SECRETS = ("0xS3CRETWALLET", "s3cretboxkey", "s3cret.internal", "sk-s3cretapikey", "s3cretfromenv")
@@ -134,6 +135,13 @@ def test_advice_keeps_to_a_quota_finds_the_cliff_and_is_shown_on_fresh_seeds(mon
     assert report["cliff"] and report["curve"][-1]["collapse"] > 0.05
     *search, _curve, shown = calls
     assert not shown & set().union(*search)
+
+
+def test_a_quota_that_only_switched_on_holding_is_kept_without_it(tmp_path):
+    report = size(NOTEBOOKS / "examples/vorqd.yaml", reputation=200, ceiling=20, **QUICK)
+    report.write(tmp_path / "new.yaml")
+    assert "        61m: 400 # The vendor's quota.\n" in (tmp_path / "new.yaml").read_text()
+    assert report.to_json()["advised"]["days"]["normal"]["settled_per_hour"]["typical"] > 0.9 * 160
 
 
 def test_when_nothing_meets_the_target_it_says_so(tmp_path):

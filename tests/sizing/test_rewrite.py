@@ -56,6 +56,13 @@ def test_the_real_loader_reads_the_advice_from_a_recorded_config(case):
     assert (real.provider.capacity, backend.concurrency, backend.timeout_s) == (9999, 7, 290)
 
 
+@pytest.mark.parametrize("model", "abcd")
+def test_a_window_is_renamed_for_one_model_alone(model):
+    file = ConfigFile.parse(SHARED)
+    advised = file.config.with_limits(model, rate_limit={"2m": 50})
+    assert parse_config(text := rewrite(file, advised)) == advised and "50 # Vendor." in text
+
+
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 @pytest.mark.parametrize("model", "abcd")
 def test_an_edit_does_not_leak_through_anchors(model, newline):

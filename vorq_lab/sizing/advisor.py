@@ -13,7 +13,7 @@ from vorq_lab.sizing.reasons import changes
 
 SEARCH_SEEDS_FROM = 1_000_000  # Far from the seeds on which the result is shown.
 AS_GOOD = 0.98  # Throughput this close to the best is a tie, and safety breaks it.
-HOLDING_MUST_GAIN = 1.05  # A queue is a hazard that five kinds of day may not show in full.
+SWITCHING_MUST_GAIN = 1.05  # Holding is switched on or off only for a clear gain.
 WAITING_MUST_GAIN = 1.15  # Retrying past the grace pays only while incidents stay short.
 FINALISTS = 3
 
@@ -79,7 +79,7 @@ def advise(
             break
     advised = _ranked(finalists, current, risk)[0].config
 
-    rungs = ladder(advised, conditions)
+    rungs = ladder(current, advised, conditions)
     curve = dict(zip(rungs, play(list(rungs.values()), seeds[: len(few)], 0.8), strict=True))
     before, after = play([current, advised], seeds, 1)
     return Advice(risk, before, after, curve)
@@ -90,8 +90,8 @@ def _ranked(tried: Sequence[Forecast], current: Config, risk: float) -> list[For
         """Jobs an hour, half on a normal day and half on bad ones, less the handicaps."""
         normal, *bad = (day.per_hour.typical for day in forecast.days.values())
         rate, entries = (normal + fmean(bad)) / 2, forecast.config.entries.values()
-        if any(e.hold_budget and not current.entries[e.model].hold_budget for e in entries):
-            rate /= HOLDING_MUST_GAIN
+        if any(bool(e.hold_budget) != bool(current.entries[e.model].hold_budget) for e in entries):
+            rate /= SWITCHING_MUST_GAIN
         if any(entry.limits.total_backoff > FAIL_GRACE for entry in entries):
             rate /= WAITING_MUST_GAIN
         return rate

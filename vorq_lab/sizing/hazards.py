@@ -142,7 +142,7 @@ def _holding(entry: ModelEntry, config: Config, backend: Backend | None) -> Iter
             f"switches on holding. It may hold {held} jobs"
             + (f", and run {concurrency}." if concurrency else ", and run them all at once."),
             f"Held jobs spend their grace in the queue, so an outage can cost {_COST} for each.",
-            "If you meant only a quota, write it for a shorter window, or lower `capacity`.",
+            f"If you meant only a quota, write the window as `{exact(entry.shortest_sla + 60)}`.",
         )
     if backend:
         at_once = min(concurrency or held, backend.slots or held)

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from vorq_lab.daemon.config import Config, ModelEntry, window_seconds
 from vorq_lab.daemon.loader import ConfigError, config_from
+from vorq_lab.durations import exact
 from vorq_lab.rules import FAIL_GRACE, MAX_SLOTS
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.world.backend import job_times
@@ -25,7 +26,8 @@ Timeout = Literal["kept", "tight", "grace", "clipping", "roomy"]
 @dataclass(frozen=True)
 class Policy:
     busy: float = 1  # Concurrency, as a share of the backend's slots.
-    hold: float | None = None  # A hold budget, as a share of what it finishes in the SLA.
+    # A hold budget, as a share of what it finishes in the SLA. 0 is none; None, one if it has one.
+    hold: float | None = None
     depth: float | None = None  # Capacity, in jobs per running job. None requests the ceiling.
     retries: int | None = 0  # None keeps the config's own.
     timeout: Timeout = "grace"
@@ -38,7 +40,7 @@ class Policy:
                 *((1, None, depth) for depth in (None, 1, 1.5, 2, 2.5, 3)),
                 *((busy, None, None) for busy in (0.5, 0.25)),
                 *((1, FULL_BUDGET, depth) for depth in (None, 1.5, 2, 4)),
-                (1, 0.8, None),
+                *((1, hold, None) for hold in (0, 0.8)),
             )
         ]
 
@@ -70,7 +72,9 @@ class Policy:
     def _limits(self, entry: ModelEntry, backend: Backend) -> dict[str, Any]:
         concurrency = max(1, round((backend.slots or 1) * self.busy))
         sla, windows = entry.shortest_sla, dict(entry.limits.rate_limit)
-        if self.hold or entry.hold_budget:
+        if self.hold == 0:
+            windows = _without_holding(entry)
+        elif self.hold or entry.hold_budget:
             # A window already there may be a vendor's quota, so it is kept and never raised.
             quotas = (n * sla / span for span, n in entry.limits.windows.items() if span <= sla)
             finishes = concurrency * sla / backend.mean * (self.hold or FULL_BUDGET)
@@ -95,6 +99,15 @@ class Policy:
         return 10 * ceil(max(slowest, least) / 10)
 
 
+def _without_holding(entry: ModelEntry) -> dict[str, int]:
+    """Make a hold budget's window a minute longer. It still keeps the quota, and holds nothing."""
+    sla, windows = entry.shortest_sla, dict[str, int]()
+    for window, count in entry.limits.rate_limit.items():
+        window = exact(sla + 60) if window_seconds(window) == sla else window
+        windows[window] = min(count, windows.get(window, count))
+    return windows
+
+
 def slowest_job(backend: Backend) -> float:
     """Return a time that no healthy job should reach. An unmeasured tail gets wide room."""
     if backend.samples:
@@ -102,8 +115,8 @@ def slowest_job(backend: Backend) -> float:
     return 1.2 * job_times(backend)(0.9999) if backend.p95 else 3 * backend.mean
 
 
-def ladder(advised: Config, conditions: Conditions) -> dict[int, Config]:
-    """Return configs that hold ever more jobs, by how many, with the advised patience."""
+def ladder(current: Config, advised: Config, conditions: Conditions) -> dict[int, Config]:
+    """Return configs that hold ever more jobs, by how many, within any quota."""
     running = sum(backend.slots or 1 for backend in conditions.backends.values())
     finishes = sum(conditions.sustains(m) * e.shortest_sla for m, e in advised.entries.items())
     top = max(1, min(conditions.ceiling, ceil(3 * finishes)))
@@ -114,7 +127,7 @@ def ladder(advised: Config, conditions: Conditions) -> dict[int, Config]:
         config = advised
         for model, entry in advised.entries.items():
             slots, sla = conditions.backends[model].slots or 1, entry.shortest_sla
-            windows = {w: n for w, n in entry.limits.rate_limit.items() if window_seconds(w) != sla}
+            windows = _without_holding(current.entries[model])
             if held > running:
                 budget = max(held * slots / running, conditions.sustains(model) * sla * FULL_BUDGET)
                 windows[entry.slas[entry.sla_seconds.index(sla)]] = ceil(budget)

@@ -26,6 +26,9 @@ def changes(old: Config, new: Config) -> list[Change]:
             Change(model, (key,), getattr(was, key), getattr(now, key))
             for key in ("concurrency", "retries", "timeout_s")
         ]
+        if was.rate_limit.keys() - now.rate_limit.keys():
+            found.append(Change(model, ("rate_limit",), was.rate_limit, now.rate_limit))
+            continue
         found += [
             Change(model, ("rate_limit", window), was.rate_limit.get(window), count)
             for window, count in now.rate_limit.items()
@@ -48,6 +51,10 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> str:
             f"at reputation {conditions.reputation}, while concurrency guards the backend."
         )
     backend, entry = conditions.backends[change.model], advised.entries[change.model]
+    if change.path == ("rate_limit",):
+        return (
+            "A window a minute longer than the SLA keeps the same quota, and switches holding off."
+        )
     raised = change.new > (change.old or 0)
     match change.path[0]:
         case "concurrency" if change.new < (backend.slots or 1):

@@ -66,12 +66,12 @@ def _merged(old: Any, path: Sequence[Any], value: Any) -> Any:
 def _differences(have: Any, want: Any, path: Path) -> Iterator[tuple[Path, Any]]:
     """List what to set, in `provider` and `models`: all that vorqd reads."""
     if isinstance(want, dict) and isinstance(have, dict):
-        for key in want if path else ("provider", "models"):
-            yield from _differences(have.get(key), want[key], (*path, key))
         for key in have.keys() - want.keys():
             if have[key] != (unset := 0 if key == "retries" else None):
                 # A merged key cannot be taken out again, but it can be given its default.
                 yield (path, want) if path[-1] == "rate_limit" else ((*path, key), unset)
+        for key in want if path else ("provider", "models"):
+            yield from _differences(have.get(key), want[key], (*path, key))
     elif isinstance(want, list) and isinstance(have, list):
         for i, pair in enumerate(zip(have, want, strict=True)):
             yield from _differences(*pair, (*path, i))
@@ -98,6 +98,11 @@ def _tree(events: Iterator[Any]) -> _Node:
 def _edit(text: str, node: _Node, value: Any, path: Path, new: Any) -> str:
     """Return the text with `new` at `path` under `node`, which now holds `value`."""
     event = node.event
+    if not path and node.children and (added := [key for key in new if key not in value]):
+        # A window is renamed where it stands, so that its comment stays with it.
+        for key in node.children[::2]:
+            if key.event.value in value.keys() - new.keys():
+                return f"{text[: key.start]}{added[0]}{text[key.end :]}"
     if not path or isinstance(event, yaml.ScalarEvent | yaml.AliasEvent):
         if isinstance(event, yaml.AliasEvent) and path and isinstance(value, dict):
             changed = _flow({path[0]: _merged(value.get(path[0]), path[1:], new)})

@@ -221,7 +221,7 @@ class SizeReport(Document):
         return [
             verdict,
             *(
-                Note("info", f"{key} {'unset' if old is None else old} → {new}.", sentence)
+                Note("info", f"{key} {_yaml(old)} → {_yaml(new)}.", sentence)
                 for key, old, new, sentence in why
             ),
             _setting(advice.advised, self._notes) + " The search used other seeds.",
@@ -243,6 +243,10 @@ class SizeReport(Document):
             curve(advice),
             _LEGEND,
         ]
+
+
+def _yaml(value: object) -> str:
+    return "unset" if value is None else str(value).replace("'", "")
 
 
 def _replay(forecast: Forecast) -> "Panel":
