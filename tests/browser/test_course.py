@@ -32,7 +32,10 @@ def test_a_lesson_runs_twice_and_answers_its_controls(open_notebook, page, name)
         pause.click()
         expect(pause).to_have_count(0)
     before = screen.inner_text()
-    control = panel.locator(".vq-controls").locator(".noUi-handle, input[type=checkbox]").first
+    controls = notebook.slider("reputation")
+    if not controls.count():
+        controls = panel.locator(".vq-controls")
+    control = controls.locator(".noUi-handle, input[type=checkbox]").first
     control.press("ArrowRight" if control.get_attribute("role") == "slider" else "Space")
     expect(screen).not_to_have_text(before, use_inner_text=True)
 
