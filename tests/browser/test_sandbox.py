@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 
 import psutil
@@ -74,6 +75,11 @@ def test_it_fits_a_laptop_in_both_themes_and_survives_a_reload(sandbox):
     screenshot(sandbox.page, "sandbox-dark")
     sandbox.command("apputils:change-theme", theme="JupyterLab Light")
 
+    # After a reload, Jupyter draws widgets only if every saved output was made by this reader.
+    for cell in (3, 5, 7):
+        sandbox.run(cell)
+    sandbox.show(1)
+    expect(sandbox.stat("time on the chain")).to_have_text(re.compile("^[2-9]:"))
     moment = sandbox.stat("time on the chain").inner_text()
     sandbox.command("docmanager:save")
     sandbox.page.reload()
