@@ -59,7 +59,7 @@ def test_it_fits_a_laptop_in_both_themes_and_survives_a_reload(sandbox):
     pause(sandbox)
     sandbox.evaluate("panel.advance('50m')")
     sandbox.press("Outage")
-    expect(sandbox.panel.locator(".vq-feed")).to_contain_text("backend outage")
+    expect(sandbox.panel.locator(".js-plotly-plot").first).to_contain_text("outage")
     sandbox.evaluate("panel.advance('45m')")
     expect(sandbox.stat("penalties")).not_to_have_text("0")
     sandbox.panel.evaluate("panel => panel.scrollIntoView({block: 'center'})")
