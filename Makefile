@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
 
-.PHONY: lab test lint contracts notebooks bench
+.PHONY: lab site test lint contracts notebooks bench
 
 lab: .venv/lab.stamp  ## Open the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
 	$(BIN)/vorq-lab $(ARGS)
@@ -12,6 +12,9 @@ test: .venv/test.stamp  ## Run every test, and every notebook
 	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory $(NODE_MODULES); fi
 	$(BIN)/python -m pytest
 	$(BIN)/python -m pytest --nbval notebooks
+
+site: .venv/lab.stamp  ## Build the course as a static site, in site/
+	$(BIN)/vorq-lab site site
 
 lint: .venv/test.stamp $(NODE_MODULES)
 	$(BIN)/ruff check .
@@ -35,7 +38,7 @@ $(BIN)/python:
 
 .venv/lab.stamp: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing the lab into .venv. This takes a minute or two, once."
-	$(INSTALL) -e .
+	$(INSTALL) -e '.[rehearse,site]'
 	@touch $@
 
 .venv/test.stamp: pyproject.toml constraints.txt | $(BIN)/python

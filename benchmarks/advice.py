@@ -10,7 +10,7 @@ from types import ModuleType
 from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
 from vorq_lab import make_config, size
 from vorq_lab.daemon.config import DEFAULT_MODEL
-from vorq_lab.world.backend import job_times
+from vorq_lab.sim.backend import job_times
 
 # Job time, backend slots, reputation, ceiling, SLA, and the limits that the config starts with.
 BACKENDS = (

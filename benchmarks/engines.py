@@ -17,7 +17,7 @@ from vorq_lab import Lab, Scenario, make_config, simulate
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.network import Receipt, ops
 from vorq_lab.network.chain.wallets import typed_data
-from vorq_lab.world.simulation import Simulation
+from vorq_lab.sim.simulation import Simulation
 
 DAY = 86_400
 

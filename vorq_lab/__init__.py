@@ -10,21 +10,21 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import load_config, make_config, parse_config
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.network import reverts
-from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.scenario_file import load_scenario
-from vorq_lab.world.simulation import simulate
-from vorq_lab.world.trace import Trace
+from vorq_lab.scenario.file import load_scenario
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.trace import Trace
 
 if TYPE_CHECKING:
+    from vorq_lab.api.sizing import check, forecast, size
     from vorq_lab.lab.lab import Lab
-    from vorq_lab.panels.sandbox import sandbox
-    from vorq_lab.workbench.api import check, forecast, size
+    from vorq_lab.widgets.sandbox import sandbox
 
 # Imported on first use, so that the twin runs without web3, widgets or plots.
 _LAZY = {
     "Lab": "vorq_lab.lab.lab",
-    "sandbox": "vorq_lab.panels.sandbox",
-    **dict.fromkeys(("check", "forecast", "size"), "vorq_lab.workbench.api"),
+    "sandbox": "vorq_lab.widgets.sandbox",
+    **dict.fromkeys(("check", "forecast", "size"), "vorq_lab.api.sizing"),
 }
 
 __all__ = [

@@ -1,7 +1,7 @@
 """Between the format of the daemon's recordings and the lab's scenarios and traces."""
 
 from vorq_lab.daemon.events import Booted, GrantRead, Polled
-from vorq_lab.world.scenario import Scenario
+from vorq_lab.scenario.model import Scenario
 
 
 def scenario_of(run):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from vorq_lab import InputError, Scenario, make_config
 from vorq_lab.daemon.events import AttemptStarted, Booted
 from vorq_lab.network import Receipt, events
-from vorq_lab.world.simulation import Simulation
+from vorq_lab.sim.simulation import Simulation
 
 limits = st.fixed_dictionaries(
     {

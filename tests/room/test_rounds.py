@@ -15,8 +15,8 @@ from vorq_lab.room.client import Seat
 from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.round import SHIPPED, build_round, load_round
-from vorq_lab.world.scenario_file import shipped_scenarios
-from vorq_lab.world.simulation import Simulation
+from vorq_lab.scenario.file import shipped_scenarios
+from vorq_lab.sim.simulation import Simulation
 
 
 @pytest.fixture(autouse=True)

@@ -10,7 +10,7 @@ from tests.tools import eventually, vorq_lab
 from vorq_lab import InputError, simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.room.store import Store
-from vorq_lab.world.scenario_file import parse_scenario
+from vorq_lab.scenario.file import parse_scenario
 
 FORMAT_1 = Path(__file__).with_name("room_format_1.sql")
 

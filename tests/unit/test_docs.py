@@ -7,7 +7,7 @@ import pytest
 from tests.tools import ROOT
 from vorq_lab import simulate
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.world.scenario_file import parse_scenario
+from vorq_lab.scenario.file import parse_scenario
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 

@@ -11,10 +11,10 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from tests.panels import click, drawn, set_value
 from vorq_lab import Lab, load_scenario, sandbox
+from vorq_lab.scenario.file import shipped_scenarios
 from vorq_lab.views.history import MOST_POINTS, comparison, history
 from vorq_lab.views.readouts import slot_counts
 from vorq_lab.views.timeline import timeline
-from vorq_lab.world.scenario_file import shipped_scenarios
 
 
 @pytest.fixture

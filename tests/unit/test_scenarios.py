@@ -7,7 +7,7 @@ import pytest
 
 from tests.tools import vorq_lab
 from vorq_lab import InputError, Scenario, load_scenario, make_config, simulate
-from vorq_lab.world.scenario_file import shipped_scenarios
+from vorq_lab.scenario.file import shipped_scenarios
 
 CLEAN = """\
 duration: 30m

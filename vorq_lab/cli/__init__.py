@@ -13,16 +13,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     help="VORQ Lab. With no command it opens the notebooks, and passes its options to JupyterLab.",
 )
-app.command("open", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(
-    notebooks.open_lab
-)
-app.command()(notebooks.init)
+app.add_typer(notebooks.app)
 app.command()(doctor.doctor)
 app.command()(run.run)
 app.command()(sizing.check)
 app.command()(sizing.forecast)
 app.command()(sizing.size)
-app.command()(room.room)
+app.add_typer(room.app)
 
 
 def main() -> None:

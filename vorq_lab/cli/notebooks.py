@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context
+from typer import Argument, Context, Typer
 
 from vorq_lab.bundled import IN_CHECKOUT, NOTEBOOKS
 from vorq_lab.errors import InputError
@@ -15,7 +15,10 @@ from vorq_lab.network.chain.binary import find_anvil
 FIRST_NOTEBOOK = "00_welcome.ipynb"
 FOLDER = Path("vorq-lab-notebooks")
 
+app = Typer()
 
+
+@app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     """Copy the notebooks into a folder. Files that are already there are left as they are."""
     copied = kept = 0
@@ -35,6 +38,7 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     print(f"{folder}: copied {copied} files, and left {kept} that were already there.", flush=True)
 
 
+@app.command("open", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def open_lab(context: Context) -> None:
     """Open the notebooks in JupyterLab, which gets any options, such as --port."""
     find_anvil()  # Any trouble shows here, and not later in the first cell.

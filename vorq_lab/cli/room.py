@@ -5,14 +5,17 @@ from pathlib import Path
 from typing import Annotated
 
 from filelock import FileLock, Timeout
-from typer import Option
+from typer import Option, Typer
 
 from vorq_lab.cli.terminal import check_output
 from vorq_lab.errors import InputError
 from vorq_lab.files import write_text
 from vorq_lab.network.chain.binary import find_anvil
 
+app = Typer()
 
+
+@app.command()
 def room(
     host: Annotated[str, Option(help="0.0.0.0 lets other machines in.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65_535)] = 8765,

@@ -10,11 +10,11 @@ from vorq_lab.cli.terminal import check_output, progress, say, table
 from vorq_lab.errors import InputError
 from vorq_lab.files import write_text
 from vorq_lab.network import Engine
+from vorq_lab.scenario.file import load_scenario, shipped_scenarios
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import check_size, simulate
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
-from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.scenario_file import load_scenario, shipped_scenarios
-from vorq_lab.world.simulation import check_size, simulate
-from vorq_lab.world.trace import Trace
 
 
 def run(

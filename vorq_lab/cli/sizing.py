@@ -13,7 +13,7 @@ from vorq_lab.errors import InputError
 from vorq_lab.files import write_text
 
 if TYPE_CHECKING:
-    from vorq_lab.workbench.document import Document
+    from vorq_lab.views.document import Document
 
 _EACH = " Repeat it as MODEL=VALUE for models that differ."
 
@@ -63,7 +63,7 @@ def check(
     as_json: AsJson = False,
 ) -> None:
     """Say what a vorqd.yaml requests, and warn of what vorqd accepts in silence."""
-    from vorq_lab.workbench import api
+    from vorq_lab.api import sizing as api
 
     report = api.check(
         file,
@@ -100,7 +100,7 @@ def forecast(
     html: Html = None,
 ) -> None:
     """Play a vorqd.yaml on a normal day, and under an outage, a hang, a slowdown and a restart."""
-    from vorq_lab.workbench import api
+    from vorq_lab.api import sizing as api
 
     if replay and as_json:
         raise InputError("--replay prints a table, so it does not go with --json.")
@@ -132,7 +132,7 @@ def size(
     html: Html = None,
 ) -> None:
     """Search for the limits that settle most within a risk. Exits with 1 if none meets it."""
-    from vorq_lab.workbench import api
+    from vorq_lab.api import sizing as api
 
     check_output(html, *_inputs(context))
     check_output(write, *_inputs(context))
@@ -155,7 +155,7 @@ def _is_yaml(word: str) -> bool:
 
 
 def _setting(context: Context) -> dict[str, Any]:
-    from vorq_lab.workbench.api import Setting
+    from vorq_lab.api.sizing import Setting
 
     given = {key: context.params[key] for key in Setting.__annotations__}
     return {key: value for key, value in given.items() if value not in (None, (), [])}

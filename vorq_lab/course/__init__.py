@@ -4,7 +4,7 @@ Each `lessonN` has a `predict`, a `panel` and a `check`. They are built from a `
 `verdict`, the contracts' `source`, and the scenarios of `stage`.
 """
 
+from vorq_lab.course.setting import compare, start_daemon
 from vorq_lab.course.source import solidity
-from vorq_lab.course.stage import compare, start_daemon
 
 __all__ = ["compare", "solidity", "start_daemon"]

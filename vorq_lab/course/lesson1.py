@@ -2,15 +2,15 @@
 
 from vorq_lab import rules
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import BY_HAND, landed
+from vorq_lab.course.setting import BY_HAND, landed
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
-from vorq_lab.panels import parts
-from vorq_lab.panels.controls import Button, Heading, Row, Slider
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.widgets import parts
+from vorq_lab.widgets.controls import Button, Heading, Row, Slider
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _REPUTATION, _CEILING, _REQUEST, _GOAL = 200, 16, 4, 3

@@ -7,9 +7,6 @@ from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.network import Engine
-from vorq_lab.panels import knobs, parts
-from vorq_lab.panels.controls import Heading, Row
-from vorq_lab.panels.panel import Panel
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS, bot_configs
 from vorq_lab.room.client import Seat
@@ -17,8 +14,11 @@ from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import BOT_PREFIX, HandIn
 from vorq_lab.room.round import build_round, load_round
 from vorq_lab.room.solo import SEED, SoloSeat
-from vorq_lab.world.simulation import simulate
-from vorq_lab.world.trace import Trace
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.trace import Trace
+from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets.controls import Heading, Row
+from vorq_lab.widgets.panel import Panel
 
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
 _UNSEEN_SEED, _CLOSE_ENOUGH = 4242, 0.9

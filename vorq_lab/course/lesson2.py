@@ -3,20 +3,20 @@
 from dataclasses import replace
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import BACKEND_SLOTS, stage
+from vorq_lab.course.setting import BACKEND_SLOTS, stage
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
-from vorq_lab.panels import knobs, parts
-from vorq_lab.panels.controls import Heading
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.lab.run import Run
 from vorq_lab.rules import settles_to_reach
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.history import comparison
-from vorq_lab.world.simulation import simulate
-from vorq_lab.world.trace import Trace
+from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets.controls import Heading
+from vorq_lab.widgets.panel import Panel
 
 _REPUTATION, _SOON = 200, 600
 _STARTER = make_config(capacity=4, concurrency=4)

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Any
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import Parts, penalty_ages, stage
+from vorq_lab.course.setting import Parts, penalty_ages, stage
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
-from vorq_lab.panels import knobs, parts
-from vorq_lab.panels.controls import Heading, Slider
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.lab.run import Run
+from vorq_lab.sim.simulation import simulate
 from vorq_lab.views.history import reputation_close_up
+from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets.controls import Heading, Slider
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
-from vorq_lab.world.simulation import simulate
 
 _STARTER = make_config(capacity=20, concurrency=4, retries=0)
 _BAD_JOBS = {"one job in": 9, "errors after": 301}

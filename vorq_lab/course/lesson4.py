@@ -3,19 +3,19 @@
 from math import inf
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import Parts, stage
+from vorq_lab.course.setting import Parts, stage
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
-from vorq_lab.panels import parts
-from vorq_lab.panels.controls import Button, Heading, Slider
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.lab.run import Run
+from vorq_lab.scenario.model import Keeper
 from vorq_lab.views.readouts import stats
+from vorq_lab.widgets import parts
+from vorq_lab.widgets.controls import Button, Heading, Slider
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
-from vorq_lab.world.scenario import Keeper
 
 _STUCK_FOR = 70 * 60
 

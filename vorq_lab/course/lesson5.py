@@ -1,16 +1,16 @@
 """Who can stop me?"""
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import BY_HAND
+from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.run import Run
 from vorq_lab.network import Receipt, ops
-from vorq_lab.panels import parts
-from vorq_lab.panels.controls import Heading, Switch
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
 from vorq_lab.views.page import html_table
+from vorq_lab.widgets import parts
+from vorq_lab.widgets.controls import Heading, Switch
+from vorq_lab.widgets.panel import Panel
 
 _OTHER_MODEL = "example/embed"
 # In the contract's order: each gate's revert, its switch, and its question.

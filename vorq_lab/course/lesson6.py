@@ -1,16 +1,16 @@
 """What if the registry is replaced?"""
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import stage
+from vorq_lab.course.setting import stage
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.run import Run
 from vorq_lab.network.ops import REGISTRIES
-from vorq_lab.panels import parts
-from vorq_lab.panels.controls import Heading, Switch
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
 from vorq_lab.views.page import html_table
+from vorq_lab.widgets import parts
+from vorq_lab.widgets.controls import Heading, Switch
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _OLD_JOBS = 3

@@ -6,7 +6,7 @@ from html import escape
 from typing import get_args
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import stage, start_daemon
+from vorq_lab.course.setting import stage, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.events import GrantRead, Limit, Polled
@@ -14,11 +14,11 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import exact
 from vorq_lab.errors import did_you_mean
 from vorq_lab.lab.lab import Lab
-from vorq_lab.panels import knobs, parts
-from vorq_lab.panels.controls import Heading, Row
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.lab.run import Run
 from vorq_lab.views.page import Table
+from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets.controls import Heading, Row
+from vorq_lab.widgets.panel import Panel
 
 _SECOND_MODEL = "example/embed"
 

@@ -1,17 +1,17 @@
 """Can I take a day's work in the morning?"""
 
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import stage, start_daemon
+from vorq_lab.course.setting import stage, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.panels import knobs, parts
-from vorq_lab.panels.controls import Heading, Row
-from vorq_lab.panels.panel import Panel
-from vorq_lab.panels.run import Run
+from vorq_lab.lab.run import Run
+from vorq_lab.sim.simulation import simulate
 from vorq_lab.views.page import prose
+from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets.controls import Heading, Row
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
-from vorq_lab.world.simulation import simulate
 
 _BATCH, _GOAL, _JOB_TIME, _CEILING = 240, 170, "30m", 1000
 _ORDERS = [{"kind": "batch", "orders": _BATCH, "sla": "24h"}]

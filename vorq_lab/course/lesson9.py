@@ -1,18 +1,18 @@
 """What should I configure?"""
 
+from vorq_lab.api.sizing import Source
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course.bench import Bench
 from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.stage import stage
+from vorq_lab.course.setting import stage
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
+from vorq_lab.scenario.model import Backend
+from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.forecast import forecasts
-from vorq_lab.workbench.api import Source
-from vorq_lab.workbench.bench import Bench
-from vorq_lab.world.scenario import Backend
-from vorq_lab.world.simulation import simulate
 
 _BUDGETS, _HOURS = (35, 100), 6
 _STARTER = make_config(capacity=6, concurrency=6)

@@ -7,8 +7,8 @@ from typing import Any
 import ipywidgets as widgets
 
 from vorq_lab.errors import LabError
-from vorq_lab.panels.shown import ShownAsWidget
 from vorq_lab.views.page import card, prose, styled
+from vorq_lab.widgets.shown import ShownAsWidget
 
 
 @dataclass(frozen=True)

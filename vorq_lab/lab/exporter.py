@@ -5,8 +5,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from threading import Thread
 
 from vorq_lab.errors import InputError
-from vorq_lab.world.metrics import metrics_page
-from vorq_lab.world.trace import Trace
+from vorq_lab.trace.metrics import metrics_page
+from vorq_lab.trace.trace import Trace
 
 
 def serve(trace: Trace, provider: str, port: int) -> tuple[str, Callable[[], None]]:

@@ -12,15 +12,15 @@ from vorq_lab.errors import InputError, LabError, did_you_mean
 from vorq_lab.lab.actors import MAX_MILLI, Curation, Job, Provider, known_registry, whole
 from vorq_lab.lab.exporter import serve
 from vorq_lab.lab.transaction import Transaction
-from vorq_lab.network import Engine, Receipt, ops
+from vorq_lab.network import DEFAULT_ENGINE, Engine, Receipt, ops
 from vorq_lab.network.chain.network import PROVIDERS, Chain
 from vorq_lab.network.reverts import Revert
 from vorq_lab.rules import MAX_REPUTATION, MAX_SLOTS
-from vorq_lab.world.book import Listing
-from vorq_lab.world.metrics import metrics_page
-from vorq_lab.world.scenario import MAX_DURATION, Scenario
-from vorq_lab.world.simulation import Simulation
-from vorq_lab.world.trace import Trace
+from vorq_lab.scenario.model import MAX_DURATION, Scenario
+from vorq_lab.sim.book import Listing
+from vorq_lab.sim.simulation import Simulation
+from vorq_lab.trace.metrics import metrics_page
+from vorq_lab.trace.trace import Trace
 
 if TYPE_CHECKING:
     from web3 import Web3
@@ -39,7 +39,7 @@ class Lab:
         self.curation = Curation(self)
 
     @classmethod
-    def start(cls, scenario: Scenario | None = None, *, engine: Engine = "chain") -> Self:
+    def start(cls, scenario: Scenario | None = None, *, engine: Engine = DEFAULT_ENGINE) -> Self:
         """Start a chain and deploy the contracts. Without a scenario, nobody else is on it."""
         gc.collect()  # Stops the chains of labs that a re-run cell has left behind.
         return cls(Simulation(scenario or Scenario(name="lab", keeper=None), engine))

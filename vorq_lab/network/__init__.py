@@ -5,6 +5,7 @@ runs the Solidity on anvil; `twin` runs the same rules in plain Python. Both spe
 seconds since the start, never in addresses or hashes, so their receipts compare equal.
 """
 
+import sys
 from typing import Literal
 
 from vorq_lab.errors import InputError
@@ -13,7 +14,10 @@ from vorq_lab.network.twin import Twin
 
 Engine = Literal["chain", "twin"]
 
-__all__ = ["Engine", "Network", "Receipt", "start_network"]
+# The engine of whatever names none. Python in a browser cannot start a process, so it has no anvil.
+DEFAULT_ENGINE: Engine = "twin" if sys.platform == "emscripten" else "chain"
+
+__all__ = ["DEFAULT_ENGINE", "Engine", "Network", "Receipt", "start_network"]
 
 
 def start_network(engine: Engine, *, providers: int = 20) -> Network:

@@ -4,8 +4,8 @@ from itertools import groupby
 from typing import Any
 
 from vorq_lab.rules import PENALTY
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.page import Table
-from vorq_lab.world.trace import Trace
 
 Json = dict[str, Any]
 

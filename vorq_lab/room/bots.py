@@ -5,9 +5,9 @@ from math import ceil
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
 from vorq_lab.room.hand_in import BOT_PREFIX, HandIn
+from vorq_lab.scenario.model import Scenario
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.policies import Policy
-from vorq_lab.world.scenario import Scenario
 
 HABITS = ("cautious", "hoarder", "retrier", "advised")
 

@@ -7,18 +7,19 @@ from typing import Any
 import httpx
 from platformdirs import user_cache_path
 
+from vorq_lab.api.report import Report
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.room.board import Json, ranking, ranking_table
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.store import new_token
+from vorq_lab.scenario.file import parse_scenario
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.trace import Trace
+from vorq_lab.views.document import Block, Note
 from vorq_lab.views.history import history
 from vorq_lab.views.page import Shown, card
-from vorq_lab.workbench.document import Block, Document, Note
-from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.scenario_file import parse_scenario
-from vorq_lab.world.simulation import simulate
-from vorq_lab.world.trace import Trace
 
 _TOP = 5
 
@@ -35,7 +36,7 @@ class Message(Shown):
         return card("info", self.title, self.text)
 
 
-class RoundReport(Document):
+class RoundReport(Report):
     """How one seat did. `trace` is the whole round."""
 
     def __init__(self, trace: Trace, own: Json, rows: list[Json]) -> None:

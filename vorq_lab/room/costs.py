@@ -3,8 +3,8 @@
 from collections import Counter
 from math import inf
 
+from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
-from vorq_lab.world.trace import Trace
 
 NOT_YOURS = ("no orders", "incident")
 _CAUSES = {

@@ -9,7 +9,7 @@ from pydantic import Field
 from vorq_lab.daemon.config import Config, Limits
 from vorq_lab.daemon.loader import config_from
 from vorq_lab.errors import InputError
-from vorq_lab.world.part import Part
+from vorq_lab.scenario.checked import Checked
 
 MAX_NAME = 32
 BOT_PREFIX = "bot: "
@@ -22,7 +22,7 @@ Window = Annotated[str, Field(max_length=8)]
 _DEFAULT = Limits()
 
 
-class HandIn(Part):
+class HandIn(Checked):
     """The bounds keep any one config from slowing a round. The round names the model and SLA."""
 
     capacity: Count | None = None

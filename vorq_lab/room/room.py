@@ -18,10 +18,10 @@ from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import HandIn, clean_name
 from vorq_lab.room.round import brief, build_round, practice_round
 from vorq_lab.room.store import Store
-from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.scenario_file import dump_scenario, parse_scenario
-from vorq_lab.world.simulation import Simulation, check_size
-from vorq_lab.world.trace import Trace
+from vorq_lab.scenario.file import dump_scenario, parse_scenario
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import Simulation, check_size
+from vorq_lab.trace.trace import Trace
 
 MAX_SEATS = 60
 STEPS = 400  # The board is brought up to date this often in a round.

@@ -9,7 +9,8 @@ from random import Random
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact, spoken
-from vorq_lab.world.scenario import (
+from vorq_lab.scenario.file import load_scenario
+from vorq_lab.scenario.model import (
     Batch,
     Crash,
     Demand,
@@ -19,7 +20,6 @@ from vorq_lab.world.scenario import (
     Scripted,
     Steady,
 )
-from vorq_lab.world.scenario_file import load_scenario
 
 SHIPPED = ("ramp", "outage", "day-batch")
 SHIFT = (

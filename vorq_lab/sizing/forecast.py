@@ -17,10 +17,10 @@ from joblib import Parallel, delayed
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import check_size, collector_paused, simulate
 from vorq_lab.sizing.conditions import Conditions
-from vorq_lab.world.scenario import Scenario
-from vorq_lab.world.simulation import check_size, collector_paused, simulate
-from vorq_lab.world.trace import Trace
+from vorq_lab.trace.trace import Trace
 
 DAYS = ("normal", "outage", "hang", "slowdown", "restart")
 STRIKES_BETWEEN = (0.25, 0.45)  # Shares of the run. The moment differs from seed to seed.

@@ -10,8 +10,8 @@ from typing import Any, Literal
 from vorq_lab.daemon.config import LIMIT_KEYS, Config, Limits, ModelEntry
 from vorq_lab.durations import exact, spoken
 from vorq_lab.rules import FAIL_GRACE, PENALTY
+from vorq_lab.scenario.model import Backend
 from vorq_lab.sizing.config_file import ConfigFile
-from vorq_lab.world.scenario import Backend
 
 Code = Literal[
     "misspelt", "misplaced", "listed-twice", "backoff", "no-timeout", "holding", "budget", "margin"

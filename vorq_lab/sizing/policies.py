@@ -12,9 +12,9 @@ from vorq_lab.daemon.config import Config, ModelEntry, window_seconds
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.durations import exact
 from vorq_lab.rules import FAIL_GRACE, MAX_SLOTS
+from vorq_lab.scenario.model import Backend
+from vorq_lab.sim.backend import job_times
 from vorq_lab.sizing.conditions import Conditions
-from vorq_lab.world.backend import job_times
-from vorq_lab.world.scenario import Backend
 
 FULL_BUDGET = 0.98  # Of what the backend finishes in an SLA.
 IN_GRACE = FAIL_GRACE - 10

@@ -9,10 +9,10 @@ from typing import Any
 
 from vorq_lab.durations import spoken
 from vorq_lab.rules import MAX_REPUTATION
+from vorq_lab.trace.events import Standing
+from vorq_lab.trace.ledger import ProviderRecord
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.theme import COLOURS, GRID, SERIES, Figure, layout, plot_text
-from vorq_lab.world.events import Standing
-from vorq_lab.world.ledger import ProviderRecord
-from vorq_lab.world.trace import Trace
 
 MOST_POINTS = 400  # About a point to a pixel. More would cost time, and show nothing new.
 HEADROOM = 1.08

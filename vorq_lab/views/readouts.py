@@ -8,10 +8,10 @@ from itertools import islice
 from vorq_lab.daemon import events as daemon
 from vorq_lab.durations import clock_time, exact
 from vorq_lab.network import Receipt, ops
+from vorq_lab.sim.simulation import Simulation
+from vorq_lab.trace.events import Disturbed, Event
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.receipts import call_text, result_text
-from vorq_lab.world.events import Disturbed, Event
-from vorq_lab.world.simulation import Simulation
-from vorq_lab.world.trace import Trace
 
 # Each state has a sign as well as a colour.
 SIGNS = {

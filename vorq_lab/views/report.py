@@ -2,11 +2,11 @@
 
 from html import escape
 
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.history import comparison, history
 from vorq_lab.views.page import html_figure, html_table, offline_page
 from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
 from vorq_lab.views.timeline import timeline
-from vorq_lab.world.trace import Trace
 
 MOST_DETAILED = 12  # Providers that get figures of their own.
 

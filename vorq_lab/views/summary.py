@@ -1,7 +1,7 @@
 """A run in a sentence and a table, for the terminal, the report and a panel's text form."""
 
 from vorq_lab.durations import spoken
-from vorq_lab.world.trace import Trace
+from vorq_lab.trace.trace import Trace
 
 _COLUMNS = {
     "settled": "settled",

@@ -9,9 +9,9 @@ from typing import Any
 
 from vorq_lab.durations import spoken
 from vorq_lab.rules import FAIL_GRACE
+from vorq_lab.trace.ledger import JobRecord, ProviderRecord
+from vorq_lab.trace.trace import Trace
 from vorq_lab.views.theme import COLOURS, GREY, Figure, layout, plot_text
-from vorq_lab.world.ledger import JobRecord, ProviderRecord
-from vorq_lab.world.trace import Trace
 
 ROW_HEIGHT = 13
 _TICKS = (0, 60, 300, 900, 1800, 3600, 3 * 3600, 6 * 3600, 12 * 3600, 86_400)

@@ -1,0 +1,1 @@
+"""The functions behind the commands, and the reports that they return."""

@@ -1,0 +1,14 @@
+"""What every report shares."""
+
+from typing import Any
+
+from vorq_lab.views.document import Document
+
+
+class Report(Document):
+    """A document that a notebook shows with its figures."""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        from vorq_lab.widgets.viewer import view  # Imported late: a terminal needs no widgets.
+
+        return view(self._drawn(), getattr(self, "replay", None), repr(self))

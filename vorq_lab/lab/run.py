@@ -1,0 +1,113 @@
+"""A scenario in play, whose settings a reader changes as it goes."""
+
+from dataclasses import replace
+from typing import Any
+
+from vorq_lab.daemon.config import Config, Limits
+from vorq_lab.daemon.loader import ConfigError, config_from
+from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.transaction import Transaction
+from vorq_lab.scenario.model import (
+    Backend,
+    CurationChange,
+    Demand,
+    Keeper,
+    ProviderSetup,
+    Scenario,
+)
+from vorq_lab.sim.simulation import Simulation
+from vorq_lab.trace.trace import Trace
+
+
+class Run:
+    """`scenario` always holds the current settings, so it can be saved or played again."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.simulation = Simulation(scenario)
+        self.lab = Lab(self.simulation)
+        self.memory: dict[str, Any] = {}  # The settings of a lesson's own controls.
+        self.latest: Transaction | None = None  # The last one that a control sent.
+        # The config as the sliders have it, and why the loader refuses it, if it does.
+        self._draft: Config | None = None
+        self.refusal = ""
+        self.provider, self.model = "", ""
+        if scenario.providers:
+            self.focus(scenario.providers[0].name)
+
+    def again(self, scenario: Scenario | None = None) -> "Run":
+        """Return a run from time 0 with the same settings, on a new chain."""
+        run = Run(scenario or self.scenario)
+        run.memory = self.memory
+        if scenario is None and self.scenario.providers:
+            run.focus(self.provider, self.model)
+        return run
+
+    def focus(self, provider: str, model: str | None = None) -> None:
+        """Choose the provider and the model that the controls act on."""
+        self.provider, self._draft, self.refusal = provider, None, ""
+        self.model = model or self.setup.config.models[0].model
+
+    @property
+    def trace(self) -> Trace:
+        return self.simulation.trace
+
+    @property
+    def setup(self) -> ProviderSetup:
+        return next(p for p in self.scenario.providers if p.name == self.provider)
+
+    @property
+    def config(self) -> Config:
+        return self._draft or self.setup.config
+
+    @property
+    def limits(self) -> Limits:
+        return self.config.entries[self.model].limits
+
+    @property
+    def backend(self) -> Backend:
+        return self.setup.backend_for(self.model)
+
+    def curate(self, **changes: Any) -> None:
+        """Have curation set `reputation`, `ceiling` or `listed`."""
+        self.simulation.strike(CurationChange(provider=self.provider, **changes))
+        self._change_setup(**changes)
+
+    def set_capacity(self, capacity: int | None) -> None:
+        self._try(replace(self.config, stated_capacity=capacity))
+
+    def set_limits(self, model: str | None = None, **changes: Any) -> None:
+        self._try(self.config.with_limits(model or self.model, **changes))
+
+    def set_backend(self, **changes: Any) -> None:
+        backend = self.backend.replace(**changes)
+        if len(self.setup.config.entries) == 1:
+            self._change_setup(backend=backend, backends={})
+        else:
+            self._change_setup(backends=self.setup.backends | {self.model: backend})
+
+    def set_demand(self, index: int, demand: Demand) -> None:
+        self.simulation.change_demand(index, demand)
+        others = self.scenario.demand
+        self.scenario = self.scenario.replace(
+            demand=(*others[:index], demand, *others[index + 1 :])
+        )
+
+    def set_keeper(self, keeper: Keeper | None) -> None:
+        self.simulation.change_keeper(keeper)
+        self.scenario = self.scenario.replace(keeper=keeper)
+
+    def _try(self, draft: Config) -> None:
+        try:
+            config = config_from(draft.to_mapping())
+        except ConfigError as error:
+            self._draft, self.refusal = draft, str(error)
+        else:
+            self._draft, self.refusal = None, ""
+            self._change_setup(config=config)
+
+    def _change_setup(self, **changes: Any) -> None:
+        setup = self.setup.replace(**changes)
+        providers = [setup if p.name == setup.name else p for p in self.scenario.providers]
+        self.scenario = self.scenario.replace(providers=providers)
+        self.simulation.change_provider(setup)

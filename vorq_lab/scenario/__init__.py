@@ -1,0 +1,1 @@
+"""What is to happen in a run: its `model`, and the `file` that holds it."""
