@@ -1,0 +1,72 @@
+"""Serves a built site, and reads it as someone with only a browser does."""
+
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
+
+from tests.browser.jupyter import Notebook
+
+# Browsers treat loopback as secure. Under this name it is plain HTTP, as on a local network.
+LAN_NAME = "laptop.test"
+
+
+def launch_offline(playwright, path):
+    """Return a Chromium in which no name resolves, but for those of loopback."""
+    rules = f"MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    flags = ["--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
+    return playwright.chromium.launch(
+        executable_path=path, args=[*flags, f"--host-resolver-rules={rules}"]
+    )
+
+
+class _Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@contextmanager
+def served(site):
+    """Yield the site's address, which is under a sub-path."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Quiet, directory=site.parent)) as server:
+        Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://{LAN_NAME}:{server.server_port}/{site.name}/"
+        finally:
+            server.shutdown()
+
+
+class Reader(Notebook):
+    """One browser profile, which notes every request that leaves the site's own host."""
+
+    def __init__(self, browser, address):
+        self.address, self.outside = address, []
+        self.context = browser.new_context(viewport={"width": 1280, "height": 800})
+        own = ("/".join(address.split("/")[:3]) + "/", "blob:", "data:")
+        self.context.on("request", lambda r: r.url.startswith(own) or self.outside.append(r.url))
+        self.page = self.context.new_page()
+        self.panel = self.page.locator(".vq-panel").first
+
+    def open(self, name):
+        self.page.goto(f"{self.address}lab/index.html?path={name}")
+        self.page.wait_for_function(
+            "name => window.jupyterapp?.shell.currentWidget?.context?.path === name", arg=name
+        )
+        self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
+        self.wait_until_idle()
+
+    def run_code(self, code):
+        """Run code as a new last cell, and return the text that it shows."""
+        add = "nb.model.sharedModel.addCell({cell_type: 'code', source: arg})"
+        self._content(add, code)
+        self.run(len(self.cells()) - 1)
+        return text_of(self.cells()[-1])
+
+
+def text_of(cell):
+    def text(output):
+        if output["output_type"] == "error":
+            return "\n".join([f"Error {output['ename']}: {output['evalue']}", *output["traceback"]])
+        return "".join(output.get("text") or output["data"].get("text/plain", ""))
+
+    return "\n".join(map(text, cell.get("outputs", ())))

@@ -1,0 +1,28 @@
+// Says when Python is still starting, and runs the welcome page so that it opens playing.
+const WELCOME = "00_welcome.ipynb";
+
+while (!window.jupyterapp) await new Promise((done) => setTimeout(done, 50));
+const app = window.jupyterapp;
+const welcomed = new WeakSet();
+
+async function follow(page) {
+  const starting = document.getElementById("vq-starting");
+  starting.hidden = !page?.sessionContext;
+  if (starting.hidden) return;
+  await page.context.ready;
+  await page.sessionContext.ready;
+  await page.sessionContext.session?.kernel?.info;
+  if (page !== app.shell.currentWidget) return;
+  starting.hidden = true;
+  if (page.context.path === WELCOME && !welcomed.has(page)) {
+    welcomed.add(page);
+    await app.commands.execute("notebook:run-all-cells");
+    page.content.activeCellIndex = 0;
+    await page.content.scrollToItem(0, "start");
+  }
+}
+
+await app.restored;
+app.shell.collapseLeft();
+app.shell.currentChanged.connect((_, { newValue }) => follow(newValue));
+follow(app.shell.currentWidget);
