@@ -2,21 +2,29 @@
 
 from collections.abc import Callable
 from heapq import heapify, heappop, heappush
+from itertools import repeat
 from typing import Any
 
 # What happens first, of things due at the same instant. Within a phase the lower rank does.
 INCIDENT, KEEPER, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(6)
 
-# [when, phase, rank, serial, callback, argument]. A list sorts, and can be edited.
+# Opaque outside this module. It is a list because the heap compares lists in C.
 Timer = list[Any]
+_WHEN, _CALLBACK, _ARGUMENT = 0, 4, 5
 
 
 def cancel(timer: Timer | None) -> None:
     if timer is not None:
-        timer[4] = timer[5] = None
+        timer[_CALLBACK] = timer[_ARGUMENT] = None
+
+
+def due_at(timer: Timer) -> float:
+    return float(timer[_WHEN])
 
 
 class Clock:
+    __slots__ = ("_halted", "_serial", "_timers", "now")
+
     def __init__(self) -> None:
         self.now = 0.0
         self._timers: list[Timer] = []
@@ -26,27 +34,36 @@ class Clock:
     def call_at(
         self, when: float, phase: int, rank: int, callback: Callable[[Any], object], argument: Any
     ) -> Timer:
-        self._serial += 1
-        timer = [when, phase, rank, self._serial, callback, argument]
+        self._serial = serial = self._serial + 1
+        timer = [when, phase, rank, serial, callback, argument]
         heappush(self._timers, timer)
         return timer
 
-    def run_until(self, end: float) -> None:
-        """Run every timer due before `end`. Those due exactly then wait for the next call."""
+    def run_until(self, end: float, most: int) -> bool:
+        """Run up to `most` timers due before `end`, and return whether more are left to run.
+
+        Those due exactly at `end` wait for the next call.
+        """
         timers, dead = self._timers, 0
         self._halted = False
-        while timers and timers[0][0] < end:
-            when, _, _, _, callback, argument = heappop(timers)
+        for _ in repeat(None, most):
+            if not timers or timers[0][_WHEN] >= end:
+                self.now = max(self.now, end)
+                return False
+            when, _phase, _rank, _serial, callback, argument = heappop(timers)
             if callback is not None:
                 self.now = when
                 callback(argument)
                 if self._halted:
-                    return
+                    return False
             elif (dead := dead + 1) > 64 + len(timers) // 16:
-                # A queue leaves a cancelled timer for each job. Sweeping beats popping them all.
-                timers[:], dead = [timer for timer in timers if timer[4] is not None], 0
-                heapify(timers)
-        self.now = max(self.now, end)
+                self.drop_cancelled()  # Each job leaves one. Sweeping beats popping them all.
+                dead = 0
+        return True
+
+    def drop_cancelled(self) -> None:
+        self._timers[:] = [timer for timer in self._timers if timer[_CALLBACK] is not None]
+        heapify(self._timers)
 
     def halt(self) -> None:
         """Make `run_until` return once the current timer is done."""

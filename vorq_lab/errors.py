@@ -16,6 +16,10 @@ class InputError(LabError):
     """A file or an argument is wrong."""
 
 
+class LimitReached(LabError):
+    """A run has grown as large as the lab allows. What it has played so far is sound."""
+
+
 def did_you_mean(word: object, allowed: Iterable[str]) -> str:
     """Return a sentence naming the closest allowed word, or nothing if none is close.
 

@@ -1,16 +1,23 @@
 """Reading the files that people bring. They may hold secrets, so no message quotes a value."""
 
+import os
 import re
+import secrets
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import yaml
 
 from vorq_lab.errors import InputError
 
-MAX_FILE_BYTES = 1_000_000
+MAX_FILE_BYTES = 1_000_000  # Of YAML. Other kinds of file bring limits of their own.
 MAX_DEPTH = 40
 MAX_VALUES = 200_000
+
+# Python in a browser has no libyaml.
+FastLoader: Any = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
 
 _EASILY_MISSED = {
     "\t": "found a tab; use spaces",
@@ -19,34 +26,88 @@ _EASILY_MISSED = {
 }
 
 
-def read_text(path: str | Path) -> str:
-    """Return a UTF-8 file's text, refusing one past the size limit without reading it all."""
+def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
+    """Return a UTF-8 file's text, refusing one past the size limit without reading it."""
+    with open_bytes(path, limit) as file:
+        return decode(file.read(limit + 1), str(path), limit)
+
+
+@contextmanager
+def open_bytes(path: str | Path, limit: int) -> Iterator[IO[bytes]]:
     try:
         with Path(path).open("rb") as file:
-            return decode(file.read(MAX_FILE_BYTES + 1), str(path))
+            _check_size(os.fstat(file.fileno()).st_size, str(path), limit)
+            yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
-def write_text(path: str | Path, text: str) -> None:
-    try:
-        Path(path).write_text(text, encoding="utf-8", newline="")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
-
-
-def decode(data: bytes, source: str) -> str:
+def decode(data: bytes, source: str, limit: int = MAX_FILE_BYTES) -> str:
     """Return the text of a file or an upload."""
-    _check_size(len(data), source)
+    _check_size(len(data), source, limit)
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{source}: is not UTF-8 text. Save it as UTF-8.") from None
 
 
+def write_text(path: str | Path, text: str, *, private: bool = False) -> None:
+    """Replace a file whole, or not at all. A `private` one is readable by its owner alone."""
+    with _writing(path):
+        if _is_device(path):
+            Path(path).write_text(text, encoding="utf-8", newline="")
+            return
+        target = Path(path).resolve()  # So that a link stays a link.
+        with _draft_beside(target, 0o600 if private else 0o666) as draft:
+            draft.write_text(text, encoding="utf-8", newline="")
+            if target.exists() and not private:
+                draft.chmod(target.stat().st_mode)
+            draft.replace(target)
+
+
+def check_outputs(*outputs: str | Path | None, inputs: Iterable[str | Path] = ()) -> None:
+    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
+    taken = {os.path.realpath(given): "is an input, and would be overwritten" for given in inputs}
+    for path in (Path(output) for output in outputs if output is not None):
+        with _writing(path):
+            if path.is_dir() or not path.parent.is_dir():
+                raise InputError(f"{path}: must be a file in a folder that exists.")
+            if clash := taken.get(os.path.realpath(path)):
+                raise InputError(f"{path}: {clash}. Choose another name.")
+            taken[os.path.realpath(path)] = "is named for two outputs"
+            if path.exists() and not os.access(path, os.W_OK):
+                raise InputError(f"{path}: cannot be written (it is read-only).")
+            if not _is_device(path):
+                with _draft_beside(path.resolve(), 0o600):
+                    pass
+
+
+def _is_device(path: str | Path) -> bool:
+    """Such as /dev/stdout, which is written to and never replaced."""
+    return Path(path).exists() and not Path(path).is_file()
+
+
+@contextmanager
+def _writing(path: str | Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
+
+
+@contextmanager
+def _draft_beside(target: Path, mode: int) -> Iterator[Path]:
+    draft = target.with_name(f".vorq-lab-{secrets.token_hex(6)}")
+    draft.touch(mode, exist_ok=False)
+    try:
+        yield draft
+    finally:
+        draft.unlink(missing_ok=True)
+
+
 def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:
     """Return what a YAML text holds. The default loader is vorqd's, which is strict on tabs."""
-    _check_size(len(text), source)
+    _check_size(len(text), source, MAX_FILE_BYTES)
     try:
         _check_expansion(text, source)
         return yaml.load(text, loader)
@@ -63,9 +124,9 @@ def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:
     raise InputError(f"{source}: is not valid YAML{place}: {problem}.")
 
 
-def _check_size(size: int, source: str) -> None:
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{source}: is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+def _check_size(size: int, source: str, limit: int) -> None:
+    if size > limit:
+        raise InputError(f"{source}: is larger than the limit of {limit:,} bytes.")
 
 
 def _without_quotes(problem: str) -> str:
@@ -78,7 +139,7 @@ def _check_expansion(text: str, source: str) -> None:
     anchors: dict[str | None, tuple[int, int]] = {}  # The values and the depth that each names.
     opened: list[tuple[str | None, int]] = []
     depths = [0]  # The deepest child so far, of the document and of each open collection.
-    for event in yaml.parse(text, yaml.CSafeLoader):
+    for event in yaml.parse(text, FastLoader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
             depths.append(0)

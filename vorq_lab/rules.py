@@ -12,6 +12,9 @@ MAX_REQUEST_LEAD = 3600
 MAX_EXPIRY = 86_400
 DEFAULT_SLAS = (3600, 86_400)
 
+ORDERS_PER_POLL = 100  # The most that the coordinator returns.
+LIVE_AFTER_POLL = 15  # For this long after a poll, the coordinator counts a provider as live.
+
 MAX_SLOTS = 2**32 - 1  # The contracts keep a request and a ceiling in a uint32.
 
 
@@ -22,6 +25,15 @@ def grant(reputation: int, requested: int, ceiling: int) -> int:
     1
     """
     return max(MIN_GRANT, reputation * min(requested, ceiling) // MAX_REPUTATION)
+
+
+def moved(reputation: int, delta: int) -> int:
+    """Return a reputation after a change, which the contract clamps.
+
+    >>> moved(120, PENALTY), moved(1000, SETTLE_REWARD)
+    (100, 1000)
+    """
+    return min(MAX_REPUTATION, max(MIN_REPUTATION, reputation + delta))
 
 
 def settles_to_reach(slots: int, *, reputation: int, requested: int, ceiling: int) -> int | None:

@@ -7,6 +7,7 @@ from typing import TypedDict, Unpack, get_args
 from vorq_lab.api.reports import CheckReport, ForecastReport, SizeReport
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError, did_you_mean
+from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sizing import conditions as given
 from vorq_lab.sizing.advisor import advise
 from vorq_lab.sizing.conditions import Conditions, PerModel
@@ -118,7 +119,7 @@ def _prepare(config: Config, setting: Setting) -> tuple[Conditions, float, range
     if not 3600 <= duration <= LONGEST_RUN:
         raise InputError("--duration must be between 1h and 7d.")
     if (seeds := setting.get("seeds")) is None:
-        jobs = scenario_for(config, conditions, duration, "normal", 0).expected_orders()
+        jobs = expected_orders(scenario_for(config, conditions, duration, "normal", 0))
         seeds = int(min(DEFAULT_SEEDS, max(FEWEST_SEEDS, JOBS_A_DAY_KIND // max(jobs, 1))))
     if type(seeds) is not int or not 2 <= seeds <= MOST_SEEDS:
         raise InputError(f"--seeds must be a whole number from 2 to {MOST_SEEDS:,}.")

@@ -1,9 +1,12 @@
 """The settings of a vorqd.yaml that bear on capacity. No key, address or price is kept."""
 
 import re
-from dataclasses import asdict, dataclass, field, fields, replace
+from copy import copy
+from dataclasses import dataclass, field, fields, replace
+from functools import lru_cache
 from typing import Any
 
+from vorq_lab.daemon.api import Api
 from vorq_lab.durations import UNITS
 
 DEFAULT_MODEL = "example/chat"
@@ -17,7 +20,12 @@ def window_seconds(window: object) -> int | None:
     >>> window_seconds("1d"), window_seconds("1H")
     (86400, None)
     """
-    spelled = re.fullmatch(r"(\d{1,30})([smhd])", str(window).strip())
+    return _window_seconds(str(window))
+
+
+@lru_cache(maxsize=1000)
+def _window_seconds(window: str) -> int | None:
+    spelled = re.fullmatch(r"(\d{1,30})([smhd])", window.strip())
     return int(spelled[1]) * UNITS[spelled[2]] if spelled else None
 
 
@@ -51,8 +59,8 @@ class Limits:
 
     def to_mapping(self) -> dict[str, Any]:
         """Return the keys that differ from their defaults."""
-        defaults = asdict(Limits())
-        return {key: value for key, value in asdict(self).items() if value != defaults[key]}
+        defaults = vars(Limits())
+        return {key: copy(value) for key, value in vars(self).items() if value != defaults[key]}
 
 
 LIMIT_KEYS = tuple(limit.name for limit in fields(Limits))
@@ -65,6 +73,20 @@ class ModelEntry:
     model: str
     slas: tuple[str, ...]
     limits: Limits
+    api: Api = field(default_factory=Api)
+    sla_apis: dict[str, Api] = field(default_factory=dict)  # Where `sla_backends` changes it.
+
+    def api_for(self, sla: int) -> Api:
+        own = (api for window, api in self.sla_apis.items() if window_seconds(window) == sla)
+        return next(own, self.api)
+
+    def to_mapping(self) -> dict[str, Any]:
+        patches = {window: api.to_patch() for window, api in self.sla_apis.items()}
+        return {
+            "model": self.model,
+            "slas": {sla: {} for sla in self.slas},
+            "backend": self.api.to_mapping() | self.limits.to_mapping(),
+        } | ({"sla_backends": patches} if patches else {})
 
     @property
     def sla_seconds(self) -> tuple[int, ...]:
@@ -106,13 +128,12 @@ class Config:
 
     def with_limits(self, model: str, **changes: Any) -> "Config":
         """Return a copy in which one model's limits are changed. The loader has not checked it."""
-        models = tuple(
-            replace(entry, limits=replace(entry.limits, **changes))
-            if entry is self.entries[model]
-            else entry
-            for entry in self.models
-        )
-        return replace(self, models=models)
+        entry = self.entries[model]
+        return self.with_entry(replace(entry, limits=replace(entry.limits, **changes)))
+
+    def with_entry(self, entry: ModelEntry) -> "Config":
+        old = self.entries[entry.model]
+        return replace(self, models=tuple(entry if each is old else each for each in self.models))
 
     def to_mapping(self) -> dict[str, Any]:
         """Return these settings laid out as in a vorqd.yaml."""
@@ -123,12 +144,5 @@ class Config:
         )
         return {
             "provider": {key: value for key, value, default in provider if value != default},
-            "models": [
-                {
-                    "model": entry.model,
-                    "slas": {sla: {} for sla in entry.slas},
-                    "backend": entry.limits.to_mapping(),
-                }
-                for entry in self.models
-            ],
+            "models": [entry.to_mapping() for entry in self.models],
         }

@@ -5,45 +5,47 @@ has changed, because any other sweep would repeat the one before it.
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from math import ceil, inf
 
-from vorq_lab.clock import SWEEP, Clock, Timer, cancel
+from vorq_lab.clock import INCIDENT, SWEEP, Clock, Timer, cancel
+from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.entry import Entry, Offer
-from vorq_lab.daemon.events import (
-    Booted,
-    Crashed,
-    DaemonEvent,
-    GaveUp,
-    GrantRead,
-    Polled,
-    Recovered,
-)
-from vorq_lab.daemon.node import Attempt, Node, Order, operator_of
-from vorq_lab.network.ops import Fail, SubmitAndSettle
+from vorq_lab.daemon.node import Attempt, Backend, Node, Order
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    provider: str
+    node: Node
+    clock: Clock
+    backend_for: Callable[[str, int], Backend]  # By model and SLA.
+    emit: events.Emit | None  # None if nobody is keeping a trace.
+    seat: (
+        int  # Of daemons that sweep at one instant, the first is the lowest (seat + tick) % seats.
+    )
+    seats: int
 
 
 class Daemon:
-    def __init__(
-        self,
-        provider: str,
-        config: Config,
-        node: Node,
-        clock: Clock,
-        backends: Callable[[str], Attempt],
-        emit: Callable[[DaemonEvent], None],
-        turn: Callable[[int], int],
-    ) -> None:
-        """`turn` gives its place, on a tick, among the daemons that sweep at the same instant."""
-        self.provider = provider
+    __slots__ = (
+        *("_back_at", "_capacity", "_due", "_due_tick", "_first_tick", "_grant", "_kill"),
+        *("_node", "_offers", "_polls", "_seats", "_slas", "_stopping", "backend_for", "clock"),
+        *("config", "emit", "entries", "handles", "held", "interval", "provider", "seat"),
+    )
+
+    def __init__(self, config: Config, around: Surroundings) -> None:
+        self.provider, self.clock, self.emit = around.provider, around.clock, around.emit
+        self._node, self.backend_for = around.node, around.backend_for
+        self.seat, self._seats, self.interval = around.seat, around.seats, config.poll_interval_s
         self.entries: dict[str, Entry] = {}  # Empty while the daemon is down.
-        self._operator = operator_of(provider)
-        self._node, self._clock, self._backends = node, clock, backends
-        self._emit, self._turn = emit, turn
-        self._interval = config.poll_interval_s
+        self.handles: dict[Order, Attempt] = {}  # vorqd's state file, which outlives a restart.
         self._first_tick = 0  # The earliest tick that can still be swept.
         self._due_tick = inf
         self._due: Timer | None = None
+        self._kill: Timer | None = None
+        self._stopping, self._back_at = False, 0.0
         self.held = self._grant = 0
         self._offers: dict[str, Offer] = {}
         self._adopt(config)
@@ -52,7 +54,7 @@ class Daemon:
     def reconfigure(self, config: Config) -> None:
         """Apply new limits for the same models at once. The real vorqd would need a restart."""
         if self.entries and config.capacity != self._capacity:
-            self._node.request_capacity(self.provider, config.capacity).check()
+            self._node.ask_for_slots(self.provider, config.capacity)
             self._grant = 0
         self._adopt(config)
         for model, entry in self.entries.items():
@@ -60,34 +62,60 @@ class Daemon:
         self.wake()
 
     def crash(self, down_for: float) -> None:
-        for entry in self.entries.values():
-            entry.crash()
-        self.entries, self._offers = {}, {}
-        self.held = self._grant = 0
-        self._emit(Crashed(self._clock.now, self.provider))
-        back_at = self._clock.now + down_for
-        self._first_tick = max(self._first_tick, ceil(back_at / self._interval))
-        cancel(self._due)
-        self._due_tick = inf
-        self.wake()
+        self._back_at = max(self._back_at, self.clock.now + down_for)
+        self._go_down(events.Crashed)
 
-    def notice(self, model: str) -> None:
-        """An order for `model` has arrived. That matters only if the last poll had room."""
-        if (offer := self._offers.get(model)) and offer[0] > 0:
-            self.wake()
+    def stop(self, down_for: float, kill_after: float | None) -> None:
+        """SIGTERM: claim no more, suspend what can be resumed, and exit when the rest is done."""
+        now = self.clock.now
+        self._back_at = max(self._back_at, now + down_for)
+        if not self.entries:
+            self._await_boot()
+            return
+        if not self._stopping:
+            self._stopping = True
+            self._leave_book()
+            self._due_tick = -inf  # No sweep can come sooner, so none is set.
+            self._report(events.Stopping)
+            for entry in self.entries.values():
+                suspended = entry.suspend()
+                self.held -= suspended
+        if not self.held:
+            self._go_down(events.Stopped)
+        elif kill_after is not None and not self._kill:
+            self._kill = self.clock.call_at(now + kill_after, INCIDENT, 0, self.crash, 0)
 
     def wake(self, at: float = 0.0) -> None:
         """Sweep on the first tick from now, or from `at`, on."""
-        now = self._clock.now
-        tick = ceil((at if at > now else now) / self._interval)
+        now = self.clock.now
+        tick = ceil((at if at > now else now) / self.interval)
         if tick < self._first_tick:
             tick = self._first_tick
         if tick < self._due_tick:
-            cancel(self._due)
-            self._due_tick = tick
-            self._due = self._clock.call_at(
-                max(now, tick * self._interval), SWEEP, self._turn(tick), self._sweep, tick
+            if self._due:
+                cancel(self._due)
+            self._due_tick, when = tick, tick * self.interval
+            turn = (self.seat + tick) % self._seats
+            self._due = self.clock.call_at(
+                when if when > now else now, SWEEP, turn, self._sweep, tick
             )
+
+    def finish(self, order: Order, reason: str | None) -> None:
+        """End a held job: settle it, or give it up for `reason`."""
+        self.held -= 1
+        if self.handles:
+            self.handles.pop(order, None)
+        if reason:
+            self._give_up(order, reason)
+        elif revert := self._node.settle(self.provider, order):
+            self._report(events.GaveUp, order.job, f"settle_{revert}")
+        if self._stopping and not self.held:
+            self._go_down(events.Stopped)
+        self.wake()
+
+    def _report(self, event: Callable[..., events.DaemonEvent], *fields: object) -> None:
+        if self.emit:
+            self.emit(event(self.clock.now, self.provider, *fields))
 
     def _adopt(self, config: Config) -> None:
         self.config, self._capacity = config, config.capacity
@@ -97,15 +125,37 @@ class Daemon:
         for model, slas in self._polls:
             self._slas[model] = slas | self._slas.get(model, frozenset())
 
+    def _go_down(self, how: Callable[..., events.DaemonEvent]) -> None:
+        for entry in self.entries.values():
+            entry.crash()
+        cancel(self._kill)
+        self.entries, self._offers, self._kill, self._stopping = {}, {}, None, False
+        self.held = self._grant = 0
+        self._report(how)
+        self._await_boot()
+
+    def _await_boot(self) -> None:
+        self._leave_book()
+        self._first_tick = max(self._first_tick, ceil(self._back_at / self.interval))
+        self._due_tick = inf
+        self.wake()
+
+    def _leave_book(self) -> None:
+        cancel(self._due)
+        for model in self._slas:
+            self._node.polled(self, model, False)
+
     def _sweep(self, tick: int) -> None:
         self._first_tick, self._due_tick, self._due = tick + 1, inf, None
-        now = self._clock.now
+        now = self.clock.now
         booting = not self.entries
         if booting:
-            self._boot()
+            self._report(events.Booted, self._capacity)
+            self._node.ask_for_slots(self.provider, self._capacity)
+            self.entries = {model: Entry(each, self) for model, each in self.config.entries.items()}
         if (grant := self._node.grant(self.provider)) != self._grant:
             self._grant = grant
-            self._emit(GrantRead(now, self.provider, grant, self._capacity))
+            self._report(events.GrantRead, grant, self._capacity)
         if booting:
             self._recover()
         for model, slas in self._polls:
@@ -114,68 +164,54 @@ class Daemon:
             if (change := entry.next_change(now)) < inf:
                 self.wake(change)
 
-    def _boot(self) -> None:
-        self._emit(Booted(self._clock.now, self.provider, self._capacity))
-        self._node.request_capacity(self.provider, self._capacity).check()
-        hooks = (self._emit, self._finish, self.wake)
-        self.entries = {
-            model: Entry(self.provider, settings, self._clock, self._backends(model), *hooks)
-            for model, settings in self.config.entries.items()
-        }
-
     def _recover(self) -> None:
         for order in self._node.claimed_orders(self.provider):
-            if self._clock.now >= self._deadline(order):
+            if self.clock.now >= self._deadline(order):
                 self._give_up(order, "claim_expired")
             elif order.model not in self.entries:
                 self._give_up(order, "unservable")
             else:
-                self._emit(Recovered(self._clock.now, self.provider, order.job))
-                self._hold(order)
+                self._report(events.Recovered, order.job)
+                self.held += 1
+                self.entries[order.model].hold(order, self._deadline(order))
 
     def _poll(self, model: str, slas: frozenset[int], now: float) -> None:
-        offer = self.entries[model].offer(now)
+        entry, node, held = self.entries[model], self._node, self.held
+        offer = entry.offer(now)
         if self._grant < self._capacity:
-            if self._grant - self.held <= offer[0]:
-                offer = (self._grant - self.held, "grant", self._grant, self.held, 0)
-        elif self._capacity - self.held < offer[0]:
-            offer = (self._capacity - self.held, "capacity", self._capacity, self.held, 0)
-        room, limit, size, used, window = offer
-        free = int(room) if room > 0 else 0
-        if offer != self._offers.get(model):
+            if self._grant - held <= offer.room:
+                offer = Offer(self._grant - held, "grant", self._grant, held)
+        elif self._capacity - held < offer.room:
+            offer = Offer(self._capacity - held, "capacity", self._capacity, held)
+        room = free = int(offer.room) if offer.room > 0 else 0
+        if self.emit and offer != self._offers.get(model):
             self._offers[model] = offer
-            self._emit(Polled(now, self.provider, model, free, limit, size, used, window))
-        if not free:
-            return
-        shut: tuple[str, ...] = ()  # A registry that refuses one claim would refuse the rest.
-        for order in self._node.open_orders(self.provider, model, self._slas[model], free):
-            if order.sla not in slas or order.registry in shut:
-                continue
-            if self._node.claim(self.provider, order.job).revert:
-                shut += (order.registry,)
-            else:
-                self._hold(order)
+            size, used, window = offer.size, offer.used, offer.window
+            self.emit(
+                events.Polled(now, self.provider, model, free, offer.limit, size, used, window)
+            )
+        if free:
+            shut: tuple[str, ...] = ()  # A registry that refuses one claim would refuse the rest.
+            orders = node.open_orders(self.provider, model, self._slas[model], free)
+            for order in orders:
+                if order.sla not in slas or order.registry in shut:
+                    continue
+                if node.try_claim(self.provider, order):
+                    shut += (order.registry,)
+                else:
+                    room -= 1
+                    self.held += 1
+                    entry.hold(order, self._deadline(order))
+            # The next poll differs after a claim, and may find orders behind those of another SLA.
+            if (room < free and (room or self.emit)) or (room and orders and not shut):
                 self.wake()
+        node.polled(self, model, room > 0)
 
     def _deadline(self, order: Order) -> float:
         return order.claimed_at + order.sla - self.config.safety_margin_s
 
-    def _hold(self, order: Order) -> None:
-        self.held += 1
-        self.entries[order.model].hold(order, self._deadline(order))
-
-    def _finish(self, order: Order, reason: str | None) -> None:
-        self.held -= 1
-        if reason:
-            self._give_up(order, reason)
-        else:
-            settle = SubmitAndSettle(order.registry, order.job, self._operator)
-            if revert := self._node.send(settle).revert:
-                self._emit(GaveUp(self._clock.now, self.provider, order.job, f"settle_{revert}"))
-        self.wake()
-
     def _give_up(self, order: Order, reason: str) -> None:
-        self._emit(GaveUp(self._clock.now, self.provider, order.job, reason))
+        self._report(events.GaveUp, order.job, reason)
         # An answer that came too late is dropped, and nobody is told.
         if reason != "sla_abandon":
-            self._node.send(Fail(order.registry, order.job, self._operator))
+            self._node.fail(self.provider, order)

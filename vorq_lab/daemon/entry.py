@@ -8,50 +8,70 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heappop, heappush
 from math import inf
+from typing import Protocol
 
 from vorq_lab.clock import JOB, QUEUE_DEADLINE, Clock, Timer, cancel
+from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.breaker import Breaker
+from vorq_lab.daemon.call import Call
 from vorq_lab.daemon.config import ModelEntry
-from vorq_lab.daemon.events import AttemptStarted, BackingOff, DaemonEvent, Limit, Tripped
-from vorq_lab.daemon.node import Answer, Attempt, Order
+from vorq_lab.daemon.events import AttemptStarted, BackingOff, Emit, Limit, Suspended, Tripped
+from vorq_lab.daemon.node import Attempt, Backend, Order, Result
 from vorq_lab.daemon.windows import Window, Windows
 
-# How many more jobs a limit admits; then the limit, its size, its use and its window's length.
-Offer = tuple[float, Limit, int, int, int]
 
-_UNLIMITED: Offer = (inf, "concurrency", 0, 0, 0)
+@dataclass(slots=True)
+class Offer:
+    """How many more jobs the tightest limit admits."""
+
+    room: float
+    limit: Limit
+    size: int
+    used: int
+    window: int = 0  # The window's length, where the limit is one.
+
+
+_UNLIMITED = Offer(inf, "concurrency", 0, 0)
 
 
 @dataclass(slots=True, eq=False)
-class _Job:
+class HeldJob:
     order: Order
     deadline: float
     attempts: int = 0
     in_line: bool = False
-    cut_off_at: float = 0.0
-    answer: Answer | None = None  # Set while an attempt is in flight.
+    busy: bool = False  # Whether it has a concurrency slot: attempting, or backing off.
+    call: Call | None = None
     timer: Timer | None = None
 
 
+class Owner(Protocol):
+    """What an entry needs of its daemon."""
+
+    provider: str
+    clock: Clock
+    emit: Emit | None
+    handles: dict[Order, Attempt]
+    backend_for: Callable[[str, int], Backend]
+
+    def finish(self, order: Order, reason: str | None) -> None: ...
+
+    def wake(self) -> None: ...
+
+
 class Entry:
-    def __init__(
-        self,
-        provider: str,
-        settings: ModelEntry,
-        clock: Clock,
-        attempt: Attempt,
-        emit: Callable[[DaemonEvent], None],
-        finish: Callable[[Order, str | None], None],
-        changed: Callable[[], None],
-    ) -> None:
-        """`finish` gets each job with its failure label, if any; `changed` says to poll again."""
-        self._provider, self._clock, self._attempt = provider, clock, attempt
-        self._emit, self._finish, self._changed = emit, finish, changed
+    __slots__ = (
+        *("_alarm", "_asleep_until", "_breaker", "_budgets", "_busy", "_clock", "_concurrency"),
+        *("_deadlines", "_emit", "_held", "_limits", "_line", "_owner", "_routes", "_settings"),
+        "windows",
+    )
+
+    def __init__(self, settings: ModelEntry, owner: Owner) -> None:
+        self._owner, self._clock, self._emit = owner, owner.clock, owner.emit
         self.windows = Windows()
         self._breaker = Breaker()
-        self._held: dict[int, _Job] = {}  # By rank, as are the heaps below.
-        self._busy = 0  # Jobs with a concurrency slot: attempting, or backing off.
-        self._in_flight = 0
+        self._held: dict[int, HeldJob] = {}  # By rank, as are the heaps below.
+        self._busy = 0
         self._line: list[int] = []
         self._deadlines: list[tuple[float, int]] = []
         self._asleep_until = -1.0
@@ -59,7 +79,8 @@ class Entry:
         self.configure(settings)
 
     def configure(self, settings: ModelEntry) -> None:
-        self._model, self._limits = settings.model, settings.limits
+        self._settings, self._limits = settings, settings.limits
+        self._routes: dict[int, tuple[Api, Backend]] = {}  # By SLA.
         self._concurrency = settings.limits.concurrency or inf
         self.windows.configure(settings.limits.windows)
         self._budgets = [
@@ -72,20 +93,20 @@ class Entry:
     def offer(self, now: float) -> Offer:
         """Return the tightest of the entry's own limits on new claims."""
         if now < self._breaker.tripped_until:
-            return (-inf, "breaker", self._limits.trip_after, self._breaker.faults, 0)
+            return Offer(-inf, "breaker", self._limits.trip_after, self._breaker.faults)
         offer, held = _UNLIMITED, len(self._held)
         if self._budgets:
             for window in self._budgets:
                 used = self.windows.used(window, now) + held - self._busy
-                if window.count - used < offer[0]:
-                    offer = (window.count - used, "hold budget", window.count, used, window.length)
+                if (room := window.count - used) < offer.room:
+                    offer = Offer(room, "hold budget", window.count, used, window.length)
             return offer
         if concurrency := self._limits.concurrency:
-            offer = (concurrency - held, "concurrency", concurrency, held, 0)
+            offer = Offer(concurrency - held, "concurrency", concurrency, held)
         for window in self.windows.windows:
             used = self.windows.used(window, now)
-            if window.count - used < offer[0]:
-                offer = (window.count - used, "window", window.count, used, window.length)
+            if (room := window.count - used) < offer.room:
+                offer = Offer(room, "window", window.count, used, window.length)
         return offer
 
     def window_use(self, now: float) -> list[tuple[Window, int, int]]:
@@ -97,28 +118,42 @@ class Entry:
         ]
 
     def next_change(self, now: float) -> float:
-        """Return when time alone will next change the offer."""
+        """Return when time alone will next change the offer, where that matters to anyone."""
         if now < self._breaker.tripped_until:
             return self._breaker.tripped_until
-        return self.windows.next_exit(now) if self.windows.windows else inf
+        if not self.windows.windows:
+            return inf
+        if not self._emit and ((offer := self.offer(now)).room > 0 or not offer.window):
+            return inf
+        return self.windows.next_exit(now)
 
     def hold(self, order: Order, deadline: float) -> None:
-        job = self._held[order.rank] = _Job(order, deadline)
+        job = self._held[order.rank] = HeldJob(order, deadline)
         self._admit(job)
 
-    def disturb(self, change: Callable[[Answer, float], Answer]) -> None:
-        """Give each attempt in flight a new answer, from its old one and the time it had left."""
-        for job in self._held.values():
-            if job.answer and job.timer:
-                cancel(job.timer)
-                self._await(job, change(job.answer, job.timer[0] - self._clock.now))
+    def suspend(self) -> int:
+        """Let go of each job that a later daemon can resume, and return how many there were."""
+        jobs = [job for job in self._held.values() if job.order in self._owner.handles]
+        for job in jobs:
+            self._let_go(job)
+            self._busy -= job.busy
+            del self._held[job.order.rank]
+            if self._emit:
+                self._emit(Suspended(self._clock.now, self._owner.provider, job.order.job))
+        self._admit_line(inf)
+        return len(jobs)
 
     def crash(self) -> None:
         cancel(self._alarm)
         for job in self._held.values():
-            cancel(job.timer)
+            self._let_go(job)
 
-    def _admit(self, job: _Job) -> None:
+    def _let_go(self, job: HeldJob) -> None:
+        cancel(job.timer)
+        if job.call:
+            job.call.hang_up()
+
+    def _admit(self, job: HeldJob) -> None:
         now, rank = self._clock.now, job.order.rank
         edge = self.windows.edge(now)
         if edge == now and self._busy < self._concurrency:
@@ -168,53 +203,57 @@ class Entry:
         if head := self._head():
             self._set_alarm(edge, head)
 
-    def _set_alarm(self, when: float, head: _Job) -> None:
+    def _set_alarm(self, when: float, head: HeldJob) -> None:
         cancel(self._alarm)
         self._alarm = self._clock.call_at(when, JOB, head.order.rank, self._wake, head.order.rank)
 
     def _wake(self, rank: int) -> None:
         self._admit_line(rank)
-        self._changed()
+        self._owner.wake()
 
-    def _head(self) -> _Job | None:
+    def _head(self) -> HeldJob | None:
         while self._line:
             if (job := self._held.get(self._line[0])) and job.in_line:
                 return job
             heappop(self._line)
         return None
 
-    def _leave_line(self, job: _Job) -> None:
+    def _leave_line(self, job: HeldJob) -> None:
         job.in_line = False
         cancel(job.timer)
 
-    def _expire(self, job: _Job) -> None:
+    def _expire(self, job: HeldJob) -> None:
         self._leave_line(job)
         self._end(job, "deadline_wait")
 
-    def _start(self, job: _Job) -> None:
-        now = self._clock.now
+    def _start(self, job: HeldJob) -> None:
+        now, order, handles = self._clock.now, job.order, self._owner.handles
         self._busy += 1
-        self._in_flight += 1
         self.windows.starts.append(now)
         job.attempts += 1
-        job.cut_off_at = min(max(now + 1, job.deadline), now + (self._limits.timeout_s or inf))
-        self._emit(AttemptStarted(now, self._provider, job.order.job))
-        self._await(job, self._attempt(job.order.job, self._in_flight))
+        job.busy = True
+        if self._emit:
+            self._emit(AttemptStarted(now, self._owner.provider, order.job))
+        api, backend = self._routes.get(order.sla) or self._route(order.sla)
+        resume = handles.get(order) if handles and job.attempts == 1 else None
+        timeout = self._limits.timeout_s or inf
+        job.call = Call(
+            order, api, backend, self._clock, timeout, job.deadline, self._answered, resume
+        )
+        if api.resumable and job.call.attempt.queued:
+            handles[order] = job.call.attempt
 
-    def _await(self, job: _Job, answer: Answer) -> None:
-        ends_at = self._clock.now + answer[0]
-        if ends_at >= job.cut_off_at:
-            ends_at, answer = job.cut_off_at, (answer[0], "retryable", 0)
-        job.answer = answer
-        job.timer = self._clock.call_at(ends_at, JOB, job.order.rank, self._answered, job)
+    def _route(self, sla: int) -> tuple[Api, Backend]:
+        backend = self._owner.backend_for(self._settings.model, sla)
+        self._routes[sla] = (self._settings.api_for(sla), backend)
+        return self._routes[sla]
 
-    def _answered(self, job: _Job) -> None:
-        assert job.answer
-        now, (_, result, retry_after) = self._clock.now, job.answer
-        job.answer = None
-        self._in_flight -= 1
+    def _answered(self, rank: int, result: Result, retry_after: float) -> None:
+        now, job = self._clock.now, self._held[rank]
+        job.call = None
         if result == "ok":
-            self._breaker.record_success()
+            if self._breaker.faults:
+                self._breaker.record_success()
             self._end(job, None if now < job.deadline else "sla_abandon")
         elif result == "refused":
             self._end(job, "backend_error")
@@ -223,25 +262,27 @@ class Entry:
         elif now + (delay := max(self._limits.backoff(job.attempts), retry_after)) >= job.deadline:
             self._fault(job, "deadline_wait")
         else:
-            self._emit(BackingOff(now, self._provider, job.order.job, delay))
-            job.timer = self._clock.call_at(now + delay, JOB, job.order.rank, self._retry, job)
+            if self._emit:
+                self._emit(BackingOff(now, self._owner.provider, job.order.job, delay))
+            job.timer = self._clock.call_at(now + delay, JOB, rank, self._retry, job)
             return  # A job keeps its slot while it backs off.
         self._busy -= 1
         if self._line:
-            self._admit_line(job.order.rank)
+            self._admit_line(rank)
 
-    def _retry(self, job: _Job) -> None:
+    def _retry(self, job: HeldJob) -> None:
         self._busy -= 1
+        job.busy = False
         self._admit(job)
         self._admit_line(job.order.rank)
-        self._changed()
+        self._owner.wake()
 
-    def _fault(self, job: _Job, reason: str) -> None:
-        now = self._clock.now
+    def _fault(self, job: HeldJob, reason: str) -> None:
+        now, cooldown = self._clock.now, self._limits.trip_cooldown_s
         self._end(job, reason)
-        if self._breaker.record_fault(now, self._limits):
-            self._emit(Tripped(now, self._provider, self._model, self._limits.trip_cooldown_s))
+        if self._breaker.record_fault(now, self._limits) and self._emit:
+            self._emit(Tripped(now, self._owner.provider, self._settings.model, cooldown))
 
-    def _end(self, job: _Job, reason: str | None) -> None:
+    def _end(self, job: HeldJob, reason: str | None) -> None:
         del self._held[job.order.rank]
-        self._finish(job.order, reason)
+        self._owner.finish(job.order, reason)

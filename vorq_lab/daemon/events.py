@@ -1,5 +1,6 @@
 """What a daemon reports. An event's `str` is its log line."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,9 @@ class DaemonEvent:
     provider: str
 
 
+Emit = Callable[[DaemonEvent], None]
+
+
 @dataclass(slots=True)
 class Booted(DaemonEvent):
     requested: int
@@ -26,6 +30,26 @@ class Booted(DaemonEvent):
 class Crashed(DaemonEvent):
     def __str__(self) -> str:
         return "vorqd went down, and lost all it had in memory"
+
+
+@dataclass(slots=True)
+class Stopping(DaemonEvent):
+    def __str__(self) -> str:
+        return "vorqd got SIGTERM: it claims no more, and finishes what it holds"
+
+
+@dataclass(slots=True)
+class Stopped(DaemonEvent):
+    def __str__(self) -> str:
+        return "vorqd has finished its jobs, and exited"
+
+
+@dataclass(slots=True)
+class Suspended(DaemonEvent):
+    job: str
+
+    def __str__(self) -> str:
+        return f"{self.job}: suspended, to be resumed at the backend after the restart"
 
 
 @dataclass(slots=True)
@@ -45,7 +69,7 @@ class Polled(DaemonEvent):
 
     model: str
     free: int
-    limit: Limit
+    limit: Limit | None  # The real daemon does not always let it be known.
     size: int
     used: int
     window: int  # The window's length, where the limit is one.
@@ -60,6 +84,7 @@ class Polled(DaemonEvent):
             "window": f"the {window} window allows {size} starts and has counted {used}",
             "hold budget": f"the {window} budget is {size}, with {used} started or reserved",
             "breaker": f"the breaker is tripped, after {used} faults in a row",
+            None: "of a window or the breaker: the real daemon does not say which",
         }[self.limit]
 
     def __str__(self) -> str:

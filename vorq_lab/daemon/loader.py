@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from vorq_lab.daemon.api import DEFAULT_MAX_POLLS, POLLED_PRESETS, Api, patched
 from vorq_lab.daemon.config import (
     DEFAULT_MODEL,
     DEFAULT_POLL_INTERVAL_S,
@@ -30,6 +31,7 @@ _ENV = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
 _WINDOW = "digits and then s, m, h or d, such as 1m or 24h"
 _LEAST = {"concurrency": 1, "retries": 0, "trip_after": 0}
 _SECONDS = ("retry_backoff_s", "retry_backoff_max_s", "timeout_s", "trip_cooldown_s")
+_API_KEYS = ("preset", "stream", "max_polls", "response")
 _MAY_BE_BLANK = ("concurrency", "timeout_s")
 
 
@@ -62,7 +64,7 @@ def make_config(
     >>> make_config(concurrency=4, rate_limit={"1h": 140}).capacity
     140
     """
-    for key in limits.keys() - LIMIT_KEYS:
+    for key in limits.keys() - {*LIMIT_KEYS, *_API_KEYS}:
         raise InputError(f"{key} is not a limit.{did_you_mean(key, (*LIMIT_KEYS, 'capacity'))}")
     entry = {"model": model, "slas": {sla: {}}, "backend": limits}
     return config_from({"provider": {"capacity": capacity}, "models": [entry]})
@@ -131,14 +133,45 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
     name = item.get("model")
     if not isinstance(name, str | int | float):
         raise ConfigError(f"{path}.model", "must name the model.")
-    limits = _limits(_mapping(item.get("backend"), f"{path}.backend"), f"{path}.backend")
+    backend = _mapping(item.get("backend"), f"{path}.backend")
+    limits, api = _limits(backend, f"{path}.backend"), _api(backend, f"{path}.backend", env)
     slas = item.get("slas")
     if not isinstance(slas, dict) or not slas or None in map(window_seconds, slas):
         raise ConfigError(f"{path}.slas", f"must be a mapping with windows as keys: {_WINDOW}.")
-    entry = ModelEntry(_resolve(str(name), env), tuple(slas), limits)
+    entry = ModelEntry(_resolve(str(name), env), tuple(slas), limits, api)
     _check_pace(entry, f"{path}.backend.rate_limit")
     _check_patches(item.get("sla_backends"), entry, f"{path}.sla_backends")
+    for window, patch in (item.get("sla_backends") or {}).items():
+        if (own := _api(patched(backend, patch), f"{path}.sla_backends.{window}", env)) != api:
+            entry.sla_apis[window] = own
     return entry
+
+
+def _api(backend: dict[Any, Any], path: str, env: Env) -> Api:
+    preset: Any = _resolve(str(backend.get("preset", "")), env)
+    stream, response = backend.get("stream", False), backend.get("response")
+    if type(stream) is not bool:
+        raise ConfigError(f"{path}.stream", "must be true or false, unquoted.")
+    if stream:
+        if preset not in ("openai-chat", "") or "request" in backend:
+            raise ConfigError(f"{path}.stream", "works with the openai-chat preset alone.")
+        return Api("streamed")
+    if preset in POLLED_PRESETS:
+        polls = _integer(backend.get("max_polls", DEFAULT_MAX_POLLS), f"{path}.max_polls", 1)
+        return Api(preset, polls, resumable=True)
+    if preset or not isinstance(response, dict) or response.get("mode") != "poll":
+        return Api()
+    poll = _mapping(response.get("poll"), path := f"{path}.response.poll")
+    for key in ("interval_s", "timeout_s"):
+        if poll.get(key) is not None:
+            _check_seconds(poll[key], f"{path}.{key}")
+    polls = _integer(poll.get("max_polls", DEFAULT_MAX_POLLS), f"{path}.max_polls", 1)
+    return Api("polled", polls, poll.get("interval_s"), poll.get("timeout_s"), "handle" in poll)
+
+
+def _check_seconds(value: Any, path: str) -> None:
+    if not (type(value) in (int, float) and 0 < value < 1e300):
+        raise ConfigError(path, "must be a number of seconds above 0, unquoted.")
 
 
 def _limits(backend: dict[Any, Any], path: str) -> Limits:
@@ -154,8 +187,8 @@ def _limits(backend: dict[Any, Any], path: str) -> Limits:
             continue
         if key in _LEAST:
             _integer(value, f"{path}.{key}", _LEAST[key])
-        elif key in _SECONDS and not (type(value) in (int, float) and 0 < value < 1e300):
-            raise ConfigError(f"{path}.{key}", "must be a number of seconds above 0, unquoted.")
+        elif key in _SECONDS:
+            _check_seconds(value, f"{path}.{key}")
     given["rate_limit"] = _windows(given.get("rate_limit") or {}, path)
     limits = Limits(**given)
     if limits.retry_backoff_max_s < limits.retry_backoff_s:

@@ -12,6 +12,8 @@ class Window:
 
 
 class Windows:
+    __slots__ = ("starts", "windows")
+
     def __init__(self) -> None:
         # Kept even with no window set, so that one added in mid-run counts them.
         self.starts: list[float] = []

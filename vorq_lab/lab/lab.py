@@ -7,6 +7,7 @@ from random import Random
 from typing import TYPE_CHECKING, Any, Self
 
 from vorq_lab.daemon.config import DEFAULT_MODEL, window_seconds
+from vorq_lab.daemon.node import Order
 from vorq_lab.durations import clock_time, parse_duration
 from vorq_lab.errors import InputError, LabError, did_you_mean
 from vorq_lab.lab.actors import MAX_MILLI, Curation, Job, Provider, known_registry, whole
@@ -17,7 +18,6 @@ from vorq_lab.network.chain.network import PROVIDERS, Chain
 from vorq_lab.network.reverts import Revert
 from vorq_lab.rules import MAX_REPUTATION, MAX_SLOTS
 from vorq_lab.scenario.model import MAX_DURATION, Scenario
-from vorq_lab.sim.book import Listing
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.trace.metrics import metrics_page
 from vorq_lab.trace.trace import Trace
@@ -178,7 +178,7 @@ class Lab:
             raise LabError("This lab runs on the twin, which has no chain to reach.")
         return self._network
 
-    def _listing(self, job: Job) -> Listing:
+    def _listing(self, job: Job) -> Order:
         self._node.catch_up()
         name = job.job if isinstance(job, Transaction) else job
         if not isinstance(name, str) or name not in self._node.listings:

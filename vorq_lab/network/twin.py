@@ -267,7 +267,7 @@ class Twin:
 
 
 def _write_reputation(p: _Provider, wanted: int) -> events.ChainEvent:
-    milli = min(rules.MAX_REPUTATION, max(rules.MIN_REPUTATION, wanted))
+    milli = rules.moved(wanted, 0)
     if milli != p.reputation:
         p.reputation, p.grant = milli, rules.grant(milli, p.requested, p.ceiling)
     return events.ReputationChanged(p.id, milli)

@@ -1,21 +1,21 @@
 """Scenarios as YAML files, and one clear message for whatever is wrong with one."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import yaml
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from vorq_lab.bundled import SCENARIOS
 from vorq_lab.daemon.loader import ConfigError, config_from, load_config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError, did_you_mean
-from vorq_lab.files import load_yaml, read_text
-from vorq_lab.scenario.checked import explain
-from vorq_lab.scenario.model import FORMAT_VERSION, MAX_PROVIDERS, Scenario
+from vorq_lab.files import FastLoader, load_yaml, read_text
+from vorq_lab.scenario.checked import Checked, explain
+from vorq_lab.scenario.model import FORMAT_VERSION, MAX_PROVIDERS, Backend, Name, Scenario
 
 
-class _Loader(yaml.CSafeLoader):
+class _Loader(FastLoader):  # type: ignore[misc]
     """Refuses a repeated key. YAML would keep the later one without a word."""
 
     def flatten_mapping(self, node: yaml.MappingNode) -> None:
@@ -61,7 +61,7 @@ def parse_scenario(text: str, *, source: str, folder: Path | None = None) -> Sce
         if len(providers) > MAX_PROVIDERS:
             raise InputError(f"{source}: providers lists more than the limit of {MAX_PROVIDERS}.")
         document["providers"] = [
-            _with_config(provider, f"{source}: providers[{i}].config", folder)
+            _with_backends(_with_config(provider, f"{source}: providers[{i}].config", folder), folder)
             for i, provider in enumerate(providers)
         ]
     try:
@@ -83,6 +83,37 @@ def dump_scenario(scenario: Scenario) -> str:
         for i, part in enumerate(getattr(scenario, key)):
             document[key][i] = {"kind": part.kind} | document[key][i]
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+
+
+class BackendFile(Checked):
+    version: Literal[1] = 1
+    backends: Annotated[dict[Name, Backend], Field(min_length=1)]
+
+
+def parse_backends(text: str, source: str) -> dict[str, Backend]:
+    """Read a backend file's text."""
+    document = load_yaml(text, source, _Loader)
+    if not isinstance(document, dict):
+        raise InputError(f"{source}: must be a mapping of version and backends.")
+    backends = document.get("backends")
+    for backend in backends.values() if isinstance(backends, dict) else ():
+        if isinstance(backend, dict):
+            if "job_time" not in backend and "samples" not in backend:
+                raise InputError(f"{source}: each backend needs a job_time.")
+            if not isinstance(backend.get("job_time"), dict):
+                backend.setdefault("slots", None)  # One value is the time at any load.
+    try:
+        return BackendFile.model_validate(document, context="file").backends
+    except ValidationError as error:
+        problem = explain(error)
+    raise InputError(f"{source}: {problem}")
+
+
+def _with_backends(provider: Any, folder: Path | None) -> Any:
+    if folder and isinstance(provider, dict) and isinstance(name := provider.get("backends"), str):
+        path = folder / Path(name).expanduser()
+        return provider | {"backends": parse_backends(read_text(path), str(path))}
+    return provider
 
 
 def _with_config(provider: Any, where: str, folder: Path | None) -> Any:

@@ -1,9 +1,12 @@
 """What a simulation plays: providers, demand, incidents and the keeper."""
 
 import math
-from typing import Annotated, Literal, Self
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PlainSerializer,
@@ -14,7 +17,7 @@ from pydantic import (
 )
 
 from vorq_lab import rules
-from vorq_lab.daemon.config import DEFAULT_MODEL, Config
+from vorq_lab.daemon.config import DEFAULT_MODEL, Config, Limits, window_seconds
 from vorq_lab.daemon.loader import config_from
 from vorq_lab.daemon.node import Result
 from vorq_lab.durations import exact, parse_duration
@@ -80,18 +83,81 @@ Count = Annotated[int, Field(strict=True, ge=1, le=MAX_ORDERS["twin"])]
 Registry = Literal["A", "B"]
 
 
-class Backend(Checked):
-    """What runs one model's jobs. Its job times are log-normal, or drawn from `samples`."""
+def _whole(value: object) -> object:
+    return int(value) if isinstance(value, str) and value.isdecimal() else value  # A key, in JSON.
 
-    job_time: Span = 90.0
+
+def _windows(counts: dict[str, int]) -> dict[str, int]:
+    if not all(map(window_seconds, counts)):
+        raise ValueError("must have windows as keys, such as 1m or 24h")
+    return counts
+
+
+def _share(value: object) -> object:
+    percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", value) if isinstance(value, str) else None
+    return float(percent[1]) / 100 if percent else value
+
+
+Factor = Annotated[float, Field(strict=True, ge=0.001, le=100_000)]
+
+
+class Backend(Checked):
+    """What runs jobs. Their times are log-normal, or drawn from `samples`."""
+
+    job_time: Span = 90.0  # The mean on an idle backend.
     p95: Span | None = None  # Unset, it is a third above the mean.
     samples: tuple[Span, ...] = ()
     slots: Count | None = 4  # Past this many attempts at once, they share the backend's time.
-    error_rate: Annotated[float, Field(strict=True, ge=0, le=1)] = 0.0
+    # Up to `slots`, how many times `job_time` a job takes with so many in flight.
+    stretch: dict[Annotated[Count, BeforeValidator(_whole)], Factor] = Field(default_factory=dict)
+    error_rate: Annotated[float, Field(strict=True, ge=0, le=1), BeforeValidator(_share)] = 0.0
+    models: tuple[Name, ...] = ()  # Those that share it. Unset, the one that it is named after.
+    sla: Sla | None = None  # If set, it runs its models' jobs of this SLA alone.
+    weights: dict[Name, Factor] = Field(default_factory=dict)
+    quota: Annotated[dict[str, Count], AfterValidator(_windows)] = Field(default_factory=dict)
 
     @property
     def mean(self) -> float:
         return math.fsum(self.samples) / len(self.samples) if self.samples else self.job_time
+
+    @property
+    def quota_windows(self) -> dict[int, int]:
+        return Limits(rate_limit=self.quota).windows
+
+    def slowed(self, in_flight: int) -> float:
+        """Return how many times as long as on an idle backend a job takes under this load.
+
+        >>> gpus = Backend(job_time={1: "10s", 5: "20s"})
+        >>> gpus.slowed(3), gpus.slowed(5), gpus.slowed(10)
+        (1.5, 2.0, 4.0)
+        """
+        load = min(in_flight, self.slots or in_flight)
+        points = sorted(self.stretch.items())
+        below = next((point for point in reversed(points) if point[0] <= load), (load, 1.0))
+        above = next((point for point in points if point[0] > load), below)
+        way = (load - below[0]) / (above[0] - below[0]) if above != below else 0
+        return (below[1] + way * (above[1] - below[1])) * (in_flight / load if load else 1)
+
+    def mean_for(self, model: str, in_flight: int) -> float:
+        return self.mean * self.weights.get(model, 1) * self.slowed(in_flight)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_curve(cls, given: Any, info: ValidationInfo) -> Any:
+        """Take `job_time` as a curve too: the mean with so many jobs in flight."""
+        if not isinstance(given, dict) or not isinstance(curve := given.get("job_time"), dict):
+            return given
+        try:
+            times = {int(str(load)): _positive(time, info) for load, time in curve.items()}
+            idle = times[min(times)]
+        except ValueError:
+            raise ValueError(
+                "needs a job_time that is a duration, or a curve such as {1: 12s, 16: 18s}"
+            ) from None
+        if "slots" in given:
+            raise ValueError("takes no slots beside a curve, whose last point says the same")
+        stretch = {load: time / idle for load, time in sorted(times.items())}
+        return given | {"job_time": exact(idle), "slots": max(times), "stretch": stretch}
 
     @model_validator(mode="after")
     def _check_spread(self) -> Self:
@@ -100,17 +166,43 @@ class Backend(Checked):
         return self
 
 
+def backend_name(backends: Mapping[str, Backend], model: str, sla: int | None) -> str | None:
+    """Return which backend runs a model's jobs. One for that SLA alone outranks the rest."""
+    serving = {b.sla: name for name, b in backends.items() if model in (b.models or (name,))}
+    return serving.get(sla) or serving.get(None)
+
+
+def check_backends(backends: Mapping[str, Backend], models: list[str], path: str) -> None:
+    served = set()
+    for name, backend in backends.items():
+        for model in backend.models or (name,):
+            _check_known(f"{path}.{name}.models" if backend.models else path, model, models)
+            if (model, backend.sla) in served:
+                raise ValueError(f"{path} gives {model!r} two backends")
+            served.add((model, backend.sla))
+        for model in backend.weights:
+            _check_known(f"{path}.{name}.weights", model, list(backend.models or (name,)))
+
+
 class ProviderSetup(Checked):
     name: Name = "you"
     reputation: Reputation = rules.MAX_REPUTATION
     ceiling: Slots = 20
     listed: StrictBool = True
     config: Annotated[Config, PlainValidator(_config), PlainSerializer(Config.to_mapping)]
-    backend: Backend = Backend()
-    backends: dict[Name, Backend] = Field(default_factory=dict)  # For models that differ.
+    backend: Backend = Backend()  # Each model that `backends` leaves out gets one like this.
+    backends: dict[Name, Backend] = Field(default_factory=dict)
 
-    def backend_for(self, model: str) -> Backend:
-        return self.backends.get(model, self.backend)
+    def backend_for(self, model: str, sla: int | None = None) -> Backend:
+        name = backend_name(self.backends, model, sla)
+        return self.backends[name] if name else self.backend
+
+    def with_backend(self, model: str, backend: Backend) -> Self:
+        """Return a copy in which `backend` takes the place of the one that runs `model`."""
+        name = backend_name(self.backends, model, None)
+        if name is None and len(self.config.entries) == 1:
+            return self.replace(backend=backend)
+        return self.replace(backends=self.backends | {name or model: backend})
 
 
 class _Demand(Checked):
@@ -119,6 +211,7 @@ class _Demand(Checked):
     at: Time = 0.0
     designated: Name | None = None
     registry: Registry = "A"
+    repost: StrictBool = False  # Whether a client posts its order again when it fails.
 
 
 class Steady(_Demand):
@@ -149,6 +242,7 @@ class Unlimited(_Demand):
 
     kind: Literal["unlimited"] = "unlimited"
     until: Time | None = None
+    share: Factor = 1.0  # Its weight among the unlimited demands that one poll could draw on.
 
 
 class ScriptedAttempt(Checked):
@@ -183,6 +277,14 @@ class Crash(_Incident):
     lasts: Time
 
 
+class Stop(_Incident):
+    """SIGTERM. A new daemon starts `lasts` later, or when the old one has gone if that is later."""
+
+    kind: Literal["stop"] = "stop"
+    lasts: Time = 0.0
+    kill_after: Time | None = None  # Unset, the daemon has as long as it needs.
+
+
 class CurationChange(_Incident):
     kind: Literal["curation"] = "curation"
     reputation: Reputation | None = None
@@ -212,7 +314,9 @@ def _with_kind(part: object) -> object:
 
 _by_kind, _needs_kind = Field(discriminator="kind"), BeforeValidator(_with_kind)
 Demand = Annotated[Steady | Bursty | Batch | Unlimited | Scripted, _by_kind, _needs_kind]
-Incident = Annotated[Disturbance | Crash | CurationChange | Authorization, _by_kind, _needs_kind]
+Incident = Annotated[
+    Disturbance | Crash | Stop | CurationChange | Authorization, _by_kind, _needs_kind
+]
 
 
 class Scenario(Checked):
@@ -225,6 +329,7 @@ class Scenario(Checked):
     demand: tuple[Demand, ...] = ()
     incidents: tuple[Incident, ...] = ()
     keeper: Annotated[Keeper | None, BeforeValidator(_as_keeper)] = Keeper()
+    orders_per_poll: Count = rules.ORDERS_PER_POLL
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -232,8 +337,8 @@ class Scenario(Checked):
         for i, provider in enumerate(self.providers):
             if provider.name in names[:i]:
                 raise ValueError(f"providers[{i}].name is taken: two are called {provider.name!r}")
-            for model in provider.backends:
-                _check_known(f"providers[{i}].backends", model, list(provider.config.entries))
+            models = list(provider.config.entries)
+            check_backends(provider.backends, models, f"providers[{i}].backends")
         jobs = [d.job for d in self.demand if isinstance(d, Scripted) and d.job]
         if len(set(jobs)) < len(jobs):
             raise ValueError("demand gives two scripted orders the same job name")
@@ -242,33 +347,6 @@ class Scenario(Checked):
         for i, incident in enumerate(self.incidents):
             _check_known(f"incidents[{i}].provider", getattr(incident, "provider", None), names)
         return self
-
-    def expected_orders(self) -> float:
-        """Return about how many orders a run will see, without running it."""
-        return sum(self._orders_from(demand) for demand in self.demand)
-
-    def _orders_from(self, demand: Demand) -> float:
-        if demand.kind == "scripted":
-            return 1
-        until = getattr(demand, "until", None)
-        span = max(0, min(self.duration, math.inf if until is None else until) - demand.at)
-        match demand:
-            case Steady():
-                return demand.per_hour * span / 3600
-            case Batch():
-                return demand.orders * (math.ceil(span / demand.every) if demand.every else 1)
-        return span * sum(_pace(provider, demand.model) for provider in self.providers)
-
-
-def _pace(provider: ProviderSetup, model: str) -> float:
-    """Return the most jobs of a model that a provider could finish in a second."""
-    if not (entry := provider.config.entries.get(model)):
-        return 0
-    backend, config = provider.backend_for(model), provider.config
-    held = max(1, min(config.capacity, provider.ceiling, entry.may_hold or math.inf))
-    running = min(held, entry.limits.concurrency or held, backend.slots or held)
-    quotas = (count / length for length, count in entry.limits.windows.items() if length)
-    return min(running / backend.mean, held / config.poll_interval_s, *quotas)
 
 
 def _check_known(path: str, name: str | None, known: list[str]) -> None:

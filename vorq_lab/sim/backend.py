@@ -1,73 +1,203 @@
-"""A provider's backend for one model: how long each attempt takes, and whether it works."""
+"""A backend at work: how long each attempt takes under the load, and whether it works.
 
-from collections.abc import Callable, Mapping
-from math import exp, inf, log, sqrt
+All attempts advance at one speed, so one measure of the work done serves them all. An attempt
+finishes when that measure reaches its mark, and only the nearest mark needs a timer.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from heapq import heapify, heappop, heappush
+from math import exp, log, sqrt
 from random import Random
 from statistics import NormalDist
 
-from vorq_lab.clock import Clock
-from vorq_lab.daemon.node import Answer
+from vorq_lab.clock import JOB, Clock, Timer, cancel, due_at
+from vorq_lab.daemon.node import Answer, Attempt, Order
+from vorq_lab.daemon.windows import Windows
 from vorq_lab.scenario.model import Backend, Disturbance
-from vorq_lab.sim.book import Listing
+from vorq_lab.scenario.size import ERROR_TAKES
 
 DEFAULT_P95_RATIO = 4 / 3
-ERROR_TAKES = 1.0  # Seconds until a failing attempt gets its error.
 TICKS = 64  # Job times are multiples of 1/64 s, which floats add exactly.
 
-_ERROR: Answer = (ERROR_TAKES, "retryable", 0)
-_SILENCE: Answer = (inf, "retryable", 0)
+_ERROR = Answer(ERROR_TAKES, "retryable")
+_FAILED = Answer(ERROR_TAKES, "refused")  # A polled job's `failed` status, which is final.
 _z = NormalDist().inv_cdf
 
 
-def job_times(backend: Backend) -> Callable[[float], float]:
-    """Return the function from a quantile, in [0, 1), to the job time on an idle backend."""
-    if samples := sorted(backend.samples):
-        return lambda quantile: samples[int(quantile * len(samples))]
-    mean = backend.job_time
-    ratio = backend.p95 / mean if backend.p95 else DEFAULT_P95_RATIO
+@dataclass(frozen=True, slots=True)
+class JobTimes:
+    """The function from a quantile, in [0, 1), to the job time on an idle backend."""
+
+    samples: list[float]
+    mean: float
+    sigma: float
+
+    def at(self, quantile: float) -> float:
+        if self.samples:
+            return self.samples[int(quantile * len(self.samples))]
+        return self.mean * exp(self.sigma * (_z(quantile or 0.5) - self.sigma / 2))
+
+
+def job_times(backend: Backend) -> JobTimes:
+    ratio = backend.p95 / backend.job_time if backend.p95 else DEFAULT_P95_RATIO
     sigma = _z(0.95) - sqrt(_z(0.95) ** 2 - 2 * log(ratio))
-    return lambda quantile: mean * exp(sigma * (_z(quantile or 0.5) - sigma / 2))
+    return JobTimes(sorted(backend.samples), backend.job_time, sigma)
 
 
-def disturbed(incident: Disturbance) -> Callable[[Answer, float], Answer]:
-    """Return what an incident does to an attempt's answer, given the time that it had left."""
-    if incident.kind == "slowdown":
-        return lambda answer, left: (left * incident.factor, answer[1], answer[2])
-    return lambda _answer, _left: _ERROR if incident.kind == "outage" else _SILENCE
+class RunningBackend:
+    __slots__ = (
+        *("_as_of", "_backend", "_clock", "_error_rate", "_incidents", "_job_times", "_load"),
+        *("_marks", "_quota", "_slowed", "_slowed_by_load", "_timed", "_timer", "_weights"),
+        *("_work", "down_until"),
+    )
 
-
-class Server:
-    """Plays a `Backend`."""
-
-    def __init__(self, backend: Backend, listings: Mapping[str, Listing], clock: Clock) -> None:
-        self._listings, self._clock = listings, clock
-        self._incidents: list[tuple[float, Callable[[Answer, float], Answer]]] = []
+    def __init__(self, backend: Backend, clock: Clock) -> None:
+        self._clock = clock
+        self._work = self._as_of = 0.0  # Seconds of work done on each attempt, up to a moment.
+        self._marks: list[tuple[float, int, int, Attempt]] = []  # Then by rank, and by attempt.
+        self._load, self._slowed = 0, 1.0
+        self._timer: Timer | None = None
+        self._timed: dict[Attempt, None] = {}  # Those whose answer comes at a set time.
+        self._incidents: list[tuple[float, Disturbance]] = []  # Each with its end.
+        self._quota = Windows()
+        self.down_until = 0.0
         self.change(backend)
 
     def change(self, backend: Backend) -> None:
-        self._job_time = job_times(backend)
-        self._slots, self._error_rate = backend.slots or inf, backend.error_rate
+        self._backend, self._job_times = backend, job_times(backend)
+        self._error_rate, self._weights = backend.error_rate, backend.weights
+        self._quota.configure(backend.quota_windows)
+        self._slowed_by_load: dict[int, float] = {}
+        self._advance()
+        self._retime()
+
+    def submit(self, order: Order, listener: Callable[[Attempt], None], polled: bool) -> Attempt:
+        now, attempt = self._clock.now, Attempt(order, listener, polled)
+        earlier, order.attempts = order.attempts, order.attempts + 1
+        answer, factor, hung = None, 1.0, False
+        if order.script:
+            answer = order.script[min(earlier, len(order.script) - 1)]
+        elif self._error_rate:
+            # A retry is the same work, with a new chance of an error.
+            draw = Random(f"{order.error_draw}/{earlier}").random() if earlier else order.error_draw
+            if draw < self._error_rate:
+                answer = _FAILED if polled else _ERROR
+        for until, incident in self._incidents:
+            if now < until:
+                if incident.kind == "slowdown":
+                    factor *= incident.factor
+                elif not (hung := incident.kind == "hang"):
+                    answer, factor = _ERROR, 1.0
+        if self._quota.windows and answer is not _ERROR:
+            if self._quota.edge(now) > now:
+                answer, factor, hung = _ERROR, 1.0, False  # A 429.
+            else:
+                self._quota.starts.append(now)
+        if hung:
+            attempt.state = "silent"
+        elif answer:
+            attempt.queued = polled and answer.result != "retryable"
+            self._answer_after(answer.takes * factor, attempt, answer)
+        else:
+            takes = self._job_times.at(order.size)
+            if self._weights:
+                takes *= self._weights.get(order.model, 1)
+            self._advance()
+            mark = self._work + (round(takes * TICKS) or 1) / TICKS * factor
+            heappush(self._marks, (mark, order.rank, earlier, attempt))
+            self._load += 1
+            self._retime(self._marks[0][3] is attempt)
+        return attempt
+
+    def cancel(self, attempt: Attempt) -> None:
+        self._withdraw(attempt)
+        attempt.state = "cancelled"
 
     def suffer(self, incident: Disturbance) -> None:
+        """Begin an incident. It also hits the attempts in flight."""
         now = self._clock.now
         self._incidents = [ongoing for ongoing in self._incidents if now < ongoing[0]]
-        self._incidents.append((now + incident.lasts, disturbed(incident)))
+        self._incidents.append((now + incident.lasts, incident))
+        self._advance()
+        if incident.kind == "slowdown":
+            self._slow_down(incident.factor)
+            return
+        working = [attempt for *_, attempt in self._marks if attempt.state == "running"]
+        if incident.kind == "outage":
+            self.down_until = max(self.down_until, now + incident.lasts)
+        for attempt in sorted([*working, *self._timed], key=lambda each: each.order.rank):
+            if incident.kind == "hang":
+                self._withdraw(attempt)
+                attempt.state = "silent"
+                if attempt.listener:
+                    attempt.listener(attempt)
+            elif not attempt.queued:  # A queued job outlasts an outage of the API in front of it.
+                self._withdraw(attempt)
+                self._answer_after(ERROR_TAKES, attempt, _ERROR)
 
-    def attempt(self, job: str, in_flight: int) -> Answer:
-        listing = self._listings[job]
-        earlier, listing.attempts = listing.attempts, listing.attempts + 1
-        if listing.script:
-            answer = listing.script[min(earlier, len(listing.script) - 1)]
+    def _slow_down(self, factor: float) -> None:
+        now, work = self._clock.now, self._work
+        self._marks = [(work + (mark - work) * factor, *rest) for mark, *rest in self._marks]  # type: ignore[misc]
+        heapify(self._marks)
+        self._retime()
+        for attempt in list(self._timed):
+            assert attempt.timer
+            left = due_at(attempt.timer) - now
+            self._withdraw(attempt)
+            self._answer_after(
+                left * factor, attempt, Answer(0, attempt.result, attempt.retry_after)
+            )
+
+    def _withdraw(self, attempt: Attempt) -> None:
+        if attempt.state != "running":
+            return
+        if attempt.timer:
+            cancel(attempt.timer)
+            del self._timed[attempt]
         else:
-            size, fate = listing.luck
-            if earlier:  # A retry is the same work, with a new chance of an error.
-                fate = Random(f"{fate}/{earlier}").random() if self._error_rate else 0
-            takes = self._job_time(size)
-            if in_flight > self._slots:
-                takes *= in_flight / self._slots
-            failed = fate < self._error_rate
-            answer = _ERROR if failed else ((round(takes * TICKS) or 1) / TICKS, "ok", 0)
-        for until, change in self._incidents:
-            if self._clock.now < until:
-                answer = change(answer, answer[0])
-        return answer
+            self._advance()
+            self._load -= 1
+            attempt.state = "cancelled"  # Its mark is dropped when it comes to the top.
+            self._retime()
+
+    def _answer_after(self, seconds: float, attempt: Attempt, answer: Answer) -> None:
+        attempt.state, attempt.result = "running", answer.result
+        attempt.retry_after, self._timed[attempt] = answer.retry_after, None
+        when = self._clock.now + seconds
+        attempt.timer = self._clock.call_at(when, JOB, attempt.order.rank, self._answer, attempt)
+
+    def _answer(self, attempt: Attempt) -> None:
+        if attempt.timer:
+            del self._timed[attempt]
+        else:
+            self._work, self._as_of = heappop(self._marks)[0], self._clock.now
+            self._load -= 1
+            self._timer = None
+            self._retime()
+        attempt.state = "answered"
+        if attempt.listener:
+            attempt.listener(attempt)
+
+    def _advance(self) -> None:
+        now = self._clock.now
+        self._work, self._as_of = self._work + (now - self._as_of) / self._slowed, now
+
+    def _retime(self, new_mark: bool = True) -> None:
+        """Set the timer anew, if the speed or the nearest mark has changed."""
+        if not (slowed := self._slowed_by_load.get(self._load)):
+            slowed = self._slowed_by_load[self._load] = self._backend.slowed(self._load)
+        if slowed == self._slowed and not new_mark:
+            return
+        self._slowed, marks = slowed, self._marks
+        if self._timer:
+            cancel(self._timer)
+        while marks:
+            mark, rank, _, attempt = marks[0]
+            if attempt.state == "running" and not attempt.timer:
+                left = (mark - self._work) * slowed if mark > self._work else 0
+                self._timer = self._clock.call_at(
+                    self._as_of + left, JOB, rank, self._answer, attempt
+                )
+                return
+            heappop(marks)

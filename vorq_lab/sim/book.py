@@ -1,60 +1,84 @@
-"""The order book: open orders, oldest first."""
+"""The order book: open orders, oldest first, and the daemons that are waiting for one."""
 
+from bisect import bisect_left, insort
 from collections import deque
-from collections.abc import Collection
-from dataclasses import dataclass
+from math import ceil
 from operator import attrgetter
 
-from vorq_lab.daemon.node import Answer, Order
+from vorq_lab.daemon.node import Order, Poller
 
-
-@dataclass(slots=True, eq=False)
-class Listing(Order):
-    """An order, with what only the world knows about it."""
-
-    serial: int
-    designated: str | None
-    expires_at: float
-    luck: tuple[float, float]  # Its first attempt's draws: for the job time, and for an error.
-    script: tuple[Answer, ...] = ()
-    attempts: int = 0  # Runs on across restarts.
-    posted: bool = False
-    open: bool = True
-    holder: str | None = None
+_SERIAL, _SEAT = attrgetter("serial"), attrgetter("seat")
 
 
 class Book:
-    def __init__(self) -> None:
-        # A lane for each model, SLA and designation, so a poll never walks past others' orders.
-        self._lanes: dict[str, dict[tuple[int, str | None], deque[Listing]]] = {}
+    """One model's orders.
 
-    def add(self, listing: Listing) -> None:
-        lanes = self._lanes.setdefault(listing.model, {})
-        key = (listing.sla, listing.designated)
-        if key not in lanes:
-            lanes[key] = deque()
-        lanes[key].append(listing)
+    An order wakes only the waiting daemon whose turn comes first. If that one leaves orders
+    behind, it wakes the next. So an order costs the same however many daemons wait.
+    """
 
-    def oldest(
-        self, provider: str, model: str, slas: Collection[int], count: int, now: float
-    ) -> list[Listing]:
-        found: list[Listing] = []
-        if lanes := self._lanes.get(model):
-            for (sla, designated), lane in lanes.items():
-                if lane and sla in slas and (designated is None or designated == provider):
-                    first = _first_open(lane, count, now)
-                    found = sorted(found + first, key=_SERIAL)[:count] if found else first
-        return found
+    __slots__ = ("_arrivals", "_designated", "_open", "_reposted", "_seats", "_seen", "_waiting")
+
+    def __init__(self, seats: int) -> None:
+        self._seats = seats
+        # In lanes, so that a poll never walks past orders that are not for it.
+        self._open: deque[Order] = deque()
+        self._designated: dict[str, deque[Order]] = {}
+        self._reposted: dict[tuple[str, ...], deque[Order]] = {}  # By who has failed them.
+        self._waiting: dict[float, list[Poller]] = {}  # By poll interval, in the order of seats.
+        self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
+        self._arrivals = 0
+
+    def add(self, order: Order, now: float) -> None:
+        if order.designated is not None:
+            self._designated.setdefault(order.designated, deque()).append(order)
+            return
+        lane = self._reposted.setdefault(order.failed_by, deque()) if order.failed_by else self._open
+        lane.append(order)
+        self._arrivals += 1
+        for interval, pollers in self._waiting.items():
+            self._wake_first(pollers, -ceil(now / interval) % self._seats)
+
+    def oldest(self, provider: str, count: int, now: float) -> list[Order]:
+        found = _first_open(self._open, count, now) if self._open else []
+        if not (self._designated or self._reposted):
+            return found
+        found += _first_open(self._designated.get(provider, deque()), count, now)
+        for failed_by, lane in list(self._reposted.items()):
+            if not lane:
+                del self._reposted[failed_by]
+            elif provider not in failed_by:
+                found += _first_open(lane, count, now)
+        return sorted(found, key=_SERIAL)[:count]
+
+    def polled(self, poller: Poller, room: bool, now: float) -> None:
+        if room:
+            if poller not in self._seen:
+                insort(self._waiting.setdefault(poller.interval, []), poller, key=_SEAT)
+            self._seen[poller] = self._arrivals
+        pollers = self._waiting.get(poller.interval)
+        if pollers and self._seats > 1 and (self._reposted or _first_open(self._open, 1, now)):
+            self._wake_first(pollers, poller.seat + 1)
+
+    def wake_all(self) -> None:
+        for poller in self._seen:
+            poller.wake()
+
+    def _wake_first(self, pollers: list[Poller], from_seat: int) -> None:
+        first = bisect_left(pollers, from_seat, key=_SEAT)
+        for step in range(len(pollers)):
+            index = (first + step) % len(pollers)
+            if self._seen[pollers[index]] < self._arrivals:
+                del self._seen[poller := pollers.pop(index)]
+                poller.wake()
+                return
 
 
-_SERIAL = attrgetter("serial")
-
-
-def _first_open(lane: deque[Listing], count: int, now: float) -> list[Listing]:
-    found: list[Listing] = []
+def _first_open(lane: deque[Order], count: int, now: float) -> list[Order]:
+    found: list[Order] = []
     while lane and len(found) < count:
-        listing = lane.popleft()
-        if listing.open and now < listing.expires_at:
-            found.append(listing)
+        order = lane.popleft()
+        if order.open and now < order.expires_at:
+            found.append(order)
     lane.extendleft(reversed(found))
     return found

@@ -1,49 +1,27 @@
 """VORQ's coordinator: it offers orders, relays ops, and follows the chain's events."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
 from math import inf
 
 from vorq_lab import rules
 from vorq_lab.clock import Clock
-from vorq_lab.daemon.node import operator_of
-from vorq_lab.errors import LabError
+from vorq_lab.daemon.node import Order, operator_of
 from vorq_lab.network import Network, Receipt, events, ops
-from vorq_lab.scenario.model import MAX_ORDERS
-from vorq_lab.sim.book import Book, Listing
+from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
+from vorq_lab.sim.market import Account, Market
 from vorq_lab.trace.events import Event, Onboarded, Ordered, Standing
 
 
-def _ignore(*_: object) -> None:
-    pass
-
-
-@dataclass(slots=True)
-class Account:
-    name: str
-    id: int
-    operator: str
-    reputation: int = 0
-    grant: int = 0
-    last_request_at: int = -1
-    claimed: dict[str, Listing] = field(default_factory=dict)
-    wake: Callable[[], None] = _ignore  # Tells its daemon that a sweep could now go differently.
-
-
-class Coordinator:
-    def __init__(self, network: Network, clock: Clock, emit: Callable[[Event], None]) -> None:
-        self._network, self._clock, self._emit = network, clock, emit
-        self._max_orders = MAX_ORDERS[network.engine]
-        self.accounts: dict[str, Account] = {}
-        self.listings: dict[str, Listing] = {}
+class Coordinator(Market):
+    def __init__(
+        self, scenario: Scenario, network: Network, clock: Clock, emit: Callable[[Event], None]
+    ) -> None:
+        super().__init__(scenario, network.engine, clock)
+        self._network, self._emit = network, emit
+        self.listings: dict[str, Order] = {}
         self.models: dict[str, int] = {}
-        self.on_order: list[Callable[[str], None]] = []
-        self.on_claim: Callable[[Listing], None] = _ignore
-        self.on_shortage: Callable[[str, str, Collection[int], int], list[Listing]] | None = None
         self._by_id: dict[int, Account] = {}
         self._slas = {(name, sla) for name in ops.REGISTRIES for sla in rules.DEFAULT_SLAS}
-        self._book = Book()
-        self._claims = 0
 
     def send(self, op: ops.Op) -> Receipt:
         receipt = self._network.send(op, self._clock.now)
@@ -64,10 +42,26 @@ class Coordinator:
             self.send(ops.RegisterModel(model)).check()
         return self.models[model]
 
-    def allow_sla(self, registry: str, sla: int) -> None:
+    def allow(self, model: str, registry: str, sla: int) -> None:
+        self.model_id(model)
         if (registry, sla) not in self._slas:
             self._slas.add((registry, sla))
             self.send(ops.SetSlaAllowed(registry, sla, True)).check()
+
+    def curate(self, provider: str, change: CurationChange) -> None:
+        id_ = self.accounts[provider].id
+        if change.reputation is not None:
+            self.send(ops.SetReputation(id_, change.reputation))
+        if change.ceiling is not None:
+            self.send(ops.SetCapacityCeiling(id_, change.ceiling))
+        if change.listed is not None:
+            self.send(ops.SetListed(id_, change.listed))
+        if change.models is not None:
+            models = () if change.models == "all" else tuple(map(self.model_id, change.models))
+            self.send(ops.SetAllowedModels(id_, models, change.models == "all"))
+
+    def authorize(self, change: Authorization) -> None:
+        self.send(ops.SetJobRegistry(change.registry, change.authorized))
 
     def take_order(
         self,
@@ -75,41 +69,32 @@ class Coordinator:
         sla: int,
         registry: str,
         designated: str | None,
-        luck: tuple[float, float],
+        draws: tuple[float, float],
         job: str | None = None,
-        patience: float = rules.MAX_EXPIRY,
-    ) -> Listing:
-        """Put an order in the book. It reaches the chain when a provider first goes for it."""
-        now, serial = self._clock.now, len(self.listings) + 1
-        if serial > self._max_orders:
-            raise LabError(
-                f"This run has reached the limit of {self._max_orders:,} orders on the "
-                f"{self._network.engine}. Start a new one."
-            )
-        job = job or f"job-{serial}"
-        while job in self.listings:
-            job += "'"
-        listing = Listing(job, model, sla, registry, 0, 0, serial, designated, now + patience, luck)
-        self.listings[job] = listing
-        self._book.add(listing)
-        self._emit(Ordered(now, job, model, sla, registry))
-        for notice in self.on_order:
-            notice(model)
-        return listing
+        open_for: float = rules.MAX_EXPIRY,
+        failed_by: tuple[str, ...] = (),
+    ) -> Order:
+        """An order reaches the chain when a provider first goes for it."""
+        order = Market.take_order(self, model, sla, registry, designated, draws, job, open_for, failed_by)
+        while order.job in self.listings:
+            order.job += "'"
+        self.listings[order.job] = order
+        self._emit(Ordered(self._clock.now, order.job, model, sla, registry))
+        return order
 
-    def post(self, listing: Listing) -> Receipt:
-        left = listing.expires_at - self._clock.now
+    def post(self, order: Order) -> Receipt:
+        left = order.expires_at - self._clock.now
         expires_in = rules.MAX_EXPIRY if left >= rules.MAX_EXPIRY else int(left) + 1
-        designated = self.accounts[listing.designated].id if listing.designated else 0
-        model = self.models[listing.model]
-        listing.posted = True
+        designated = self.accounts[order.designated].id if order.designated else 0
+        model = self.models[order.model]
+        order.posted = True
         receipt = self.send(
-            ops.Post(listing.registry, listing.job, model, listing.sla, expires_in, designated)
+            ops.Post(order.registry, order.job, model, order.sla, expires_in, designated)
         )
         if receipt.revert:
-            listing.open = False
-        elif listing.expires_at == inf:
-            listing.expires_at = int(self._clock.now) + expires_in
+            order.open = False
+        elif order.expires_at == inf:
+            order.expires_at = int(self._clock.now) + expires_in
         return receipt
 
     def request_capacity(self, provider: str, n: int) -> Receipt:
@@ -118,25 +103,29 @@ class Coordinator:
         account.last_request_at = max(second, account.last_request_at + 1)
         return self.send(ops.RequestCapacity(n, account.operator, account.last_request_at - second))
 
-    def grant(self, provider: str) -> int:
-        return self.accounts[provider].grant
-
-    def open_orders(
-        self, provider: str, model: str, slas: Collection[int], free: int
-    ) -> list[Listing]:
-        found = self._book.oldest(provider, model, slas, free, self._clock.now)
-        if self.on_shortage and len(found) < free:
-            found += self.on_shortage(provider, model, slas, free - len(found))
-        return found
+    def ask_for_slots(self, provider: str, n: int) -> None:
+        self.request_capacity(provider, n).check()
 
     def claim(self, provider: str, job: str) -> Receipt:
-        listing = self.listings[job]
-        if not listing.posted:
-            self.post(listing)
-        return self.send(ops.Claim(listing.registry, job, self.accounts[provider].operator))
+        order = self.listings[job]
+        if not order.posted:
+            self.post(order)
+        return self.send(ops.Claim(order.registry, job, self.accounts[provider].operator))
 
-    def claimed_orders(self, provider: str) -> Sequence[Listing]:
-        return list(self.accounts[provider].claimed.values())
+    def try_claim(self, provider: str, order: Order) -> str | None:
+        return self.claim(provider, order.job).revert
+
+    def settle(self, provider: str, order: Order) -> str | None:
+        operator = self.accounts[provider].operator
+        return self.send(ops.SubmitAndSettle(order.registry, order.job, operator)).revert
+
+    def fail(self, provider: str, order: Order) -> str | None:
+        return self.send(
+            ops.Fail(order.registry, order.job, self.accounts[provider].operator)
+        ).revert
+
+    def reclaim(self, order: Order) -> str | None:
+        return self.send(ops.Reclaim(order.registry, order.job)).revert
 
     def _follow(self, receipt: Receipt) -> None:
         self._emit(receipt)
@@ -148,7 +137,9 @@ class Coordinator:
                     account.reputation = event.milli
                     self._read_grant(account)
             elif type(event) is events.Claimed:
-                self._claimed(event)
+                self._claimed(
+                    self.listings[event.job], self._by_id[event.provider], event.claimed_at
+                )
             elif type(event) is events.Settled or type(event) is events.Ended:
                 self._ended(self.listings[event.job], receipt.op)
             elif type(event) is events.Posted:
@@ -157,30 +148,24 @@ class Coordinator:
             else:
                 self._curated(event)
 
-    def _claimed(self, event: events.Claimed) -> None:
-        listing, account = self.listings[event.job], self._by_id[event.provider]
-        self._claims += 1
-        listing.claimed_at, listing.rank = event.claimed_at, self._claims
-        listing.open, listing.holder = False, account.name
-        account.claimed[listing.job] = listing
-        self.on_claim(listing)
-
-    def _ended(self, listing: Listing, op: ops.Op) -> None:
-        listing.open = False
-        if listing.holder is not None:
-            account, listing.holder = self.accounts[listing.holder], None
-            del account.claimed[listing.job]
+    def _ended(self, order: Order, op: ops.Op) -> None:
+        order.open = False
+        if order.holder is not None:
+            account, order.holder = self.accounts[order.holder], None
+            del account.claimed[order.job]
             if op.by != account.operator:  # A daemon knows of its own ops.
                 account.wake()
+            if order.repost and type(op) is not ops.SubmitAndSettle:
+                self._post_again(order, account.name)
 
     def _adopt(self, event: events.Posted, op: ops.Op) -> None:
         """List an order that a reader posted with plain web3."""
         assert isinstance(op, ops.Direct)
         model = next(name for name, model_id in self.models.items() if model_id == event.model)
         chosen = self._by_id[event.designated].name if event.designated in self._by_id else None
-        patience = event.expires_at - self._clock.now
+        open_for = event.expires_at - self._clock.now
         self.take_order(
-            model, event.sla, op.registry, chosen, (0.5, 0.5), event.job, patience
+            model, event.sla, op.registry, chosen, (0.5, 0.5), event.job, open_for
         ).posted = True
 
     def _curated(self, event: events.ChainEvent) -> None:
@@ -195,6 +180,8 @@ class Coordinator:
                 self._read_grant(self._by_id[provider])
             case events.ListedChanged(provider) | events.AllowedModelsChanged(provider):
                 self._by_id[provider].wake()
+            case events.JobRegistryAuthorized():
+                self.on_authorization()
 
     def _read_grant(self, account: Account) -> None:
         grant = self._network.effective_cap(account.id)

@@ -5,28 +5,26 @@ from math import inf
 from random import Random
 
 from vorq_lab.clock import ARRIVAL, Clock, Timer, cancel
+from vorq_lab.daemon.node import Answer, Order
 from vorq_lab.scenario.model import Batch, Bursty, Demand, Scripted, Steady, Unlimited
-from vorq_lab.sim.book import Listing
-from vorq_lab.sim.coordinator import Coordinator
+from vorq_lab.sim.market import Market
 
 
-class Source:
+class RunningDemand:
     """Plays one item of a scenario's demand."""
 
-    def __init__(
-        self, demand: Demand, seed: int, index: int, coordinator: Coordinator, clock: Clock
-    ) -> None:
-        self._index, self._coordinator, self._clock = index, coordinator, clock
-        # Two streams, so that the nth order has the same luck however fast orders arrive.
+    def __init__(self, demand: Demand, seed: int, index: int, market: Market, clock: Clock) -> None:
+        self._index, self._market, self._clock = index, market, clock
+        # Two streams, so that the nth order is the same work however fast orders arrive.
         self._gaps = Random(f"{seed}/arrivals/{index}")
-        self._luck = Random(f"{seed}/attempts/{index}").random
+        self._draws = Random(f"{seed}/attempts/{index}")
+        self._orders = 0
         self._timer: Timer | None = None
         self.change(demand)
 
     def change(self, demand: Demand) -> None:
         self.demand = demand
-        self._coordinator.model_id(demand.model)
-        self._coordinator.allow_sla(demand.registry, demand.sla)
+        self._market.allow(demand.model, demand.registry, demand.sla)
         until = getattr(demand, "until", None)
         self._until = inf if until is None else until
         cancel(self._timer)
@@ -39,17 +37,26 @@ class Source:
         else:
             self._schedule(start)
 
-    def supply(self, provider: str, model: str, slas: Collection[int], count: int) -> list[Listing]:
-        """Return the orders that unlimited demand adds to a poll that the book could not fill."""
+    def supplies(self, provider: str, slas: Collection[int]) -> bool:
         demand = self.demand
-        if (
-            demand.model == model
-            and demand.sla in slas
+        return (
+            demand.sla in slas
             and demand.at <= self._clock.now < self._until
             and demand.designated in (None, provider)
-        ):
-            return [self._order() for _ in range(count)]
-        return []
+        )
+
+    def turn(self) -> float:
+        """Of several unlimited demands, the one with the lowest turn gives the next order."""
+        return self._orders / getattr(self.demand, "share", 1)
+
+    def order(self) -> Order:
+        demand, draws = self.demand, (self._draws.random(), self._draws.random())
+        order = self._market.take_order(
+            demand.model, demand.sla, demand.registry, demand.designated, draws
+        )
+        order.repost = demand.repost
+        self._orders += 1
+        return order
 
     def _gap(self) -> float:
         return self._gaps.expovariate(self._rate)
@@ -62,29 +69,21 @@ class Source:
         kind = demand.kind  # Cheaper than isinstance, which pydantic's classes make slow.
         if kind == "steady" or kind == "bursty":
             for _ in range(self._size):
-                self._order()
+                self.order()
             self._schedule(self._clock.now + self._gap())
         elif isinstance(demand, Batch):
             for _ in range(demand.orders):
-                self._order()
+                self.order()
             if demand.every:
                 self._schedule(self._clock.now + demand.every)
         elif isinstance(demand, Unlimited):
-            for notice in self._coordinator.on_order:
-                notice(demand.model)
-
-    def _order(self) -> Listing:
-        demand, luck = self.demand, (self._luck(), self._luck())
-        return self._coordinator.take_order(
-            demand.model, demand.sla, demand.registry, demand.designated, luck
-        )
+            self._market.book(demand.model).wake_all()
 
 
-def schedule_scripted(orders: dict[int, Scripted], coordinator: Coordinator, clock: Clock) -> None:
+def schedule_scripted(orders: dict[int, Scripted], market: Market, clock: Clock) -> None:
     """Play scripted orders, given by their place in the demand, from a single timer."""
     for order in orders.values():
-        coordinator.model_id(order.model)
-        coordinator.allow_sla(order.registry, order.sla)
+        market.allow(order.model, order.registry, order.sla)
     to_come = sorted(((order.at, index) for index, order in orders.items()), reverse=True)
 
     def await_next() -> None:
@@ -93,10 +92,11 @@ def schedule_scripted(orders: dict[int, Scripted], coordinator: Coordinator, clo
             clock.call_at(at, ARRIVAL, index, arrive, orders[index])
 
     def arrive(order: Scripted) -> None:
-        listing = coordinator.take_order(
+        taken = market.take_order(
             order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
         )
-        listing.script = tuple([(a.takes, a.result, a.retry_after) for a in order.attempts])
+        taken.script = tuple([Answer(a.takes, a.result, a.retry_after) for a in order.attempts])
+        taken.repost = order.repost
         await_next()
 
     await_next()

@@ -4,58 +4,56 @@ from collections import defaultdict, deque
 from math import ceil
 from operator import attrgetter
 
-from vorq_lab.clock import KEEPER, Clock
-from vorq_lab.network.ops import Reclaim
+from vorq_lab.clock import KEEPER, Clock, Timer, cancel
+from vorq_lab.daemon.node import Order
 from vorq_lab.scenario.model import Keeper
-from vorq_lab.sim.book import Listing
-from vorq_lab.sim.coordinator import Coordinator
-
-RETRY_S = 60  # After a reclaim that reverted, for a keeper with no round of its own.
+from vorq_lab.sim.market import Market
 
 
-class Rounds:
+class RunningKeeper:
     """Plays a `Keeper`, or the lack of one."""
 
-    def __init__(self, keeper: Keeper | None, coordinator: Coordinator, clock: Clock) -> None:
-        self._coordinator, self._clock = coordinator, clock
+    def __init__(self, keeper: Keeper | None, market: Market, clock: Clock) -> None:
+        self._market, self._clock = market, clock
+        self._timers: dict[int, Timer] = {}
         self.change(keeper)
 
     def change(self, keeper: Keeper | None) -> None:
-        self._keeper = keeper and keeper.model_copy()  # A new identity retires the old timers.
+        self._keeper = keeper
+        self.start_over()
+
+    def start_over(self) -> None:
+        """Watch every held job anew. A reclaim that reverted is tried again only after this."""
+        for timer in self._timers.values():
+            cancel(timer)
         # Jobs of one SLA fall due in claim order, so only the oldest of each needs a timer.
-        self._lanes: dict[int, deque[Listing]] = defaultdict(deque)
-        accounts = self._coordinator.accounts.values()
-        held = (listing for account in accounts for listing in account.claimed.values())
-        for listing in sorted(held, key=attrgetter("rank")):
-            self.watch(listing)
+        self._lanes: dict[int, deque[Order]] = defaultdict(deque)
+        accounts = self._market.accounts.values()
+        held = (order for account in accounts for order in account.claimed.values())
+        for order in sorted(held, key=attrgetter("rank")):
+            self.watch(order)
 
-    def watch(self, listing: Listing) -> None:
+    def watch(self, order: Order) -> None:
         if self._keeper is not None:
-            lane = self._lanes[listing.sla]
-            lane.append(listing)
+            lane = self._lanes[order.sla]
+            lane.append(order)
             if len(lane) == 1:
-                self._await(listing, self._keeper)
+                self._await(order)
+            elif lane[1].holder is None:  # So that a long SLA keeps no heap of ended jobs.
+                del lane[1]
 
-    def _await(self, listing: Listing, keeper: Keeper) -> None:
-        due = max(listing.claimed_at + listing.sla + keeper.after, self._clock.now)
-        if keeper.every:
-            due = ceil(due / keeper.every) * keeper.every
-        self._clock.call_at(due, KEEPER, listing.rank, self._fall_due, (listing, keeper))
+    def _await(self, order: Order) -> None:
+        assert self._keeper
+        due = max(order.claimed_at + order.sla + self._keeper.after, self._clock.now)
+        if every := self._keeper.every:
+            due = ceil(due / every) * every
+        self._timers[order.sla] = self._clock.call_at(due, KEEPER, order.rank, self._due, order)
 
-    def _fall_due(self, watched: tuple[Listing, Keeper]) -> None:
-        listing, keeper = watched
-        if keeper is self._keeper:
-            lane = self._lanes[listing.sla]
-            self._reclaim(watched)
-            while lane and (lane[0] is listing or lane[0].holder is None):
-                lane.popleft()
-            if lane:
-                self._await(lane[0], keeper)
-
-    def _reclaim(self, watched: tuple[Listing, Keeper]) -> None:
-        listing, keeper = watched
-        if listing.holder is None or keeper is not self._keeper:
-            return
-        if self._coordinator.send(Reclaim(listing.registry, listing.job)).revert:
-            again = self._clock.now + (keeper.every or RETRY_S)
-            self._clock.call_at(again, KEEPER, listing.rank, self._reclaim, watched)
+    def _due(self, order: Order) -> None:
+        lane = self._lanes[order.sla]
+        if order.holder is not None:
+            self._market.reclaim(order)
+        while lane and (lane[0] is order or lane[0].holder is None):
+            lane.popleft()
+        if lane:
+            self._await(lane[0])

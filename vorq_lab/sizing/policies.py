@@ -93,7 +93,7 @@ class Policy:
         slowest = slowest_job(backend)
         if self.timeout == "kept" and (entry.limits.timeout_s or 0) >= slowest:
             return entry.limits.timeout_s or 0
-        if self.timeout == "clipping" and job_times(backend)(CLIPPED) <= IN_GRACE:
+        if self.timeout == "clipping" and job_times(backend).at(CLIPPED) <= IN_GRACE:
             return IN_GRACE
         least = {"tight": 0, "roomy": max(IN_GRACE, 2 * slowest)}.get(self.timeout, IN_GRACE)
         return 10 * ceil(max(slowest, least) / 10)
@@ -112,7 +112,7 @@ def slowest_job(backend: Backend) -> float:
     """Return a time that no healthy job should reach. An unmeasured tail gets wide room."""
     if backend.samples:
         return 1.5 * max(backend.samples)
-    return 1.2 * job_times(backend)(0.9999) if backend.p95 else 3 * backend.mean
+    return 1.2 * job_times(backend).at(0.9999) if backend.p95 else 3 * backend.mean
 
 
 def ladder(current: Config, advised: Config, conditions: Conditions) -> dict[int, Config]:

@@ -121,7 +121,9 @@ class Ledger:
                 self.jobs[job].phases.append((at, "waiting"))
             case daemon.Booted():
                 self.providers[event.provider].up = True
-            case daemon.Crashed(at, name):
+            case daemon.Suspended(at, _, job):
+                self.jobs[job].phases = [*self.jobs[job].phases_until(at), (at, "dropped")]
+            case daemon.Crashed(at, name) | daemon.Stopped(at, name):
                 self.providers[name].up = False
                 for held in self.providers[name].held.values():
                     held.phases = [*held.phases_until(at), (at, "dropped")]

@@ -32,6 +32,7 @@ class Trace:
         self.scenario, self.engine = scenario, engine
         self.events: list[Event] = []
         self.now = 0.0
+        self.cut_short: str | None = None  # Why the run ended before its scenario did.
         self._ledger = Ledger()
 
     def __repr__(self) -> str:
@@ -75,6 +76,7 @@ class Trace:
             "scenario": self.scenario.name,
             "seed": self.scenario.seed,
             "duration_s": self.now,
+            **({"cut_short": self.cut_short} if self.cut_short else {}),
             "orders": len(ledger.jobs),
             "unclaimed": len(ledger.jobs) - sum(len(p.jobs) for p in ledger.providers.values()),
             "providers": {

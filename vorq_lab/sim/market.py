@@ -1,0 +1,136 @@
+"""What a coordinator does off the chain: it takes orders, offers them, and notes their holders."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+
+from vorq_lab import rules
+from vorq_lab.clock import Clock
+from vorq_lab.daemon.node import Order, Poller
+from vorq_lab.errors import LimitReached
+from vorq_lab.scenario.model import MAX_ORDERS, Authorization, CurationChange, Scenario
+from vorq_lab.sim.book import Book
+
+
+MOST_REPOSTS = 3
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass(slots=True)
+class Account:
+    name: str
+    id: int
+    operator: str
+    reputation: int = 0
+    grant: int = 0
+    last_request_at: int = -1
+    claimed: dict[str, Order] = field(default_factory=dict)
+    wake: Callable[[], None] = _ignore  # Tells its daemon that a sweep could now go differently.
+
+
+class Market(ABC):
+    def __init__(self, scenario: Scenario, engine: str, clock: Clock) -> None:
+        self._clock, self._engine, self._max_orders = clock, engine, MAX_ORDERS[engine]
+        self._per_poll, self._seats = scenario.orders_per_poll, max(1, len(scenario.providers))
+        self.accounts: dict[str, Account] = {}
+        self.on_claim: Callable[[Order], None] = _ignore
+        self.on_authorization: Callable[[], None] = _ignore
+        self.on_shortage: Callable[[str, str, Collection[int], int], list[Order]] | None = None
+        self._books: dict[str, Book] = {}
+        self.orders_taken = self._claims = 0
+
+    @abstractmethod
+    def onboard(self, name: str, *, reputation: int, ceiling: int, listed: bool) -> object: ...
+
+    @abstractmethod
+    def allow(self, model: str, registry: str, sla: int) -> None:
+        """Have curation allow orders like this, if it has not yet."""
+
+    @abstractmethod
+    def curate(self, provider: str, change: CurationChange) -> None: ...
+
+    @abstractmethod
+    def authorize(self, change: Authorization) -> None: ...
+
+    @abstractmethod
+    def ask_for_slots(self, provider: str, n: int) -> None: ...
+
+    @abstractmethod
+    def try_claim(self, provider: str, order: Order) -> str | None: ...
+
+    @abstractmethod
+    def settle(self, provider: str, order: Order) -> str | None: ...
+
+    @abstractmethod
+    def fail(self, provider: str, order: Order) -> str | None: ...
+
+    @abstractmethod
+    def reclaim(self, order: Order) -> str | None: ...
+
+    def book(self, model: str) -> Book:
+        if model not in self._books:
+            self._books[model] = Book(self._seats)
+        return self._books[model]
+
+    def take_order(
+        self,
+        model: str,
+        sla: int,
+        registry: str,
+        designated: str | None,
+        draws: tuple[float, float],
+        job: str | None = None,
+        open_for: float = rules.MAX_EXPIRY,
+        failed_by: tuple[str, ...] = (),
+    ) -> Order:
+        """Put an order in the book. `draws` settle its job time, and whether it meets an error."""
+        now, serial = self._clock.now, self.orders_taken + 1
+        if serial > self._max_orders:
+            raise LimitReached(
+                f"This run has reached the limit of {self._max_orders:,} orders on the "
+                f"{self._engine}."
+            )
+        self.orders_taken, job = serial, job or f"job-{serial}"
+        order = Order(job, model, sla, registry, serial, designated, now + open_for, *draws, failed_by)
+        (self._books.get(model) or self.book(model)).add(order, now)
+        if designated is not None:
+            self.accounts[designated].wake()
+        return order
+
+    def grant(self, provider: str) -> int:
+        return self.accounts[provider].grant
+
+    def open_orders(
+        self, provider: str, model: str, slas: Collection[int], free: int
+    ) -> list[Order]:
+        """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
+        if free > self._per_poll:
+            free = self._per_poll
+        found = (self._books.get(model) or self.book(model)).oldest(provider, free, self._clock.now)
+        if self.on_shortage and len(found) < free:
+            found += self.on_shortage(provider, model, slas, free - len(found))
+        return found
+
+    def polled(self, poller: Poller, model: str, room: bool) -> None:
+        if room or self._seats > 1:
+            self.book(model).polled(poller, room, self._clock.now)
+
+    def claimed_orders(self, provider: str) -> Sequence[Order]:
+        return list(self.accounts[provider].claimed.values())
+
+    def _claimed(self, order: Order, account: Account, at: int) -> None:
+        self._claims += 1
+        order.claimed_at, order.rank = at, self._claims
+        order.open, order.holder = False, account.name
+        account.claimed[order.job] = order
+        self.on_claim(order)
+
+    def _post_again(self, order: Order, failed_by: str) -> None:
+        """Post the same work for the other providers, with a new chance of an error."""
+        if len(order.failed_by) < MOST_REPOSTS and order.designated is None:
+            draws, avoid = (order.size, (order.error_draw + 0.618) % 1), (*order.failed_by, failed_by)
+            again = self.take_order(order.model, order.sla, order.registry, None, draws, failed_by=avoid)
+            again.repost, again.script = True, order.script
