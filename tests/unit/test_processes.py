@@ -1,6 +1,7 @@
 """No anvil outlives its owner, and the reader is told when one is missing or dies."""
 
 import io
+import json
 import os
 import signal
 import subprocess
@@ -11,8 +12,9 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.tools import eventually, need, vorq_lab
+from tests.tools import VORQ_LAB, eventually, need, vorq_lab
 from vorq_lab import Lab, LabError
+from vorq_lab.network.chain.binary import find_anvil
 
 OWNER = """
 import sys, time
@@ -115,3 +117,58 @@ def test_without_anvil_the_message_says_what_to_do(tmp_path, npm, says, command)
     result = vorq_lab(*command, env=with_empty_cache(tmp_path, PATH=str(tmp_path)))
     assert result.returncode == 1
     assert says in result.stdout + result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_chain_starts_under_a_long_tmpdir(tmp_path, monkeypatch):
+    (folder := tmp_path / ("x" * 120)).mkdir()
+    monkeypatch.setenv("TMPDIR", str(folder))
+    with Lab.start() as lab:
+        assert lab.onboard(requested=4).grant == 4
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="XDG_CACHE_HOME moves the cache on Linux alone")
+def test_an_anvil_that_cannot_load_shows_the_loaders_error_and_then_path_is_tried(tmp_path):
+    working = find_anvil()
+    (broken := tmp_path / "vorq-lab" / working.name).parent.mkdir()
+    broken.write_text("#!/bin/sh\necho 'Library not loaded: libusb' >&2; exit 127\n")
+    broken.chmod(0o755)
+    env = with_empty_cache(tmp_path, PATH=str(tmp_path))
+    said = vorq_lab("doctor", env=env).stdout
+    assert "Library not loaded: libusb" in said and "glibc" not in said
+    (tmp_path / "anvil").symlink_to(working)
+    assert "Ready" in vorq_lab("doctor", env=env).stdout
+
+
+def test_doctor_names_a_kernelspec_that_cannot_import_the_lab(tmp_path):
+    (folder := tmp_path / "kernels/python3").mkdir(parents=True)
+    spec = {"argv": ["/bin/false"], "display_name": "Other", "language": "python"}
+    (folder / "kernel.json").write_text(json.dumps(spec))
+    result = vorq_lab("doctor", env=os.environ | {"JUPYTER_PATH": str(tmp_path)})
+    assert result.returncode == 1 and f"the kernelspec in {folder}" in result.stdout
+
+
+def test_a_revert_past_the_labs_own_transactions_is_explained():
+    with Lab.start() as lab:
+        you, rpc = lab.onboard(requested=4), lab.w3.provider.make_request
+        snapshot, providers = rpc("evm_snapshot", [])["result"], lab.provider_registry().functions
+        providers.setListed(you.id, False).transact({"from": providers.curation().call()})
+        rpc("evm_revert", [snapshot])
+        snapshot = rpc("evm_snapshot", [])["result"]
+        assert you.claim().events == ["Claimed"]
+        rpc("evm_revert", [snapshot])
+        with pytest.raises(LabError, match="taken back, as by evm_revert"):
+            you.claim()
+
+
+@pytest.mark.parametrize("victim", [0, 1])
+def test_a_command_whose_anvil_is_killed_says_so_in_a_sentence(victim):
+    with subprocess.Popen(
+        [*VORQ_LAB, "run", "overclaim"], stderr=subprocess.PIPE, text=True
+    ) as run:
+        parent = psutil.Process(run.pid)
+        family = eventually(lambda: len(found := parent.children(recursive=True)) == 3 and found)
+        eventually(lambda: sum(family[-1].cpu_times()[:2]) + sum(family[-2].cpu_times()[:2]) > 0.5)
+        family[1 + victim].kill()
+        said = run.stderr.read().splitlines()[-1]
+    assert said.endswith("has stopped, and this run went with it. Start it again.")
+    eventually(lambda: gone(family))

@@ -1,6 +1,7 @@
 """`vorq-lab doctor`: will the lab run on this machine?"""
 
 import subprocess
+import sys
 from collections.abc import Callable
 from contextlib import closing
 from importlib import import_module
@@ -11,7 +12,7 @@ from typer import Exit
 
 from vorq_lab.errors import LabError
 from vorq_lab.network import ops, start_network
-from vorq_lab.network.chain.binary import VERSION, find_anvil
+from vorq_lab.network.chain.binary import find_anvil, version_of
 
 # Each package that draws in the notebook, and the JupyterLab extension that it brings.
 _WIDGETS = {
@@ -23,9 +24,9 @@ _WIDGETS = {
 
 
 def doctor() -> None:
-    """Check anvil, a deployment of the contracts and the widget packages."""
+    """Check anvil, a deployment of the contracts, the widget packages and the notebooks' kernel."""
     healthy = _report("anvil", _anvil) and _report("contracts", _deployment)
-    if not (_report("widgets", _widgets) and healthy):
+    if not (_report("widgets", _widgets) and _report("kernel", _kernel) and healthy):
         raise Exit(1)
     print("Ready. Run `vorq-lab` to open the lab.")
 
@@ -41,16 +42,7 @@ def _report(name: str, check: Callable[[], str]) -> bool:
 
 def _anvil() -> str:
     binary = find_anvil()
-    try:
-        said = subprocess.check_output([binary, "--version"], text=True, timeout=30)
-    except (OSError, subprocess.SubprocessError):
-        said = ""
-    if not said.startswith("anvil"):
-        raise LabError(
-            f"{binary} does not run as anvil. Foundry's Linux build needs glibc 2.35. "
-            f"Set VORQ_LAB_ANVIL to an anvil {VERSION} that runs on this machine."
-        )
-    return f"{said.splitlines()[0]} at {binary}"
+    return f"{version_of(binary)} at {binary}"
 
 
 def _deployment() -> str:
@@ -63,6 +55,26 @@ def _deployment() -> str:
             )
     except (ImportError, OSError) as error:
         raise LabError(f"{error}. Reinstall the lab: `make lab`, or pip as before.") from None
+
+
+def _kernel() -> str:
+    """The notebooks ask for `python3`, and a kernelspec of the user's can point that anywhere."""
+    from jupyter_client.kernelspec import KernelSpecManager, NoSuchKernel
+
+    try:
+        spec = KernelSpecManager().get_kernel_spec("python3")
+    except NoSuchKernel:
+        raise LabError("Jupyter has no python3 kernel. Run `pip install ipykernel`.") from None
+    # Jupyter takes a bare name for the Python that it runs on itself.
+    python = sys.executable if spec.argv[0] in ("python", "python3") else spec.argv[0]
+    try:
+        subprocess.run([python, "-c", "import vorq_lab"], check=True, capture_output=True, cwd="/")
+    except (OSError, subprocess.SubprocessError):
+        raise LabError(
+            f"the kernelspec in {spec.resource_dir} runs {python}, which cannot import the lab. "
+            "Remove that folder, or set JUPYTER_PREFER_ENV_PATH=1."
+        ) from None
+    return f"python3 runs {python}"
 
 
 def _widgets() -> str:

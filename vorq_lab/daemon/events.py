@@ -69,7 +69,7 @@ class Polled(DaemonEvent):
 
     model: str
     free: int
-    limit: Limit | None  # The real daemon does not always let it be known.
+    limit: Limit | Literal["unknown"]  # The real daemon does not always let it be known.
     size: int
     used: int
     window: int  # The window's length, where the limit is one.
@@ -84,7 +84,7 @@ class Polled(DaemonEvent):
             "window": f"the {window} window allows {size} starts and has counted {used}",
             "hold budget": f"the {window} budget is {size}, with {used} started or reserved",
             "breaker": f"the breaker is tripped, after {used} faults in a row",
-            None: "of a window or the breaker: the real daemon does not say which",
+            "unknown": "of a window or the breaker: the real daemon does not say which",
         }[self.limit]
 
     def __str__(self) -> str:

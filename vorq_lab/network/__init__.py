@@ -14,19 +14,21 @@ from vorq_lab.network.twin import Twin
 
 Engine = Literal["chain", "twin"]
 
+GENESIS = 1_800_000_000  # The Unix time of simulated second 0.
+
 # The engine of whatever names none. Python in a browser cannot start a process, so it has no anvil.
 DEFAULT_ENGINE: Engine = "twin" if sys.platform == "emscripten" else "chain"
 
-__all__ = ["DEFAULT_ENGINE", "Engine", "Network", "Receipt", "start_network"]
+__all__ = ["DEFAULT_ENGINE", "GENESIS", "Engine", "Network", "Receipt", "start_network"]
 
 
-def start_network(engine: Engine, *, providers: int = 20) -> Network:
+def start_network(engine: Engine, *, providers: int = 20, genesis: int = GENESIS) -> Network:
     """Deploy the contracts afresh, with wallets for at least this many providers."""
     if engine == "twin":
         return Twin()
     if engine != "chain":
         raise InputError("engine must be 'chain' or 'twin'.")
-    # Imported late: web3 takes a second to load, and forecasts never need it.
+    # Imported late: the twin needs no process, no socket and no ABI.
     from vorq_lab.network.chain.network import Chain
 
-    return Chain(providers)
+    return Chain(providers, genesis)

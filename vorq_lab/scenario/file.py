@@ -61,7 +61,9 @@ def parse_scenario(text: str, *, source: str, folder: Path | None = None) -> Sce
         if len(providers) > MAX_PROVIDERS:
             raise InputError(f"{source}: providers lists more than the limit of {MAX_PROVIDERS}.")
         document["providers"] = [
-            _with_backends(_with_config(provider, f"{source}: providers[{i}].config", folder), folder)
+            _with_backends(
+                _with_config(provider, f"{source}: providers[{i}].config", folder), folder
+            )
             for i, provider in enumerate(providers)
         ]
     try:

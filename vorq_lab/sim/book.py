@@ -33,7 +33,9 @@ class Book:
         if order.designated is not None:
             self._designated.setdefault(order.designated, deque()).append(order)
             return
-        lane = self._reposted.setdefault(order.failed_by, deque()) if order.failed_by else self._open
+        lane = (
+            self._reposted.setdefault(order.failed_by, deque()) if order.failed_by else self._open
+        )
         lane.append(order)
         self._arrivals += 1
         for interval, pollers in self._waiting.items():

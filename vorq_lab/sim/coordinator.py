@@ -75,7 +75,9 @@ class Coordinator(Market):
         failed_by: tuple[str, ...] = (),
     ) -> Order:
         """An order reaches the chain when a provider first goes for it."""
-        order = Market.take_order(self, model, sla, registry, designated, draws, job, open_for, failed_by)
+        order = Market.take_order(
+            self, model, sla, registry, designated, draws, job, open_for, failed_by
+        )
         while order.job in self.listings:
             order.job += "'"
         self.listings[order.job] = order

@@ -11,7 +11,6 @@ from vorq_lab.errors import LimitReached
 from vorq_lab.scenario.model import MAX_ORDERS, Authorization, CurationChange, Scenario
 from vorq_lab.sim.book import Book
 
-
 MOST_REPOSTS = 3
 
 
@@ -94,7 +93,9 @@ class Market(ABC):
                 f"{self._engine}."
             )
         self.orders_taken, job = serial, job or f"job-{serial}"
-        order = Order(job, model, sla, registry, serial, designated, now + open_for, *draws, failed_by)
+        order = Order(
+            job, model, sla, registry, serial, designated, now + open_for, *draws, failed_by
+        )
         (self._books.get(model) or self.book(model)).add(order, now)
         if designated is not None:
             self.accounts[designated].wake()
@@ -131,6 +132,11 @@ class Market(ABC):
     def _post_again(self, order: Order, failed_by: str) -> None:
         """Post the same work for the other providers, with a new chance of an error."""
         if len(order.failed_by) < MOST_REPOSTS and order.designated is None:
-            draws, avoid = (order.size, (order.error_draw + 0.618) % 1), (*order.failed_by, failed_by)
-            again = self.take_order(order.model, order.sla, order.registry, None, draws, failed_by=avoid)
+            draws, avoid = (
+                (order.size, (order.error_draw + 0.618) % 1),
+                (*order.failed_by, failed_by),
+            )
+            again = self.take_order(
+                order.model, order.sla, order.registry, None, draws, failed_by=avoid
+            )
             again.repost, again.script = True, order.script

@@ -4,11 +4,13 @@ import base64
 import hashlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import tarfile
 import tempfile
 import warnings
+from functools import cache
 from pathlib import Path
 
 from filelock import FileLock
@@ -34,7 +36,7 @@ class AnvilUnavailable(LabError):
 
 
 def find_anvil() -> Path:
-    """Return anvil from VORQ_LAB_ANVIL, the cache, npm or PATH: the first that has it."""
+    """Return anvil from VORQ_LAB_ANVIL, the cache, npm or PATH: the first that runs."""
     if os.name == "nt":
         raise AnvilUnavailable("The lab's chain runs on Linux and macOS. On Windows, use WSL.")
     if chosen := os.environ.get("VORQ_LAB_ANVIL"):
@@ -44,7 +46,8 @@ def find_anvil() -> Path:
             )
         return Path(found)
     try:
-        return _cached()
+        version_of(cached := _cached())
+        return cached
     except AnvilUnavailable as error:
         if not (found := shutil.which("anvil")):
             raise
@@ -52,6 +55,19 @@ def find_anvil() -> Path:
             f"Using {found}, which may not be the tested anvil {VERSION}. {error}", stacklevel=2
         )
         return Path(found)
+
+
+@cache
+def version_of(binary: Path) -> str:
+    """Return what an anvil calls itself, or raise with the reason that it cannot run."""
+    try:
+        ran = subprocess.run([binary, "--version"], capture_output=True, text=True, timeout=30)
+        said = (ran.stdout or ran.stderr).strip()[:500] or f"it exited with {ran.returncode}"
+    except (OSError, subprocess.SubprocessError) as error:
+        said = str(error)
+    if not said.startswith("anvil Version") and not re.match(r"anvil \d", said):
+        raise AnvilUnavailable(f"{binary} does not run as anvil: {said}\n{_OR_YOUR_OWN}")
+    return said.splitlines()[0]
 
 
 def _cached() -> Path:

@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from eth_hash.auto import keccak
-from web3 import Web3
-from web3.contract import Contract
+from eth_utils.address import to_checksum_address
 
 from vorq_lab.errors import LabError
 from vorq_lab.network import events, ops, reverts
-from vorq_lab.network.chain.anvil import GENESIS, Anvil
+from vorq_lab.network.chain.anvil import Anvil
 from vorq_lab.network.chain.artifact import Json, artifact
 from vorq_lab.network.chain.wallets import Wallets
 from vorq_lab.network.protocol import Receipt
+
+if TYPE_CHECKING:
+    from web3.contract import Contract
 
 PROVIDERS = "ProviderRegistry"  # Its name among the wallets; the JobRegistries are A and B.
 RELAYER = "relayer"  # Sends what others have signed, as VORQ's coordinator does.
@@ -26,8 +28,8 @@ _ROLES = 8  # Wallets for curation, the client, the keeper, the relayer and a fe
 class Chain:
     engine = "chain"
 
-    def __init__(self, providers: int) -> None:
-        self.anvil = Anvil(providers + _ROLES)
+    def __init__(self, providers: int, genesis: int) -> None:
+        self.anvil, self._genesis = Anvil(providers + _ROLES, genesis), genesis
         self.wallets = Wallets(self.anvil)
         self._artifacts = {PROVIDERS: artifact(PROVIDERS)}
         self._artifacts |= dict.fromkeys(ops.REGISTRIES, artifact("JobRegistry"))
@@ -36,6 +38,8 @@ class Chain:
         self._job_ids: dict[str, bytes] = {}
         self._job_names: dict[bytes, str] = {}
         self._second = self._block = -1
+        self._block_hash = ""
+        self.commitments: dict[str, bytes] = {}  # Of the jobs that have a real container.
 
         self.anvil.rpc("anvil_setBlockTimestampInterval", 0)
         self._set_time(0)
@@ -47,7 +51,7 @@ class Chain:
 
     def send(self, op: ops.Op, at: float) -> Receipt:
         self._set_time(int(at))
-        sender, contract, arguments = self._call(op, GENESIS + int(at))
+        sender, contract, arguments = self._call(op, self._genesis + int(at))
         data = self._artifacts[contract].calldata(op.function, arguments)
         return self._read(self._transact(sender, self.wallets.address(contract), data), op, at)
 
@@ -61,7 +65,21 @@ class Chain:
         return self._view(registry, "activeJobs", provider)
 
     def catch_up(self) -> list[Receipt]:
-        first, self._block = self._block + 1, int(self.anvil.rpc("eth_blockNumber"), 16)
+        head = self.anvil.rpc("eth_getBlockByNumber", "latest", False)
+        if head["hash"] == self._block_hash:
+            return []
+        known = self.anvil.rpc("eth_getBlockByNumber", hex(self._block), False)
+        if not known or known["hash"] != self._block_hash:
+            raise LabError(
+                "The chain was taken back, as by evm_revert, past transactions that the lab has "
+                "recorded, and a trace cannot be unwound. Start a new lab. A snapshot is safe if "
+                "only plain web3 is used between it and the revert."
+            )
+        first, self._block, self._block_hash = (
+            self._block + 1,
+            int(head["number"], 16),
+            head["hash"],
+        )
         return [
             self._read(mined, ops.Direct(target, self.wallets.name(mined["from"])), self._second)
             for block in range(first, self._block + 1)
@@ -77,9 +95,9 @@ class Chain:
         self._set_time(int(at))
         self.anvil.rpc("evm_mine")
 
-    def contract(self, name: str) -> Contract:
+    def contract(self, name: str) -> "Contract":
         if name not in self._contracts:
-            address = Web3.to_checksum_address(self.wallets.address(name))
+            address = to_checksum_address(self.wallets.address(name))
             abi = self._artifacts[name].abi
             self._contracts[name] = self.anvil.w3.eth.contract(address, abi=abi)
         return self._contracts[name]
@@ -87,9 +105,12 @@ class Chain:
     def job_id(self, job: str, owner: str = ops.CLIENT) -> bytes:
         if job in self._job_ids and owner == ops.CLIENT:
             return self._job_ids[job]
-        job_id = keccak(bytes.fromhex(self.wallets.address(owner)[2:]) + keccak(job.encode()))
+        job_id = keccak(bytes.fromhex(self.wallets.address(owner)[2:]) + self._commitment(job))
         self._job_names[job_id] = job
         return job_id
+
+    def _commitment(self, job: str) -> bytes:
+        return self.commitments.get(job) or keccak(job.encode())
 
     def _call(self, op: ops.Op, now: int) -> tuple[str, str, Sequence[Any]]:
         """Return an op's sender, its contract and its arguments."""
@@ -105,7 +126,7 @@ class Chain:
                 return RELAYER, registry, (job_id, tokens, cid.encode(), now + skew, signature)
             case ops.Post(registry, job, model, sla, expires_in, designated, cid, owner, by):
                 self.job_id(job, owner)
-                signed = (keccak(job.encode()), model, sla, *_PRICE, designated, now + expires_in)
+                signed = (self._commitment(job), model, sla, *_PRICE, designated, now + expires_in)
                 signature = self._sign(by, registry, "Order", signed)
                 return RELAYER, registry, ((*signed, cid.encode()), address(owner), signature)
             case ops.RequestCapacity(n, by, skew):
@@ -130,7 +151,7 @@ class Chain:
 
     def _set_time(self, second: int) -> None:
         if second != self._second:
-            self.anvil.rpc("evm_setNextBlockTimestamp", GENESIS + second)
+            self.anvil.rpc("evm_setNextBlockTimestamp", self._genesis + second)
             self._second = second
 
     def _deploy(self, name: str, *arguments: str) -> None:
@@ -142,7 +163,7 @@ class Chain:
         mined: Json = self.anvil.rpc(
             "eth_sendTransactionSync", transaction | {"gas": _GAS, "gasPrice": "0x0"}
         )
-        self._block = int(mined["blockNumber"], 16)
+        self._block, self._block_hash = int(mined["blockNumber"], 16), mined["blockHash"]
         return mined
 
     def _view(self, contract: str, function: str, argument: int) -> int:
@@ -182,7 +203,7 @@ class Chain:
             case "address":
                 return self.wallets.name(value)
             case "uint64":
-                return value - GENESIS
+                return value - self._genesis
             case "bytes":
                 return value.decode(errors="replace")
         return value

@@ -29,9 +29,10 @@ class Wallets:
     def __init__(self, anvil: Anvil) -> None:
         self._anvil = anvil
         self._unused: list[str] = anvil.rpc("eth_accounts")[::-1]
-        self._chain_id = int(anvil.rpc("eth_chainId"), 16)
+        self.chain_id = int(anvil.rpc("eth_chainId"), 16)
         self._addresses: dict[str, str] = {}
         self._names: dict[str, str] = {}
+        self.presented: dict[str, bytes] = {}  # From those whose key anvil does not hold.
         self.add(NOBODY, "0x" + "00" * 20)
 
     def add(self, name: str, address: str) -> None:
@@ -49,7 +50,9 @@ class Wallets:
         return self._names.get(address.lower(), address)
 
     def sign(self, by: str, domain: str, contract: str, kind: str, values: Sequence[Any]) -> bytes:
-        typed = typed_data(domain, self._chain_id, contract, kind, values)
+        if by in self.presented:
+            return self.presented.pop(by)
+        typed = typed_data(domain, self.chain_id, contract, kind, values)
         return bytes.fromhex(self._anvil.rpc("eth_signTypedData_v4", self.address(by), typed)[2:])
 
 

@@ -53,7 +53,8 @@ def main(binary: str, genesis: str, wallets: str) -> None:
     for stop in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(stop, lambda number, _: signals.append(number))
     with ExitStack() as stack:
-        ipc = stack.enter_context(tempfile.TemporaryDirectory(prefix="vorq-")) + "/ipc"
+        # Not under TMPDIR, which may be too long for a socket's path of about 100 bytes.
+        ipc = stack.enter_context(tempfile.TemporaryDirectory(prefix="vorq-", dir="/tmp")) + "/ipc"
         try:
             # A plain anvil pays, in every block, for every storage slot ever written. One that
             # forks a second, empty anvil does not.
