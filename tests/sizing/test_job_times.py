@@ -2,7 +2,7 @@ import pytest
 
 from vorq_lab import InputError, parse_config
 from vorq_lab.sizing.conditions import read_backends
-from vorq_lab.sizing.times_csv import read_times
+from vorq_lab.sizing.inputs.times_csv import read_times
 
 TWO_MODELS = parse_config("""
 provider: {capacity: 4}

@@ -6,7 +6,7 @@ import pytest
 from vorqd.config import load_config_text
 
 from vorq_lab import parse_config
-from vorq_lab.sizing.config_file import ConfigFile
+from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.sizing.rewrite import rewrite
 
 RECORDED = json.loads(

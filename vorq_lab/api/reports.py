@@ -12,10 +12,10 @@ from vorq_lab.api.report import Report
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import InputError
 from vorq_lab.sizing.advisor import Advice
-from vorq_lab.sizing.config_file import ConfigFile
 from vorq_lab.sizing.forecast import DAYS, Day, Forecast, Spread
 from vorq_lab.sizing.hazards import Hazard
-from vorq_lab.sizing.metrics_pages import MISLEADING
+from vorq_lab.sizing.inputs.config_file import ConfigFile
+from vorq_lab.sizing.inputs.metrics_pages import MISLEADING
 from vorq_lab.sizing.reasons import changes, reason
 from vorq_lab.sizing.rewrite import rewrite
 from vorq_lab.views.document import Block, Note

@@ -11,9 +11,9 @@ from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sizing import conditions as given
 from vorq_lab.sizing.advisor import advise
 from vorq_lab.sizing.conditions import Conditions, PerModel
-from vorq_lab.sizing.config_file import ConfigFile
 from vorq_lab.sizing.forecast import Progress, default_duration, forecasts, scenario_for
 from vorq_lab.sizing.hazards import Code, hazards
+from vorq_lab.sizing.inputs.config_file import ConfigFile
 
 DEFAULT_SEEDS, FEWEST_SEEDS, MOST_SEEDS = 20, 5, 1000
 JOBS_A_DAY_KIND = 15_000  # A faster backend gets fewer seeds, each of which says more.

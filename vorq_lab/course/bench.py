@@ -13,7 +13,7 @@ from vorq_lab.api.reports import ForecastReport, SizeReport
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import LabError
 from vorq_lab.files import decode
-from vorq_lab.sizing.config_file import ConfigFile
+from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.views.document import Document
 from vorq_lab.views.page import card
 from vorq_lab.widgets import knobs

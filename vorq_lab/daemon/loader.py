@@ -27,7 +27,7 @@ from vorq_lab.files import load_yaml, read_text
 
 Env = Mapping[str, str]
 
-_ENV = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
+ENV_REFERENCE = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
 _WINDOW = "digits and then s, m, h or d, such as 1m or 24h"
 _LEAST = {"concurrency": 1, "retries": 0, "trip_after": 0}
 _SECONDS = ("retry_backoff_s", "retry_backoff_max_s", "timeout_s", "trip_cooldown_s")
@@ -106,7 +106,7 @@ def _capacity(value: object, models: tuple[ModelEntry, ...], env: Env) -> int | 
                 )
         return None
     if isinstance(value, str):
-        if unset := [name for name in _ENV.findall(value) if name not in env]:
+        if unset := [name for name in ENV_REFERENCE.findall(value) if name not in env]:
             raise ConfigError(path, f"comes from the variable {unset[0]}, which is not set.")
         digits = _resolve(value, env).strip()
         value = int(digits) if digits.isdecimal() and len(digits) < 30 else None
@@ -116,7 +116,7 @@ def _capacity(value: object, models: tuple[ModelEntry, ...], env: Env) -> int | 
 def _timing(provider: dict[Any, Any], key: str, default: float, env: Env) -> float:
     value = provider.get(key, default)
     if isinstance(value, str):
-        if any(name not in env for name in _ENV.findall(value)):
+        if any(name not in env for name in ENV_REFERENCE.findall(value)):
             return default  # The variable is set where the daemon runs, which need not be here.
         value = _resolve(value, env)
     try:
@@ -248,4 +248,4 @@ def _integer(value: object, path: str, least: int) -> int:
 
 
 def _resolve(text: str, env: Env) -> str:
-    return _ENV.sub(lambda reference: env.get(reference[1], reference[0]), text)
+    return ENV_REFERENCE.sub(lambda reference: env.get(reference[1], reference[0]), text)

@@ -12,8 +12,8 @@ from vorq_lab.durations import parse_duration, spoken
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import read_text
 from vorq_lab.scenario.model import Backend
-from vorq_lab.sizing.metrics_pages import read_pages
-from vorq_lab.sizing.times_csv import read_times
+from vorq_lab.sizing.inputs.metrics_pages import read_pages
+from vorq_lab.sizing.inputs.times_csv import read_times
 from vorq_lab.words import counted
 
 # One value for all models, or "MODEL=VALUE" texts, or a mapping from model to value.

@@ -11,7 +11,7 @@ from vorq_lab.daemon.config import LIMIT_KEYS, Config, Limits, ModelEntry
 from vorq_lab.durations import exact, spoken
 from vorq_lab.rules import FAIL_GRACE, PENALTY
 from vorq_lab.scenario.model import Backend
-from vorq_lab.sizing.config_file import ConfigFile
+from vorq_lab.sizing.inputs.config_file import ConfigFile
 
 Code = Literal[
     "misspelt", "misplaced", "listed-twice", "backoff", "no-timeout", "holding", "budget", "margin"

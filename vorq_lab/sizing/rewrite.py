@@ -9,7 +9,7 @@ import yaml
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
 from vorq_lab.files import load_yaml
-from vorq_lab.sizing.config_file import ConfigFile
+from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.sizing.reasons import changes
 
 Path = tuple[str | int, ...]

@@ -1,0 +1,1 @@
+"""Reads what a provider brings: a config, options, measured times and /metrics pages."""
