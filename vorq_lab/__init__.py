@@ -6,25 +6,32 @@ The names in `__all__` are the public API. Every submodule is internal, and may 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from vorq_lab.daemon.config import Config
-from vorq_lab.daemon.loader import load_config, make_config, parse_config
-from vorq_lab.errors import InputError, LabError
-from vorq_lab.network import reverts
-from vorq_lab.scenario.file import load_scenario
-from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import simulate
-from vorq_lab.trace.trace import Trace
-
 if TYPE_CHECKING:
     from vorq_lab.api.sizing import check, forecast, size
+    from vorq_lab.daemon.config import Config
+    from vorq_lab.daemon.loader import load_config, make_config, parse_config
+    from vorq_lab.errors import InputError, LabError
     from vorq_lab.lab.lab import Lab
+    from vorq_lab.network import reverts
+    from vorq_lab.scenario.file import load_scenario
+    from vorq_lab.scenario.model import Scenario
+    from vorq_lab.sim.simulation import simulate
+    from vorq_lab.trace.trace import Trace
     from vorq_lab.widgets.sandbox import sandbox
 
-# Imported on first use, so that the twin runs without web3, widgets or plots.
-_LAZY = {
-    "Lab": "vorq_lab.lab.lab",
-    "sandbox": "vorq_lab.widgets.sandbox",
-    **dict.fromkeys(("check", "forecast", "size"), "vorq_lab.api.sizing"),
+# Each is imported on first use, so that the twin runs without web3, widgets or plots.
+_HOMES = {
+    "api.sizing": ("check", "forecast", "size"),
+    "daemon.config": ("Config",),
+    "daemon.loader": ("load_config", "make_config", "parse_config"),
+    "errors": ("InputError", "LabError"),
+    "lab.lab": ("Lab",),
+    "network": ("reverts",),
+    "scenario.file": ("load_scenario",),
+    "scenario.model": ("Scenario",),
+    "sim.simulation": ("simulate",),
+    "trace.trace": ("Trace",),
+    "widgets.sandbox": ("sandbox",),
 }
 
 __all__ = [
@@ -48,6 +55,11 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module 'vorq_lab' has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name]), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"vorq_lab.{home}"), name)
+    raise AttributeError(f"module 'vorq_lab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,10 @@
 """Failures that the reader can mend. Each carries a whole message, so none needs a traceback."""
 
 from collections.abc import Iterable
+from contextvars import ContextVar
 from difflib import get_close_matches
+
+in_terminal = ContextVar("in_terminal", default=False)
 
 
 class LabError(Exception):
@@ -18,6 +21,15 @@ class InputError(LabError):
 
 class LimitReached(LabError):
     """A run has grown as large as the lab allows. What it has played so far is sound."""
+
+
+def option(name: str) -> str:
+    """Name an option as the reader types it: a flag in a terminal, and else a keyword.
+
+    >>> option("job_time")
+    '`job_time`'
+    """
+    return f"--{name.replace('_', '-')}" if in_terminal.get() else f"`{name}`"
 
 
 def did_you_mean(word: object, allowed: Iterable[str]) -> str:

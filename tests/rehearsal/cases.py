@@ -101,6 +101,6 @@ def story(trace):
     return jobs, [(type(e).__name__, round(e.at, 3)) for e in lives]
 
 
-def both(scenario, engine="twin"):
-    with Rehearsal(scenario, engine) as rehearsal:
+def both(scenario, engine="twin", every_tick=True):
+    with Rehearsal(scenario, engine, every_tick=every_tick) as rehearsal:
         return simulate(scenario), rehearsal.play()

@@ -1,34 +1,41 @@
-"""The `vorq-lab` command. Each subcommand is a thin layer over the package."""
+"""The `vorq-lab` command: how it starts, and how it ends."""
 
+import signal
 import sys
+import warnings
+from typing import NoReturn
 
-import typer
+from vorq_lab import errors
+from vorq_lab.words import printable
 
-from vorq_lab.cli import doctor, notebooks, room, run, sizing
-from vorq_lab.errors import InputError, LabError
 
-# Typer's own tracebacks print local variables, which could hold a config's secrets.
-app = typer.Typer(
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    help="VORQ Lab. With no command it opens the notebooks, and passes its options to JupyterLab.",
-)
-app.add_typer(notebooks.app)
-app.command()(doctor.doctor)
-app.command()(run.run)
-app.command()(sizing.check)
-app.command()(sizing.forecast)
-app.command()(sizing.size)
-app.add_typer(room.app)
+class _Signalled(BaseException):
+    """Raised where the command is, so that whatever it has started is ended on the way out."""
 
 
 def main() -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, _raise)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
-    arguments = sizing.spread_metrics(sys.argv[1:])
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
-        arguments = ["open", *arguments]
+    errors.in_terminal.set(True)
+    warnings.formatwarning = lambda message, *_, **__: f"vorq-lab: {printable(str(message))}\n"
     try:
-        app(arguments, prog_name="vorq-lab")
-    except LabError as error:
-        print(f"vorq-lab: {error}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, InputError) else 1)
+        from vorq_lab.cli.app import dispatch  # In here, because Ctrl-C may come while it loads.
+
+        dispatch(sys.argv[1:])
+    except errors.LabError as error:
+        _leave(str(error), 2 if isinstance(error, errors.InputError) else 1)
+    except _Signalled as signalled:
+        (sent,) = signalled.args
+        _leave(f"Stopped by {'Ctrl-C' if sent == signal.SIGINT else 'SIGTERM'}.", 128 + sent)
+
+
+def _raise(number: int, _: object) -> NoReturn:
+    signal.signal(number, signal.SIG_IGN)  # A second one would cut the tidying short.
+    raise _Signalled(number)
+
+
+def _leave(sentence: str, status: int) -> NoReturn:
+    print(f"vorq-lab: {printable(sentence)}", file=sys.stderr)
+    sys.exit(status)

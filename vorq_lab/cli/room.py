@@ -8,9 +8,8 @@ from filelock import FileLock, Timeout
 from typer import Option, Typer
 
 from vorq_lab.cli import site
-from vorq_lab.cli.terminal import check_output
 from vorq_lab.errors import InputError
-from vorq_lab.files import write_text
+from vorq_lab.files import check_outputs, write_text
 from vorq_lab.network.chain.binary import find_anvil
 
 app = Typer()
@@ -41,12 +40,12 @@ def room(
     if export:
         if not db.is_file():
             raise InputError(f"{db}: does not exist. Name the room's file with --db.")
-        check_output(export, db)
+        check_outputs(export, inputs=[db])
         write_text(export, results_csv(Store(db)))
         return
     templates = [load_round(name) for name in rounds or SHIPPED]
     find_anvil()  # Any trouble shows now, and not in front of the room.
-    check_output(db)
+    check_outputs(db)
     try:
         with FileLock(f"{db}-lock", blocking=False), listen(host, port) as sock:
             store = Store(db)

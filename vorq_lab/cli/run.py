@@ -6,13 +6,14 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from vorq_lab.cli.terminal import check_output, progress, say, table
+from vorq_lab.cli.terminal import progress, say, table
 from vorq_lab.errors import InputError
-from vorq_lab.files import write_text
+from vorq_lab.files import check_outputs, write_text
 from vorq_lab.network import Engine
 from vorq_lab.scenario.file import load_scenario, shipped_scenarios
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import check_size, simulate
+from vorq_lab.scenario.size import check_size
+from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
 
@@ -34,7 +35,7 @@ def run(
         check_size(scenario, engine)
     except InputError as error:
         raise InputError(f"{name_or_file}: {error}") from None
-    check_output(html, name_or_file)
+    check_outputs(html, inputs=[name_or_file])
     trace = play(scenario, engine)
     if html:
         from vorq_lab.views.report import run_report

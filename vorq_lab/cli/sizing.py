@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from vorq_lab.cli.run import play, sum_up
-from vorq_lab.cli.terminal import check_output, progress, say
+from vorq_lab.cli.terminal import progress, say
 from vorq_lab.errors import InputError
-from vorq_lab.files import write_text
+from vorq_lab.files import check_outputs, write_text
 
 if TYPE_CHECKING:
     from vorq_lab.views.document import Document
@@ -104,7 +104,7 @@ def forecast(
 
     if replay and as_json:
         raise InputError("--replay prints a table, so it does not go with --json.")
-    check_output(html, *_inputs(context))
+    check_outputs(html, inputs=_inputs(context))
     with progress("Forecasting", 1) as advance:
         report = api.forecast(file, progress=advance, **_setting(context))
     _put_out(report, as_json, html)
@@ -134,10 +134,7 @@ def size(
     """Search for the limits that settle most within a risk. Exits with 1 if none meets it."""
     from vorq_lab.api import sizing as api
 
-    check_output(html, *_inputs(context))
-    check_output(write, *_inputs(context))
-    if html and write and html.resolve() == write.resolve():
-        raise InputError("--html and --write must name different files.")
+    check_outputs(html, write, inputs=_inputs(context))
     with progress("Searching", 1) as advance:
         report = api.size(file, risk=risk, progress=advance, **_setting(context))
     _put_out(report, as_json, html)

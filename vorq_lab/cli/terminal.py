@@ -2,19 +2,20 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-from vorq_lab.errors import InputError
+from vorq_lab.words import printable
 
 
 def say(text: object = "") -> None:
     """Print with markup off, so that a name from a file stays text."""
-    Console(markup=False, highlight=False, emoji=False).print(text, soft_wrap=isinstance(text, str))
+    plain = isinstance(text, str)
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(printable(str(text)) if plain else text, soft_wrap=plain)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
@@ -24,14 +25,14 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
         lines = title.replace(" ", "\n") if tight else title
         grid.add_column(lines, justify="right" if i else "left", overflow="fold")
     for row in rows:
-        grid.add_row(*map(str, row))
+        grid.add_row(*(printable(str(cell)) for cell in row))
     return grid
 
 
 @contextmanager
 def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
     """Show a bar on stderr, and yield the function that says how much of `total` is done."""
-    console = Console(stderr=True)
+    console, title = Console(stderr=True), printable(title)
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     with Progress(
         *columns,
@@ -44,13 +45,3 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
             console.print(f"{title}…", markup=False, highlight=False, emoji=False, soft_wrap=True)
         task = bar.add_task(title, total=total)
         yield lambda done: bar.update(task, completed=done)
-
-
-def check_output(path: Path | None, *inputs: str | Path) -> None:
-    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
-    if path is None:
-        return
-    if path.is_dir() or not path.parent.is_dir():
-        raise InputError(f"{path}: must be a file in a folder that exists.")
-    if path.exists() and any(Path(given).exists() and path.samefile(given) for given in inputs):
-        raise InputError(f"{path}: is an input, and would be overwritten. Choose another name.")

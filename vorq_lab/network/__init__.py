@@ -9,6 +9,7 @@ import sys
 from typing import Literal
 
 from vorq_lab.errors import InputError
+from vorq_lab.network import reverts
 from vorq_lab.network.protocol import Network, Receipt
 from vorq_lab.network.twin import Twin
 
@@ -19,7 +20,7 @@ GENESIS = 1_800_000_000  # The Unix time of simulated second 0.
 # The engine of whatever names none. Python in a browser cannot start a process, so it has no anvil.
 DEFAULT_ENGINE: Engine = "twin" if sys.platform == "emscripten" else "chain"
 
-__all__ = ["DEFAULT_ENGINE", "GENESIS", "Engine", "Network", "Receipt", "start_network"]
+__all__ = ["DEFAULT_ENGINE", "GENESIS", "Engine", "Network", "Receipt", "reverts", "start_network"]
 
 
 def start_network(engine: Engine, *, providers: int = 20, genesis: int = GENESIS) -> Network:

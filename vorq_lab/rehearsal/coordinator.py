@@ -50,7 +50,7 @@ class HttpCoordinator:
         self.orders: dict[str, Order] = {}  # By the id that the daemon knows.
         self._containers: dict[Order, Container] = {}
         self._client = Client(self._address(ops.CLIENT))
-        self._polls: dict[str, tuple[object, ...]] = {}
+        self._polls: dict[str, tuple[int, str, int, int]] = {}
         self._grant = 0
         self._routes: Mapping[str, Callable[[Json], Json | Response]] = {
             "GET /auth/nonce": lambda _: {"nonce": "rehearsal", "chain_id": self._chain_id},
@@ -73,6 +73,12 @@ class HttpCoordinator:
             return Response(404)
         reply = route(json.loads(body) if body.startswith(b"{") else dict(query))
         return reply if isinstance(reply, Response) else Response(200, json=reply)
+
+    @property
+    def full(self) -> bool:
+        """Whether the daemon's last polls say that only a job's end or a new grant makes room."""
+        polls = self._polls.values()
+        return bool(polls) and all(not free and kind != "unknown" for free, kind, *_ in polls)
 
     def order_at(self, path: str) -> Order | None:
         return self.orders.get(path.removeprefix("/ipfs/"))
@@ -142,6 +148,7 @@ class HttpCoordinator:
             own = sum(order.model == model for order in claimed)
             limits.append(("concurrency", entry.limits.concurrency, own))
         binding = ((kind, size, used) for kind, size, used in limits if max(0, size - used) == free)
+        kind: Any
         kind, size, used = next(binding, ("unknown", 0, 0))
         if (poll := (free, kind, size, used)) != self._polls.get(model):
             self._polls[model] = poll

@@ -108,6 +108,6 @@ def _put(body: Json, key: str, path: object, value: object) -> None:
             raise InputError(f"{key} does not fit the other paths")
         if isinstance(node, list):
             node += [None] * (step + 1 - len(node))
-        if (node[step] if isinstance(step, int) else node.get(step)) is None:
+        if (node[step] if isinstance(node, list) else node.get(step)) is None:
             node[step] = value if below is None else [] if isinstance(below, int) else {}
         node = node[step]

@@ -42,11 +42,20 @@ _job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 
 
 class Rehearsal(RealRun):
-    """Plays a scenario's one provider with the real vorqd. `file` brings its real mappings."""
+    """Plays a scenario's one provider with the real vorqd. `file` brings its real mappings.
+
+    While the daemon is full and nothing has moved, its sweeps are left out, unless `every_tick`.
+    """
 
     def __init__(
-        self, scenario: Scenario, engine: Engine = "twin", file: ConfigFile | None = None
+        self,
+        scenario: Scenario,
+        engine: Engine = "twin",
+        file: ConfigFile | None = None,
+        *,
+        every_tick: bool = False,
     ) -> None:
+        self._every_tick = every_tick
         file, keys = file or ConfigFile.of(scenario.providers[0].config), home_config.Keys()
         self._folder = TemporaryDirectory(prefix="vorq-")
         models, state = home_config.stand_in_models(file), str(Path(self._folder.name, "state"))
@@ -68,6 +77,7 @@ class Rehearsal(RealRun):
 
     def _start_daemon(self, config: Config, around: Surroundings) -> "VirtualVorqd":
         self._vorqd = VirtualVorqd(self._real, around, self._open_api(config, around), self.log)
+        self._vorqd.every_tick = self._every_tick
         return self._vorqd
 
 
@@ -89,10 +99,11 @@ class VirtualVorqd(logging.Handler):
         self._kill: Timer | None = None
         self._next: Timer | None = None
         self._tick, self._back_at, self._stopping, self._queueing = 0, 0.0, False, False
+        self.every_tick = self._at_rest = False
         self._await_tick()
 
     def wake(self) -> None:
-        """The real daemon sweeps on every tick."""
+        self._at_rest = False
 
     def crash(self, down_for: float) -> None:
         self._back_at = max(self._back_at, self._clock.now + down_for)
@@ -161,7 +172,9 @@ class VirtualVorqd(logging.Handler):
         self._await_tick()
         if not self._daemon:
             self._run(self._boot())
-        self._run(self._daemon.run_once())
+        if not self._at_rest:
+            self._run(self._daemon.run_once())
+            self._at_rest = self._api.full and not self.every_tick
 
     async def _boot(self) -> None:
         self._stand_in.begun.clear()
@@ -179,6 +192,7 @@ class VirtualVorqd(logging.Handler):
         self._drain()
 
     def _drain(self) -> None:
+        self._at_rest = False
         before = _LOGGER.handlers, _LOGGER.propagate
         _LOGGER.handlers, _LOGGER.propagate = [self], False
         try:
