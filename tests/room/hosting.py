@@ -9,10 +9,13 @@ from threading import Thread
 import httpx
 
 from tests.tools import VORQ_LAB, eventually
+from vorq_lab import simulate
+from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.room import Room
-from vorq_lab.room.round import load_round
+from vorq_lab.room.round import build_round, load_round
 from vorq_lab.room.server import http_server, listen
-from vorq_lab.room.store import Store, new_token
+from vorq_lab.room.store import Store
+from vorq_lab.room.tokens import new_token
 
 SAFE = {"capacity": 20, "concurrency": 4, "timeout_s": 280}
 SHORT_ROUND = """\
@@ -26,6 +29,7 @@ providers:
 demand: [{kind: unlimited}]
 incidents: [{kind: outage, at: 10m, lasts: 12m}]
 """
+_HTTP = httpx.Client(trust_env=False, timeout=120, limits=httpx.Limits(max_keepalive_connections=0))
 
 
 @dataclass
@@ -38,13 +42,12 @@ class Hosted:
     def ask(self, method, path, token="", body=None, **options):
         headers = {"Authorization": f"Bearer {token}".strip()} | options.pop("headers", {})
         url = f"{self.url}/api/{path}"
-        return httpx.request(
-            method, url, headers=headers, json=body, trust_env=False, timeout=120, **options
-        )
+        return _HTTP.request(method, url, headers=headers, json=body, **options)
 
-    def join(self, name, config=None):
-        token = new_token()
-        self.ask("POST", "join", body={"code": self.code, "name": name, "token": token})
+    def join(self, name, config=None, token=None):
+        token = token or new_token()
+        body = {"code": self.code, "name": name, "token": token}
+        self.ask("POST", "join", body=body).raise_for_status()
         if config:
             self.ask("PUT", "seat/config", token, config).raise_for_status()
         return token
@@ -52,12 +55,27 @@ class Hosted:
     def board(self):
         return self.ask("GET", "board", self.projector).json()
 
+    def seat(self, token):
+        return self.ask("GET", "seat", token).json()
+
+    def order(self, path, body=None):
+        self.ask("POST", f"host/{path}", self.host, body).raise_for_status()
+
+    def last(self, token):
+        """Return a seat's last result, once the room has found what cost it most."""
+        return eventually(lambda: not (last := self.seat(token)["last"])["pending"] and last, 300)
+
     def play(self, path="start"):
-        self.ask("POST", f"host/{path}", self.host).raise_for_status()
+        self.order(path)
         return self.finish()
 
     def finish(self):
         return eventually(lambda: not (board := self.board())["playing"] and board, 600)["round"]
+
+
+def on_twin(template, hand_ins, seed=1):
+    configs = {name: HandIn(**keys).config_in(template) for name, keys in hand_ins.items()}
+    return simulate(build_round(template, configs, {}, seed))
 
 
 def short_round(folder):
@@ -66,15 +84,16 @@ def short_round(folder):
 
 
 @contextmanager
-def room_in_a_thread(folder, rounds=None, bots=0, pace=0):
+def room_in_a_thread(folder, rounds=None, bots=0, pace=0, sock=None, course=None):
     store = Store(folder / "room.sqlite")
     templates = [load_round(name) for name in rounds or [short_round(folder)]]
     room = Room(store, templates, bots=bots, pace=pace)
-    server, sock = http_server(room), listen("127.0.0.1", 0)
+    sock = sock or listen("127.0.0.1", 0)
+    url = f"http://127.0.0.1:{sock.getsockname()[1]}"
+    server = http_server(room, url, course)
     thread = Thread(target=server.run, args=([sock],))
     thread.start()
     try:
-        url = f"http://127.0.0.1:{sock.getsockname()[1]}"
         yield Hosted(url, store.code, store.projector_token, store.host_token)
     finally:
         room.close()

@@ -6,18 +6,21 @@ import httpx
 import pytest
 
 from tests.room.hosting import SAFE, room_in_a_thread
-from vorq_lab.room.room import MAX_SEATS
-from vorq_lab.room.server import WRONG_CODES_A_MINUTE
-from vorq_lab.room.store import new_token
+from tests.tools import eventually
+from vorq_lab.room.guards import WRONG_CODES_A_MINUTE
+from vorq_lab.room.seats import MAX_SEATS
+from vorq_lab.room.tokens import new_token
 
 HOST_ROUTES = [
     ("GET", "host"),
-    ("GET", "host/results.csv"),
+    *(("GET", f"host/{path}") for path in ("results.csv", "roster", "roster.csv", "records")),
+    *(("POST", f"host/{path}") for path in ("move", "show")),
     *(("POST", f"host/{path}") for path in ("start", "reset", "remove", "choose/0", "replay/1")),
 ]
 SEAT_ROUTES = [
     ("GET", "seat"),
     ("PUT", "seat/config"),
+    ("PUT", "seat/record"),
     ("GET", "seat/practice"),
     ("GET", "rounds/1"),
 ]
@@ -40,6 +43,7 @@ def joining(room, headers=None, **changes):
         ({"name": " "}, 422, "1 to 32 printable"),
         ({"name": "x" * 33}, 422, "1 to 32 printable"),
         ({"name": "a\u202eb"}, 422, "1 to 32 printable"),
+        ({"name": "\u200d \u200d"}, 422, "1 to 32 printable"),
         ({"name": ["a"]}, 422, "1 to 32 printable"),
         ({"name": "\ud800"}, 422, "JSON object"),
         ({"name": "Bot: advised"}, 422, "kept for the bots"),
@@ -69,7 +73,7 @@ def test_wrong_codes_are_limited_but_a_seat_carries_on(room, monkeypatch):
         assert joining(room, {"X-Forwarded-For": f"10.0.0.{i}"}, code="WRONG").status_code == 403
     assert joining(room).status_code == 429
     assert room.ask("PUT", "seat/config", token, SAFE).status_code == 200
-    monkeypatch.setattr("vorq_lab.room.server.monotonic", lambda: 1e12)
+    monkeypatch.setattr("vorq_lab.room.guards.monotonic", lambda: 1e12)
     assert joining(room).status_code == 200
 
 
@@ -130,7 +134,9 @@ def test_a_round_hides_its_seed_and_configs_and_takes_no_other_command(slow_room
     room.ask("POST", "host/start", room.host).raise_for_status()
     assert "has not ended" in refusal(room.ask("GET", "rounds/1", ada))[1]
     seen = [room.ask("GET", path, ada).text for path in ("seat", "seat/practice")]
-    seen += [json.dumps(room.board()), room.ask("GET", "host", room.host).text]
+    board = eventually(lambda: (board := room.board()).get("stage") and board)
+    seen += [json.dumps(board | {"qr": ""}), room.ask("GET", "host", room.host).text]
+    seen = [text.replace(room.url, "") for text in seen]
     assert not any(word in text for text in seen for word in ("7771", "outage", "http"))
     assert "seed: 7\\n" in seen[1] and not any("seed" in text for text in (seen[0], *seen[2:]))
     for path in ("start", "reset", "replay/1", "remove"):

@@ -1,36 +1,26 @@
 import csv
 import io
-import socket
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from statistics import correlation, fmean
 
 import pytest
 
-from tests.room.hosting import SAFE, room_in_a_thread
-from vorq_lab import InputError, LabError, load_scenario, make_config, parse_config, simulate
+from tests.room.hosting import SAFE, on_twin, room_in_a_thread, short_round
+from vorq_lab import load_scenario, make_config, simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import bot_configs
 from vorq_lab.room.client import Seat
-from vorq_lab.room.costs import cost_most
-from vorq_lab.room.hand_in import HandIn
+from vorq_lab.room.link import Link
+from vorq_lab.room.play import play
 from vorq_lab.room.round import SHIPPED, build_round, load_round
+from vorq_lab.room.tokens import new_token
 from vorq_lab.scenario.file import shipped_scenarios
+from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sim.simulation import Simulation
 
 
-@pytest.fixture(autouse=True)
-def own_seat_tokens(tmp_path, monkeypatch):
-    monkeypatch.setattr("vorq_lab.room.client.user_cache_path", lambda *_, **__: tmp_path)
-
-
-def on_twin(template, hand_ins, seed=1):
-    setup = template.providers[0]
-    configs = {name: HandIn(**keys).config_for(setup.config) for name, keys in hand_ins.items()}
-    return simulate(build_round(template, configs, {}, seed))
-
-
-def test_forty_clients_at_once_and_the_board_equals_the_chains_logs(room, monkeypatch):
+def test_the_board_equals_the_chains_logs(tmp_path, monkeypatch):
     logs, close = {}, Simulation.close
 
     def read_the_logs_first(simulation):
@@ -44,22 +34,52 @@ def test_forty_clients_at_once_and_the_board_equals_the_chains_logs(room, monkey
             logs[name] = (settled[account.id], milli[account.id], grant)
         close(simulation)
 
+    monkeypatch.setattr(Simulation, "close", read_the_logs_first)
+    template = load_round(short_round(tmp_path))
+    *_, view = play(1, build_round(template, bot_configs(8, template), {}, seed=1), pace=0)
+    rows = view["ranking"]
+    assert {r["name"]: (r["settled"], r["reputation"], r["grant"]) for r in rows} == logs
+    assert len(set(logs.values())) > 3 and any(row["penalties"] for row in rows)
+
+
+def test_forty_clients_at_once(room):
     def attend(i):
-        seat = Seat(room.url, room.code.lower(), f"attendee {i}")
+        seat = Seat(Link(room.url, new_token()), room.code.lower(), f"attendee {i}")
         seat.hand_in(make_config(capacity=4 + i, concurrency=1 + i % 4, retries=i % 5))
         return seat
 
-    monkeypatch.setattr(Simulation, "close", read_the_logs_first)
     with ThreadPoolExecutor(40) as pool:
         seats = list(pool.map(attend, range(40)))
     rows = room.play()["ranking"]
-    monkeypatch.setattr(Simulation, "close", close)
-    assert {r["name"]: (r["settled"], r["reputation"], r["grant"]) for r in rows} == logs
-    assert len(logs) == 40 and len(set(logs.values())) > 10 and any(r["penalties"] for r in rows)
-    assert [r["settled"] for r in rows] == sorted((r["settled"] for r in rows), reverse=True)
-    report = seats[19].result()
-    assert report.trace.provider("attendee 19").outcomes["settled"] == logs["attendee 19"][0]
-    assert "What cost you most" in repr(report)
+    settled = [row["settled"] for row in rows]
+    assert len(rows) == 40 and len(set(settled)) > 4 and settled == sorted(settled, reverse=True)
+    report = seats[16].result()
+    assert ranking(report.trace) == rows and "you would have settled" in report.to_json()["cost"]
+
+
+SPOILERS = [
+    {"capacity": 4, "concurrency": 4, "timeout_s": 270},
+    {"capacity": 400, "timeout_s": 60},
+    {"capacity": 400, "timeout_s": 1, "trip_after": 0},
+    {"capacity": 400, "timeout_s": 60, "retries": 20, "trip_after": 0},
+    {"capacity": 400},
+    {"capacity": 400, "concurrency": 4, "rate_limit": {"1h": 10_000, "24h": 10_000}},
+]
+
+
+@pytest.mark.parametrize("seats", [4, 10])
+@pytest.mark.parametrize("name", SHIPPED)
+def test_one_seat_that_fails_or_hoards_leaves_the_others_within_a_tenth(name, seats):
+    sound = SAFE if name == "outage" else SAFE | {"timeout_s": None}
+    others = {f"seat {i}": sound for i in range(seats - 1)}
+
+    def others_settle(last):
+        rows = ranking(on_twin(load_round(name), others | {"last": last}))
+        return fmean(row["settled"] for row in rows if row["name"] in others)
+
+    undisturbed = others_settle(sound)
+    for spoiler in SPOILERS:
+        assert others_settle(spoiler) >= 0.9 * undisturbed, spoiler
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -98,27 +118,7 @@ def test_the_bots_show_their_habits(name):
 def test_any_scenario_is_a_round_and_no_config_makes_it_endless(name):
     burner = {"capacity": 10_000, "trip_after": 0, "timeout_s": 1, "retries": 20}
     trace = on_twin(load_scenario(name), {"burner": burner | {"retry_backoff_s": 1}, "other": SAFE})
-    assert 0 < len(trace.ledger.jobs) < 1.2 * trace.scenario.expected_orders() < 3000
-
-
-@pytest.mark.parametrize(
-    ("keys", "says"),
-    [
-        (SAFE | {"concurrency": 2}, "`concurrency` below"),
-        (SAFE | {"capacity": 2}, "`capacity` too small"),
-        (SAFE | {"rate_limit": {"10m": 5}}, "window that was used up"),
-        (SAFE | {"timeout_s": None}, "hung attempts"),
-    ],
-)
-def test_what_cost_most(keys, says):
-    assert says in cost_most(on_twin(load_round("outage"), {"you": keys}), "you")
-
-
-def test_a_quiet_day_costs_a_sound_config_nothing():
-    quiet = load_round("outage").replace(incidents=[])
-    assert (
-        cost_most(on_twin(quiet, {"you": SAFE}), "you") == "Nothing in your config held you back."
-    )
+    assert 0 < len(trace.ledger.jobs) < 3 * expected_orders(trace.scenario) < 12_000
 
 
 def test_reputation_carries_until_the_host_resets_it(room):
@@ -154,17 +154,49 @@ def test_names_stay_text_in_the_csv(room):
     assert all(row["round"] == "1" and int(row["settled"]) > 0 for row in rows)
 
 
-def test_only_capacity_keys_leave_the_machine_and_a_seat_is_found_again(room):
-    config = parse_config("""
-provider: {wallet_key: s3cret}
-models: [{model: private/name, slas: {1h: {}}, backend: {concurrency: 3, api_key: s3cret}}]
-""")
-    Seat(room.url, room.code, "ada").hand_in(config)
-    again = Seat(room.url.removeprefix("http://"), room.code, "Ada")
-    assert again._state["hand_in"] == HandIn(concurrency=3).model_dump()
-    assert again.practice(config).incidents == () and "No result yet" in repr(again.result())
-    with pytest.raises(InputError, match="not this room's code"):
-        Seat(room.url, "WRONG", "bo")
-    with socket.socket() as deaf, pytest.raises(LabError, match="No room answers"):
-        deaf.bind(("127.0.0.1", 0))
-        Seat(f"127.0.0.1:{deaf.getsockname()[1]}", room.code, "bo")
+def test_nobody_gains_by_sitting_out(tmp_path):
+    rounds = [short_round(tmp_path), "outage"]  # The second would start a newcomer at 1000.
+    with room_in_a_thread(tmp_path, rounds) as room:
+        ada, absent = room.join("ada", SAFE), room.join("absent")
+        earned = room.play()["ranking"][0]["reputation"]
+        starts = [room.seat(token)["reputation"] for token in (ada, absent, room.join("late"))]
+    assert starts == [earned] * 3 and earned < 1000
+
+
+def test_only_fresh_hand_ins_count_and_a_standing_config_is_warned_of_the_next_round(tmp_path):
+    with room_in_a_thread(tmp_path, ["outage", "day-batch"], pace=3600) as room:
+        token = room.join("ada", SAFE)
+        assert room.board()["seats"][0]["ready"] and not room.seat(token)["warning"]
+        room.order("start")
+        assert room.board()["seats"] == [{"name": "ada", "ready": False, "standing": True}]
+        warning = room.seat(token)["warning"]
+        assert "day-batch" in warning and "`timeout_s` of 280 is shorter than a job" in warning
+        assert room.ask("GET", "host", room.host).json()["seats"][0]["warning"] == warning
+        seat = room.ask("PUT", "seat/config", token, SAFE | {"timeout_s": None}).json()
+        assert (seat["fresh"], seat["next"]["number"], seat["warning"]) == (True, 2, "")
+
+
+def test_a_refusal_names_the_round_that_refuses(tmp_path):
+    with room_in_a_thread(tmp_path, ["day-batch", "ramp"]) as room:
+        token = room.join("ada")
+
+        def refusal(rate_limit):
+            keys = SAFE | {"rate_limit": rate_limit}
+            return room.ask("PUT", "seat/config", token, keys).json()["error"]
+
+        assert refusal({"soon": 1}).startswith("In the day-batch round")
+        assert refusal({"1h": 100, "1m": 1}).startswith("In the ramp round")
+
+
+def test_a_recording_changes_nothing_and_playing_again_takes_the_revised_configs(room):
+    token = room.join("ada", SAFE | {"concurrency": 1})
+    first = room.play()
+    room.ask("PUT", "seat/config", token, SAFE)
+    room.order("replay/1")
+    assert room.board()["recording"] and room.seat(token)["fresh"]
+    assert room.finish() == first
+    room.order("start?index=0")
+    assert not room.board()["recording"]
+    second = room.finish()
+    assert second["number"] == 2
+    assert second["ranking"][0]["settled"] > first["ranking"][0]["settled"]

@@ -1,5 +1,6 @@
+import json
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +14,7 @@ from vorq_lab.room.store import Store
 from vorq_lab.scenario.file import parse_scenario
 
 FORMAT_1 = Path(__file__).with_name("room_format_1.sql")
+ZOES_TOKEN = "the token of the test's one seat"
 
 
 def test_killed_in_mid_round_it_loses_nothing_and_plays_the_same_round(tmp_path):
@@ -42,33 +44,70 @@ def test_killed_in_mid_round_it_loses_nothing_and_plays_the_same_round(tmp_path)
     assert len((tmp_path / "out.csv").read_text().splitlines()) == 5
 
 
-def test_a_round_whose_chain_dies_says_so_and_can_be_replayed(tmp_path):
-    with room_by_command(tmp_path, "--round", short_round(tmp_path), "--pace", 8) as (
-        process,
-        room,
-    ):
-        room.ask("POST", "host/start", room.host)
+def test_a_round_whose_chain_dies_says_so_and_can_be_played_again(tmp_path):
+    options = ["--round", short_round(tmp_path), "--pace", 8]
+    with room_by_command(tmp_path, *options) as (process, room):
+        token = room.join("ada", SAFE)
+        room.order("start")
         eventually(lambda: room.board()["round"]["progress"] > 0)
-        psutil.Process(process.pid).children(recursive=True)[-1].kill()
+        for child in psutil.Process(process.pid).children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                if child.name().startswith("anvil"):
+                    child.kill()
         room.finish()
-        assert "Round 1 stopped" in room.board()["notice"]
+        assert room.board()["stopped"] == 1 and "Round 1 stopped" in room.seat(token)["notice"]
         assert room.play("replay/1")["progress"] == 1 and not room.board()["notice"]
+        assert room.last(token)["number"] == 1
+
+
+def test_a_restart_keeps_the_hosts_choice_of_next_round(tmp_path):
+    with room_in_a_thread(tmp_path, ["ramp", "outage", "day-batch"]) as room:
+        room.order("choose/2")
+    for rounds in (["ramp", "outage", "day-batch"], ["day-batch", "ramp"]):
+        with room_in_a_thread(tmp_path, rounds) as room:
+            assert room.board()["next"]["name"] == "day-batch"
+
+
+def released_room(folder, changes=""):
+    with closing(sqlite3.connect(folder / "room.sqlite")) as db:
+        db.executescript(FORMAT_1.read_text(encoding="utf-8") + changes)
+        return db.execute("SELECT result FROM rounds").fetchone()[0]
 
 
 def test_a_room_of_format_1_opens_whole(tmp_path):
-    with closing(sqlite3.connect(tmp_path / "room.sqlite")) as db:
-        db.executescript(FORMAT_1.read_text(encoding="utf-8"))
+    stored = json.loads(released_room(tmp_path))
+    costs = stored.pop("costs")
+    for _ in ("migrated", "opened again"):
+        with room_in_a_thread(tmp_path) as room:
+            assert (room.code, room.host) == ("ABC234", "not-a-secret-host")
+            seat = room.seat(ZOES_TOKEN)
+            assert seat["round"] == stored and seat["hand_in"].items() >= SAFE.items()
+            assert (seat["reputation"], seat["last"]["cost"]) == (580, costs["Zoë"])
+            scenario = room.ask("GET", "rounds/1", ZOES_TOKEN).json()["scenario"]
+    assert ranking(simulate(parse_scenario(scenario, source="round"))) == stored["ranking"]
+
+
+def test_a_round_that_format_1_left_unfinished_is_played(tmp_path):
+    latecomer = """INSERT INTO seats VALUES ('Al', 'a hash', '{"capacity": 4}');"""
+    released_room(tmp_path, f"UPDATE rounds SET result = NULL; {latecomer}")
     with room_in_a_thread(tmp_path) as room:
-        stored = room.board()["round"]
-        seat = room.ask("GET", "seat", "the token of the test's one seat").json()
-        assert seat["hand_in"].items() >= SAFE.items() and seat["last"]["settled"] > 0
-        assert room.play("replay/1") == stored
+        room.finish()
+        last = room.last(ZOES_TOKEN)
+    assert last["settled"] == 16 and "could not" not in last["cost"]
+
+
+def test_a_migration_that_fails_leaves_the_file_as_it_was(tmp_path):
+    released_room(tmp_path, "UPDATE rounds SET result = 'not JSON';")
+    before = (tmp_path / "room.sqlite").read_bytes()
+    with pytest.raises(InputError, match="cannot be used for a room"):
+        Store(tmp_path / "room.sqlite")
+    assert (tmp_path / "room.sqlite").read_bytes() == before
 
 
 @pytest.mark.parametrize(
     ("sql", "says"),
     [
-        ("PRAGMA user_version = 2", "a newer VORQ Lab"),
+        ("PRAGMA user_version = 3", "a newer VORQ Lab"),
         ("PRAGMA application_id = 0", "not a room's"),
     ],
 )

@@ -1,11 +1,12 @@
-"""`vorq-lab room`: host a workshop."""
+"""`vorq-lab room` and `vorq-lab roster`: host a workshop, and see who is ready."""
 
-import socket
+import sys
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 from filelock import FileLock, Timeout
-from typer import Option, Typer
+from typer import Argument, Option, Typer
 
 from vorq_lab.cli import site
 from vorq_lab.errors import InputError
@@ -27,15 +28,23 @@ def room(
     ] = None,
     bots: Annotated[int, Option(min=0, max=60, help="Bots fill up to this many providers.")] = 4,
     pace: Annotated[float, Option(min=0, max=3600, help="Seconds that a round lasts.")] = 120,
+    course: Annotated[
+        bool, Option("--course", help="Serve the lessons too, so attendees need only a browser.")
+    ] = False,
+    address: Annotated[
+        str | None, Option(help="The address to show attendees, if the room's guess is wrong.")
+    ] = None,
     export: Annotated[Path | None, Option(help="Write the results as CSV, and exit.")] = None,
 ) -> None:
     """Start a room in which attendees compete on one chain."""
     # Imported late, so that the other commands start quickly.
+    from vorq_lab.room.address import addresses, stated_address
     from vorq_lab.room.export import results_csv
     from vorq_lab.room.room import Room
     from vorq_lab.room.round import SHIPPED, load_round
     from vorq_lab.room.server import http_server, listen
     from vorq_lab.room.store import Store
+    from vorq_lab.site.build import build_site
 
     if export:
         if not db.is_file():
@@ -44,25 +53,53 @@ def room(
         write_text(export, results_csv(Store(db)))
         return
     templates = [load_round(name) for name in rounds or SHIPPED]
+    stated = [] if address is None else [stated_address(address)]
     find_anvil()  # Any trouble shows now, and not in front of the room.
     check_outputs(db)
     try:
         with FileLock(f"{db}-lock", blocking=False), listen(host, port) as sock:
-            store = Store(db)
-            name = socket.gethostname() if host in ("0.0.0.0", "::") else host
-            address = f"http://{f'[{name}]' if ':' in name else name}:{sock.getsockname()[1]}"
-            print(f"Join at     {address}\nJoin code   {store.code}")
-            print(f"Projector   {address}/projector#{store.projector_token}")
-            print(f"Host's link {address}/host#{store.host_token}")
-            if sock.getsockname()[0] in ("127.0.0.1", "::1"):
-                print("Only this machine can join. Add --host 0.0.0.0 to let others in.")
-            print(f"The room is kept in {db}. Ctrl-C stops it.", flush=True)
-            hosted = Room(store, templates, bots=bots, pace=pace)
-            try:
-                http_server(hosted).run([sock])
-            finally:
-                hosted.close()
+            store, served = Store(db), Path(f"{db}-course") if course else None
+            if served:
+                print("Building the course. The first time, this fetches 30 MB.", file=sys.stderr)
+                build_site(served)
+            best, *others = stated or addresses(host, sock.getsockname()[1])
+            with closing(Room(store, templates, bots=bots, pace=pace)) as hosted:
+                server = http_server(hosted, best, served)
+                print(f"Join at     {best}\nJoin code   {store.code}")
+                print(f"Projector   {best}/projector#{store.projector_token}")
+                print(f"Host's link {best}/host#{store.host_token}")
+                if served:
+                    print(f"The course  {best}/course/")
+                if others:
+                    print(f"If attendees cannot reach it, try --address {' or '.join(others)}")
+                if sock.getsockname()[0] in ("127.0.0.1", "::1"):
+                    print("Only this machine can join. Add --host 0.0.0.0 to let others in.")
+                print(f"The room is kept in {db}. Ctrl-C stops it.", flush=True)
+                server.run([sock])
     except Timeout:
         raise InputError(
             f"{db}: another room is using it. Stop that, or give another --db."
         ) from None
+
+
+@app.command()
+def roster(
+    sources: Annotated[
+        list[str],
+        Argument(
+            metavar="ROOM_OR_FILES...",
+            help="A room's file or its host's link, or readers' progress files or their folder.",
+        ),
+    ],
+    output: Annotated[Path | None, Option("--output", "-o", help="Write the CSV here.")] = None,
+) -> None:
+    """Write who is ready, lesson by lesson, and the commonest wrong answers, as CSV."""
+    from vorq_lab.room import roster as rosters
+    from vorq_lab.room.roster_sources import read_records
+
+    check_outputs(output, inputs=sources)
+    text = rosters.roster_csv(rosters.roster(read_records(sources)))
+    if output:
+        write_text(output, text)
+    else:
+        sys.stdout.buffer.write(text.encode())

@@ -1,36 +1,40 @@
 """Does it survive company?"""
 
-from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
 
 from vorq_lab.course.prediction import Finding, Prediction
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.network import Engine
+from vorq_lab.errors import InputError
+from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
-from vorq_lab.room.bots import HABITS, bot_configs
+from vorq_lab.room.bots import HABITS
 from vorq_lab.room.client import Seat
 from vorq_lab.room.costs import cost_most
-from vorq_lab.room.hand_in import BOT_PREFIX, HandIn
-from vorq_lab.room.round import build_round, load_round
-from vorq_lab.room.solo import SEED, SoloSeat
-from vorq_lab.sim.simulation import simulate
-from vorq_lab.trace.trace import Trace
+from vorq_lab.room.hand_in import BOT_PREFIX
+from vorq_lab.room.link import link_to
+from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.widgets import knobs, parts
-from vorq_lab.widgets.controls import Heading, Row
+from vorq_lab.widgets.controls import Heading, Row, Slider
 from vorq_lab.widgets.panel import Panel
 
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
 _UNSEEN_SEED, _CLOSE_ENOUGH = 4242, 0.9
 
+_practice: tuple[Config, Panel] | None = None  # The latest panel, and the config it began with.
+
 
 def predict() -> Prediction:
     def experiment() -> Finding:
-        rows = ranking(_play({}, SEED, "chain"))
+        rows = ranking(play_the_bots({}, SEED, DEFAULT_ENGINE))
         for row in rows:
             row["name"] = row["name"].removeprefix(BOT_PREFIX)
         said = (f"{r['name']} settled {r['settled']} (reputation {r['reputation']})" for r in rows)
-        return Finding(rows[0]["name"], f"On one chain, {', '.join(said)}.")
+        return Finding(rows[0]["name"], f"Sharing one order book, {', '.join(said)}.")
 
     return Prediction(
         "Four bots share one order book for 90 minutes, and their backends have a bad day. "
@@ -40,28 +44,46 @@ def predict() -> Prediction:
     )
 
 
-def join(*, address: str = "", code: str = "", name: str = "you") -> Seat:
-    """Take a seat in a workshop's room or, with no address, in one of your own."""
-    return Seat(address, code, name) if address.strip() else SoloSeat(name)
+def join(*, address: str = "", code: str = "", name: str = "you") -> Seat | SoloSeat:
+    """Take a seat in a workshop's room or, with no address and no code, play the bots."""
+    if address.strip() or code.strip():
+        return Seat(link_to(address, code, name), code, name)
+    return SoloSeat(name)
 
 
-def panel(seat: Seat, config: Config) -> Panel:
-    scenario = seat.practice(config)
-    return Panel(
+def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
+    """Practise the next round. Called again with the same config, it keeps the sliders."""
+    global _practice
+    scenario = None
+    with suppress(InputError):  # The sliders may be set to what the next round refuses.
+        if _practice and _practice[0] == config:
+            scenario = seat.practice(_practice[1].config)
+    scenario = scenario or seat.practice(config)
+    timeout = _timeout_slider(scenario)
+    shown = Panel(
         scenario,
         controls=[
             Heading("Your vorqd.yaml"),
-            *(knobs.CAPACITY, knobs.CONCURRENCY, knobs.RETRIES, knobs.TIMEOUT, knobs.WindowsKnob()),
+            *(knobs.CAPACITY, knobs.CONCURRENCY, knobs.RETRIES, timeout, knobs.WindowsKnob()),
             Heading("Try some trouble"),
             Row([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
         ],
         parts=[parts.totals, parts.slots, parts.because, parts.history, parts.timeline],
         speed=120 if scenario.duration <= 6 * 3600 else 1800,
     )
+    _practice = config, shown
+    return shown
+
+
+def _timeout_slider(scenario: Scenario) -> Slider:
+    """Offer timeouts from half of the round's job to five times it, and one inside the grace."""
+    job = scenario.providers[0].backend.mean
+    stops = {0, TIMEOUT_IN_GRACE, *(max(1, round(job * n)) for n in (0.5, 1, 1.5, 2, 3, 5))}
+    return replace(knobs.TIMEOUT, values=sorted(stops))
 
 
 def check(config: Config) -> Verdict:
-    trace = _play({"you": config}, _UNSEEN_SEED, "twin")
+    trace = play_the_bots({"you": config}, _UNSEEN_SEED, "twin")
     rows = ranking(trace)
     you = next(row for row in rows if row["name"] == "you")
     said = f"On the twin you settled {you['settled']}, and the winner {rows[0]['settled']}."
@@ -69,10 +91,3 @@ def check(config: Config) -> Verdict:
         said += f" {cost_most(trace, 'you')}"
         return not_yet(said) if config == _STARTER else not_quite(said)
     return solved(f"{said} Your reputation never took a penalty.")
-
-
-def _play(configs: Mapping[str, Config], seed: int, engine: Engine) -> Trace:
-    template = load_round("outage")
-    own = {n: HandIn.of(c).config_for(template.providers[0].config) for n, c in configs.items()}
-    everyone = own | bot_configs(len(HABITS), template)
-    return simulate(build_round(template, everyone, {}, seed), engine)

@@ -1,9 +1,11 @@
 """The ranking, and the feed of penalties."""
 
-from itertools import groupby
+from collections.abc import Mapping
 from typing import Any
 
+from vorq_lab.durations import clock_time
 from vorq_lab.rules import PENALTY
+from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
 from vorq_lab.views.page import Table
 
@@ -14,6 +16,7 @@ FEED_LINES = 12
 _WHY = {
     "backend_exhausted": "out of attempts",
     "deadline_wait": "ran out of time",
+    "backend_error": "refused by the backend",
     "claim_expired": "expired while down",
 }
 
@@ -44,20 +47,38 @@ def ranking_table(rows: list[Json]) -> Table:
     )
 
 
+def why_failed(job: JobRecord) -> str:
+    return "reclaimed" if job.outcome == "reclaimed" else _WHY.get(job.reason or "", "failed")
+
+
 def penalty_feed(trace: Trace) -> list[Json]:
-    """Return the latest penalties. One provider's within ten minutes make one line."""
+    """Return the latest penalties. One provider's for one reason, in ten minutes, make one line."""
     lines = []
     for record in trace.ledger.providers.values():
-        for _, burst in groupby(record.penalties, key=lambda job: (job.ended_at or 0) // 600):
-            jobs = list(burst)
-            last = jobs[-1]
-            why = (
-                "reclaimed"
-                if last.outcome == "reclaimed"
-                else _WHY.get(last.reason or "", "failed")
-            )
-            lines.append((last.ended_at or 0, record.name, len(jobs), why))
+        bursts: dict[tuple[float, str], list[float]] = {}
+        for job in record.penalties:
+            ended_at = job.ended_at or 0
+            bursts.setdefault((ended_at // 600, why_failed(job)), []).append(ended_at)
+        lines += [(ends[-1], record.name, len(ends), why) for (_, why), ends in bursts.items()]
     return [
         {"name": name, "count": count, "each": -PENALTY, "why": why}
         for _, name, count, why in sorted(lines, reverse=True)[:FEED_LINES]
     ]
+
+
+def round_view(number: int, trace: Trace) -> Json:
+    incidents = next((record.incidents for record in trace.ledger.providers.values()), [])
+    return {
+        "number": number,
+        "name": trace.scenario.name,
+        "clock": clock_time(trace.now),
+        "progress": trace.now / trace.scenario.duration,
+        "incident": next((i.kind for i in incidents if trace.now < i.at + i.lasts), None),
+        "ranking": ranking(trace),
+        "feed": penalty_feed(trace),
+    }
+
+
+def renamed(rows: list[Json], names: Mapping[str, str | None]) -> list[Json]:
+    """Give rows the names that their seats have now, and leave out those that were removed."""
+    return [row | {"name": name} for row in rows if (name := names.get(row["name"], row["name"]))]

@@ -1,75 +1,78 @@
-"""Where a provider's backend time went, when it did not go into settled jobs."""
+"""What cost a seat most: the round is replayed with one key of its config changed at a time."""
 
-from collections import Counter
-from math import inf
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
+from vorq_lab.room.board import ranking
+from vorq_lab.room.cost_words import advice, failures, no_advice
+from vorq_lab.room.round import miniature
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.sim.what_if import Change, Trial, changes_for, what_if
 from vorq_lab.trace.trace import Trace
-from vorq_lab.words import counted
 
-NOT_YOURS = ("no orders", "incident")
-_CAUSES = {
-    "wasted": "Slots spent on jobs that never settled, in hung attempts, backoffs or too late",
-    "grant": "A grant too small to fill your backend",
-    "capacity": "A `capacity` too small to fill your backend",
-    "concurrency": "A `concurrency` below what your backend sustains",
-    "window": "A `rate_limit` window that was used up",
-    "hold budget": "A hold budget that was used up",
-    "breaker": "A breaker that stayed tripped",
-    "no orders": "An empty order book, because others had claimed the work",
-}
+SMALL_ROOM = 12  # Up to this many providers, every change is played in the whole round.
+MOST_REPLAYS = 3  # For one seat of a larger room.
+LUCK = 0.04  # Any change moves the jobs settled by about this share, by reshuffling the orders.
 
 
-def lost_jobs(trace: Trace, provider: str) -> Counter[str]:
-    """Return, by cause, about how many more jobs the backend had time for."""
-    record = trace.provider(provider)
-    setup = next(p for p in trace.scenario.providers if p.name == provider)
-    lost: Counter[str] = Counter()
-    for model, polls in record.polls.items():
-        backend = setup.backend_for(model)
-        changes: list[tuple[float, str, int]] = [(trace.now, "end", 0)]
-        for job in record.jobs:
-            if job.model == model and job.attempt_starts:
-                end = trace.now if job.ended_at is None else job.ended_at
-                in_hand = job.outcome == "held" and end - job.attempt_starts[0] < 2 * backend.mean
-                kind = "useful" if job.outcome == "settled" or in_hand else "wasted"
-                changes += [(job.attempt_starts[0], kind, 1), (end, kind, -1)]
-        for incident in record.incidents:
-            if incident.kind != "slowdown":
-                end = min(trace.now, incident.at + incident.lasts)
-                changes += [(incident.at, "incident", 1), (end, "incident", -1)]
-        changes += [(poll.at, "poll", i) for i, poll in enumerate(polls)]
+@dataclass(frozen=True)
+class Score:
+    settled: int
+    penalties: int
+    rank: int
 
-        now, idle_for, level = 0.0, "no orders", Counter[str]()
-        for at, kind, step in sorted(changes):
-            spare = max(0, (backend.slots or 0) - level["useful"])
-            wasted, jobs = min(spare, level["wasted"]), (at - now) / backend.mean
-            for cause, slots in (("wasted", wasted), (idle_for, spare - wasted)):
-                lost["incident" if level["incident"] else cause] += slots * jobs  # type: ignore[assignment]
-            now = at
-            if kind == "poll":
-                poll = polls[step]
-                # A slot that is free until the next sweep is no fault of a limit that fits.
-                fits = poll.limit in ("grant", "capacity", "concurrency")
-                enough = fits and poll.size >= (backend.slots or inf)
-                idle_for = "no orders" if poll.free or enough else poll.limit
-            else:
-                level[kind] += step
-    return Counter({cause: round(jobs) for cause, jobs in lost.items() if jobs >= 1})
+    @classmethod
+    def of(cls, provider: str, trace: Trace) -> "Score":
+        row = next(row for row in ranking(trace) if row["name"] == provider)
+        return cls(row["settled"], row["penalties"], row["rank"])
+
+    def worth(self) -> int:
+        return self.settled - self.penalties
+
+    def beats(self, other: "Score") -> bool:
+        """Say whether this is better by more than luck, or has fewer penalties at little cost."""
+        luck = max(2, LUCK * other.settled)
+        safer = self.penalties < other.penalties and self.settled >= other.settled - luck
+        return safer or self.worth() - other.worth() > luck
+
+
+def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, str]]:
+    trace = simulate(scenario, "twin")
+    for provider in providers:
+        if provider in trace.ledger.providers:  # Format 1 did not say who was in a stopped round.
+            yield provider, cost_most(trace, provider)
 
 
 def cost_most(trace: Trace, provider: str) -> str:
-    record, lost = trace.provider(provider), lost_jobs(trace, provider)
-    yours = [item for item in lost.most_common() if item[0] not in NOT_YOURS]
-    worth_saying = [item for item in yours if item[1] >= 0.03 * record.outcomes["settled"]]
-    if lost["no orders"] > max(record.outcomes["settled"], *(jobs for _, jobs in yours), 0):
-        worth_saying = [("no orders", lost["no orders"])]
-    said = "Nothing in your config held you back."
-    if worth_saying:
-        cause, jobs = worth_saying[0]
-        said = f"{_CAUSES[cause]}: about {counted(jobs, 'job')}."
-    if record.penalties:
-        said += (
-            f" {counted(len(record.penalties), 'penalty')} took your reputation down to "
-            f"{record.lowest_reputation}."
-        )
-    return said
+    scenario, measure = trace.scenario, partial(Score.of, provider)
+    setup = next(setup for setup in scenario.providers if setup.name == provider)
+    got, changes = measure(trace), changes_for(setup)
+    small = len(scenario.providers) <= SMALL_ROOM
+    for batch in [changes] if small else ([change] for change in _promising(trace, provider)):
+        if helpful := _helpful(what_if(scenario, provider, measure, Score.worth, batch), got):
+            change, would = helpful[0].change, helpful[0].result
+            said = advice(setup, change, would.settled, would.penalties, would.rank)
+            return said + failures(trace.provider(provider))
+    alone = measure(simulate(scenario.replace(providers=[setup]), "twin"))
+    crowded_out = alone.settled - got.settled > max(2, 3 * LUCK * got.settled)
+    said = no_advice(len(changes), alone.settled if crowded_out else None)
+    return said + failures(trace.provider(provider))
+
+
+def _promising(trace: Trace, provider: str) -> list[Change]:
+    """Return the changes that do best against two of the rivals, which is far quicker to play."""
+    rivals = [record for record in trace.ledger.providers.values() if record.name != provider]
+    rivals.sort(key=lambda record: len(record.jobs))
+    modest, greedy = rivals[len(rivals) // 4], rivals[3 * len(rivals) // 4]
+    small = miniature(trace.scenario, {provider, modest.name, greedy.name})
+    measure = partial(Score.of, provider)
+    got, trials = measure(simulate(small, "twin")), what_if(small, provider, measure, Score.worth)
+    return [trial.change for trial in _helpful(trials, got)[:MOST_REPLAYS] or trials[:1]]
+
+
+def _helpful(trials: list[Trial[Score]], got: Score) -> list[Trial[Score]]:
+    """Return those that beat `got`. Of the best, mending a key comes before adding another."""
+    helpful = [trial for trial in trials if trial.result.beats(got)]
+    return sorted(helpful, key=lambda t: (helpful[0].result.beats(t.result), t.change.old is None))

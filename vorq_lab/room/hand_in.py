@@ -1,5 +1,6 @@
 """All that an attendee sends: a name, and the capacity keys of one model."""
 
+import re
 import unicodedata
 from dataclasses import asdict, replace
 from typing import Annotated, Any, Self
@@ -7,9 +8,10 @@ from typing import Annotated, Any, Self
 from pydantic import Field
 
 from vorq_lab.daemon.config import Config, Limits
-from vorq_lab.daemon.loader import config_from
+from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.errors import InputError
 from vorq_lab.scenario.checked import Checked
+from vorq_lab.scenario.model import Scenario
 
 MAX_NAME = 32
 BOT_PREFIX = "bot: "
@@ -20,6 +22,8 @@ Seconds = Annotated[float, Field(strict=True, ge=1, le=86_400)]
 Window = Annotated[str, Field(max_length=8)]
 
 _DEFAULT = Limits()
+# Unseen, but part of many emoji, of some flags, and of words in Persian and in Indian scripts.
+_JOINERS = re.compile(r"[\u200c\u200d\U000e0020-\U000e007f]")
 
 
 class HandIn(Checked):
@@ -48,10 +52,30 @@ class HandIn(Checked):
         draft = replace(template, models=models, stated_capacity=self.capacity)
         return config_from(draft.to_mapping())
 
+    def config_in(self, template: Scenario) -> Config:
+        """Return the config for a round, or say why vorqd would refuse it there."""
+        try:
+            return self.config_for(template.providers[0].config)
+        except ConfigError as error:
+            key = error.path.rpartition(".")[2]
+            raise InputError(
+                f"In the {template.name} round, vorqd would refuse this: {key} {error.problem}"
+            ) from None
+
+    def in_words(self) -> str:
+        """Return the keys that are set.
+
+        >>> HandIn(capacity=8, rate_limit={"1m": 5}, timeout_s=280).in_words()
+        'capacity: 8, rate_limit: {1m: 5}, timeout_s: 280'
+        """
+        keys = self.model_dump(exclude_defaults=True).items()
+        return ", ".join(f"{k}: {value}".removesuffix(".0") for k, value in keys).replace("'", "")
+
 
 def clean_name(name: object) -> str:
     name = " ".join(unicodedata.normalize("NFC", name).split()) if isinstance(name, str) else ""
-    if not 0 < len(name) <= MAX_NAME or not name.isprintable():
+    seen = _JOINERS.sub("", name)
+    if not seen.strip() or len(name) > MAX_NAME or not seen.isprintable():
         raise InputError(f"A name must be 1 to {MAX_NAME} printable characters.")
     if name.lower().startswith(BOT_PREFIX.strip()):
         raise InputError(f"Names that start with {BOT_PREFIX.strip()!r} are kept for the bots.")

@@ -1,213 +1,283 @@
-"""A room's rules: who sits in it, and how its rounds are played. It knows nothing of HTTP."""
+"""A room's rounds: what is handed in, how they are played, and who may see what. No HTTP here."""
 
-import hashlib
-import logging
+import os
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from threading import Event, RLock, Thread
-from time import monotonic
+from functools import lru_cache, partial
+from threading import RLock
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.daemon.loader import ConfigError
-from vorq_lab.durations import clock_time
-from vorq_lab.errors import InputError, LabError
-from vorq_lab.room.board import Json, penalty_feed, ranking
+from vorq_lab.errors import InputError
+from vorq_lab.room.board import Json, renamed, round_view
 from vorq_lab.room.bots import bot_configs
-from vorq_lab.room.costs import cost_most
-from vorq_lab.room.hand_in import HandIn, clean_name
-from vorq_lab.room.round import brief, build_round, practice_round
-from vorq_lab.room.store import Store
+from vorq_lab.room.cohort import Cohort
+from vorq_lab.room.cost_words import practice_warning
+from vorq_lab.room.costs import costs
+from vorq_lab.room.hand_in import HandIn
+from vorq_lab.room.play import play
+from vorq_lab.room.round import brief, build_round, practice_round, starting_reputation
+from vorq_lab.room.seats import MAX_SEATS, Conflict, Seats
+from vorq_lab.room.store import Store, StoredSeat
+from vorq_lab.room.worker import Worker
 from vorq_lab.scenario.file import dump_scenario, parse_scenario
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import Simulation, check_size
+from vorq_lab.sim.simulation import check_size, simulate
 from vorq_lab.trace.trace import Trace
 
-MAX_SEATS = 60
-STEPS = 400  # The board is brought up to date this often in a round.
-
-
-class Conflict(InputError):
-    """The request is well formed, but the room is in no state for it."""
+SEATS_FOR_A_WORKER = 8  # Fewer experiments than these are not worth another process.
+_PENDING = "The room is still replaying your round to find out."
+_UNKNOWN = "The room could not replay your round to find out."
 
 
 class Room:
-    def __init__(
-        self,
-        store: Store,
-        rounds: Sequence[Scenario],
-        *,
-        bots: int,
-        pace: float,
-        draw_seed: Callable[[], int] = lambda: secrets.randbits(48),
-    ) -> None:
+    def __init__(self, store: Store, rounds: Sequence[Scenario], *, bots: int, pace: float) -> None:
         """`bots` fill the room up to that many providers. A round lasts at least `pace` seconds."""
-        self.store, self.rounds = store, rounds
-        self._bots, self._pace, self._draw_seed = bots, pace, draw_seed
-        self._lock, self._closing = RLock(), Event()
-        self._thread: Thread | None = None
+        self.store, self.rounds, self.seats = store, rounds, Seats(store)
+        self.cohort = Cohort(store)
+        self._bots, self._pace, self._lock = bots, pace, RLock()
+        self._player: Worker | None = None
+        self._experiments: dict[int, list[Worker]] = {}  # By round.
         self._live: Json | None = None
-        self._notice = ""
-        self._next = len(store.results()) % len(rounds)
-        for number, result in store.results().items():
-            if result is None:  # The server died in this round.
+        self._stage: Json | None = None
+        self._recording = False
+        self._warning = lru_cache(maxsize=16 * MAX_SEATS)(self._find_warning)
+
+        played, chosen = store.rounds(), store.next_round()
+        alike = [i for i, template in enumerate(rounds) if template.name == chosen.get("name")]
+        self._next = min(
+            alike, key=lambda i: i != chosen["index"], default=len(played) % len(rounds)
+        )
+        for number, ended in played.items():  # Take up whatever the last server left undone.
+            self._experiment(number)
+            if not ended:
                 self.replay(number)
 
     @property
     def playing(self) -> bool:
-        return bool(self._thread and self._thread.is_alive())
+        return bool(self._player and self._player.busy)
 
     def wait(self) -> None:
-        if self._thread:
-            self._thread.join()
+        """Wait for the round and its experiments."""
+        for worker in self._workers():
+            worker.wait()
 
     def close(self) -> None:
-        self._closing.set()
-        self.wait()
+        for worker in self._workers():
+            worker.stop()
 
-    def seat_of(self, token: str) -> str | None:
-        return self.store.name_of(_hash(token))
-
-    def join(self, name: object, token: object) -> str:
-        """The attendee makes the token, so a join whose answer was lost can be sent again."""
-        name = clean_name(name)
-        if not (isinstance(token, str) and token.isascii() and 20 <= len(token) <= 64):
-            raise InputError("token must be 20 to 64 random ASCII characters.")
+    def hand_in(self, seat: StoredSeat, keys: HandIn) -> None:
         with self._lock:
-            if seated := self.seat_of(token):
-                return seated
-            seats = self.store.seats()
-            if name.casefold() in map(str.casefold, seats):
-                raise Conflict("That name is taken. Choose another, or ask the host to free it.")
-            if len(seats) >= MAX_SEATS:
-                raise Conflict(f"The room is full: it has {MAX_SEATS} seats.")
-            self.store.add_seat(name, _hash(token))
-        return name
+            for template in (self.rounds[self._next], *self.rounds):
+                keys.config_in(template)
+            self.store.save_hand_in(seat, keys.model_dump(), self._next_number())
 
-    def hand_in(self, name: str, keys: HandIn) -> None:
-        for template in self.rounds:
-            try:
-                keys.config_for(template.providers[0].config)
-            except ConfigError as error:
-                key = error.path.rpartition(".")[2]
-                raise InputError(
-                    f"In the {template.name} round, vorqd would refuse this: {key} {error.problem}"
-                ) from None
-        self.store.save_hand_in(name, keys.model_dump())
-
-    def remove(self, name: str) -> None:
+    def remove(self, name: object) -> None:
         with self._lock:
             self._must_be_idle()
-            self.store.remove_seat(name)
+            self.store.remove_seat(self.seats.named(name))
 
     def choose(self, index: int) -> None:
         if not 0 <= index < len(self.rounds):
             raise InputError(f"Choose a round from 0 to {len(self.rounds) - 1}.")
-        self._next = index
+        with self._lock:
+            self.store.save_next_round(index, self.rounds[index].name)
+            self._next = index
 
     def reset_reputations(self) -> None:
         with self._lock:
             self._must_be_idle()
             self.store.reset_reputations()
 
-    def start(self) -> None:
+    def start(self, index: int | None = None) -> None:
+        """Play the next round, or the one at `index`, with the configs that stand now."""
         with self._lock:
             self._must_be_idle()
+            if index is not None:
+                self.choose(index)
             template, configs = self.rounds[self._next], dict[str, Config]()
-            for name, keys in self.store.seats().items():
+            seats = self.store.seats()
+            for seat in seats:
                 # A seat sits out if a round that was added since its hand-in refuses it.
-                with suppress(ConfigError):
-                    if keys:
-                        configs[name] = HandIn(**keys).config_for(template.providers[0].config)
+                with suppress(InputError):
+                    if seat.hand_in:
+                        configs[seat.name] = HandIn(**seat.hand_in).config_in(template)
+            players = {seat.name: seat.id for seat in seats if seat.name in configs}
             configs |= bot_configs(self._bots - len(configs), template)
             if not configs:
                 raise Conflict("Nobody has handed in a config yet.")
-            scenario = build_round(template, configs, self.store.reputations(), self._draw_seed())
+            seed = secrets.randbits(48)
+            scenario = build_round(template, configs, self.store.reputations(), seed)
             check_size(scenario, "chain")
-            self.store.drop_unfinished()
-            self.store.add_round(dump_scenario(scenario))
-            self._next = (self._next + 1) % len(self.rounds)
-            self.replay(max(self.store.results()))
+            for worker in self._experiments.pop(self._next_number(), ()):
+                worker.stop()  # They belong to a round that stopped, and that this one replaces.
+            number = self.store.add_round(dump_scenario(scenario), players)
+            self.choose((self._next + 1) % len(self.rounds))
+            self.replay(number)
 
     def replay(self, number: int) -> None:
         """Play a round from its stored scenario. One that has ended changes nothing."""
         with self._lock:
             self._must_be_idle()
-            if number not in self.store.results():
+            if (ended := self.store.rounds().get(number)) is None:
                 raise InputError(f"There is no round {number}.")
-            scenario = parse_scenario(self.store.scenario(number), source=f"round {number}")
-            self._notice, self._live = "", _view(number, Trace(scenario, "chain"))
-            self._thread = Thread(target=self._play, args=(number, scenario), daemon=True)
-            self._thread.start()
+            scenario = self._scenario(number)
+            self._recording, self._live = ended, round_view(number, Trace(scenario, "chain"))
+            self._stage = None
+            self.cohort.show(None)
+            self._player = Worker(partial(play, number, scenario, self._pace), self._show)
+            self._experiment(number)
 
     def board(self) -> Json:
         """What anyone in the room may see: no seed, no incident to come, and no config."""
-        results = [result for result in self.store.results().values() if result]
-        shown = self._live or (results[-1] if results else None)
-        upcoming = self.rounds[self._next]
+        with self._lock:
+            playing, played, upcoming = self.playing, self.store.rounds(), self.rounds[self._next]
+            number, shown = self._next_number(), self._live
+        unfinished = next((n for n, ended in played.items() if not ended), None)
+        stopped = None if playing else unfinished
+        if played and not (playing or stopped):
+            shown = self.store.result(max(played))
+        if shown:
+            names = {p.played_as: p.name for p in self.store.players(shown["number"])}
+            shown = shown | {key: renamed(shown[key], names) for key in ("ranking", "feed")}
         return {
-            "playing": self.playing,
-            "notice": self._notice,
-            "next": {"index": self._next, "name": upcoming.name, "brief": brief(upcoming)},
-            "seats": [{"name": n, "ready": bool(keys)} for n, keys in self.store.seats().items()],
-            "round": shown and {key: value for key, value in shown.items() if key != "costs"},
+            "playing": playing,
+            "recording": playing and self._recording,
+            "stopped": stopped,
+            "notice": f"Round {stopped} stopped before its end. The host can play it again."
+            if stopped
+            else "",
+            "reset": self.store.was_reset(),
+            "next": {
+                **{"index": self._next, "number": number},
+                **{"name": upcoming.name, "brief": brief(upcoming)},
+            },
+            "seats": [
+                {
+                    "name": seat.name,
+                    "ready": seat.handed_in_for >= number,
+                    "standing": bool(seat.hand_in),
+                }
+                for seat in self.store.seats()
+            ],
+            "round": shown,
         }
 
-    def seat(self, name: str) -> Json:
+    def projected(self) -> Json:
+        """What the projector shows: the board, one provider's stage, and perhaps a prediction."""
+        board, stage = self.board(), self._stage
+        if stage and board["playing"]:
+            names = {p.played_as: p.name for p in self.store.players(board["round"]["number"])}
+            name = names.get(stage["provider"], stage["provider"])
+            board["stage"] = name and stage | {"provider": name}
+        return board | {"split": self.cohort.shown()}
+
+    def overview(self) -> Json:
+        """What the host sees: the board, and what each seat may need help with."""
+        board = self.board()
+        more = {
+            seat.name: {"moving": seat.moving, "warning": self._warning_for(seat)}
+            for seat in self.store.seats()
+        }
+        return board | {
+            "seats": [seat | more.get(seat["name"], {}) for seat in board["seats"]],
+            "rounds": [template.name for template in self.rounds],
+            "played": list(self.store.rounds()),
+            "shown": {"lesson": self.cohort.lesson, "answer": self.cohort.with_answer},
+        }
+
+    def seat(self, seat: StoredSeat) -> Json:
         """What one attendee may see: the board, their own config, and how they last did."""
-        ended = [r for r in self.store.results().values() if r and name in r["costs"]]
-        last = ended[-1] if ended else None
-        row = last and next(row for row in last["ranking"] if row["name"] == name)
         return self.board() | {
-            "name": name,
-            "hand_in": self.store.seats().get(name),
-            "last": last and {"number": last["number"], "cost": last["costs"][name], **(row or {})},
+            "name": seat.name,
+            "hand_in": seat.hand_in,
+            "fresh": seat.handed_in_for >= self._next_number(),
+            "warning": self._warning_for(seat),
+            "reputation": self._reputation(seat),
+            "last": self._last_result(seat),
         }
 
-    def practice(self, name: str) -> str:
-        reputation = self.store.reputations().get(name)
-        return dump_scenario(practice_round(self.rounds[self._next], reputation))
+    def practice(self, seat: StoredSeat) -> str:
+        return dump_scenario(practice_round(self.rounds[self._next], self._reputation(seat)))
 
-    def ended_scenario(self, number: int) -> str:
-        if not self.store.results().get(number):
+    def ended_round(self, number: int) -> Json:
+        if not self.store.rounds().get(number):
             raise Conflict(f"Round {number} has not ended, so its seed and configs are hidden.")
-        return self.store.scenario(number)
+        return {
+            "scenario": self.store.scenario(number),
+            "ranking": self.store.result(number)["ranking"],
+            "names": {player.played_as: player.name for player in self.store.players(number)},
+        }
 
     def _must_be_idle(self) -> None:
         if self.playing:
             raise Conflict("A round is playing. Wait for it to end.")
 
-    def _play(self, number: int, scenario: Scenario) -> None:
-        try:
-            with Simulation(scenario, "chain") as simulation:
-                began, trace = monotonic(), simulation.trace
-                for step in range(1, STEPS + 1):
-                    simulation.run_until(scenario.duration * step / STEPS)
-                    self._live = _view(number, trace)
-                    if self._closing.wait(began + self._pace * step / STEPS - monotonic()):
-                        return
-            if not self.store.results()[number]:
-                costs = {name: cost_most(trace, name) for name in trace.ledger.providers}
-                self.store.end_round(number, _view(number, trace) | {"costs": costs})
-        except Exception as error:  # On this thread, nothing else would tell the host.
-            logging.getLogger(__name__).error(error, exc_info=not isinstance(error, LabError))
-            self._notice = (
-                f"Round {number} stopped ({type(error).__name__}). The host can replay it."
+    def _workers(self) -> list[Worker]:
+        experiments = [worker for some in self._experiments.values() for worker in some]
+        return [*filter(None, [self._player]), *experiments]
+
+    def _next_number(self) -> int:
+        """A round that stopped is replaced by the next one, which takes its number."""
+        live = self.playing and not self._recording
+        return 1 + sum(ended or live for ended in self.store.rounds().values())
+
+    def _scenario(self, number: int) -> Scenario:
+        return parse_scenario(self.store.scenario(number), source=f"round {number}")
+
+    def _show(self, view: Json) -> None:
+        self._stage = view.pop("stage")
+        if view.pop("ended", False) and not self._recording:
+            self.store.end_round(view["number"], view)
+        self._live = view
+
+    def _experiment(self, number: int) -> None:
+        """Start on what cost each seat most. The twin need not wait for the round to end."""
+        names = [p.played_as for p in self.store.players(number) if p.seat and not p.cost]
+        if not names or self._experimenting(number):
+            return
+        scenario = self._scenario(number)
+        count = min(os.cpu_count() or 1, 1 + len(names) // SEATS_FOR_A_WORKER)
+        self._experiments[number] = [
+            Worker(
+                partial(costs, scenario, names[i::count]),
+                lambda found: self.store.save_cost(number, *found),
+                niceness=5,
             )
+            for i in range(count)
+        ]
 
+    def _experimenting(self, number: int) -> bool:
+        return any(worker.busy for worker in self._experiments.get(number, ()))
 
-def _view(number: int, trace: Trace) -> Json:
-    incidents = next((record.incidents for record in trace.ledger.providers.values()), [])
-    return {
-        "number": number,
-        "name": trace.scenario.name,
-        "clock": clock_time(trace.now),
-        "progress": trace.now / trace.scenario.duration,
-        "incident": next((i.kind for i in incidents if trace.now < i.at + i.lasts), None),
-        "ranking": ranking(trace),
-        "feed": penalty_feed(trace),
-    }
+    def _last_result(self, seat: StoredSeat) -> Json | None:
+        if not (number := self.store.last_ended_round_of(seat)):
+            return None
+        busy, result = self._experimenting(number), self.store.result(number)
+        player = next((p for p in self.store.players(number) if p.seat == seat.id), None)
+        row = player and next((r for r in result["ranking"] if r["name"] == player.played_as), None)
+        if not (player and row):
+            return None
+        return {
+            **row,
+            **{"number": number, "round": result["name"], "of": len(result["ranking"])},
+            "cost": player.cost or (_PENDING if busy else _UNKNOWN),
+            "pending": busy and not player.cost,
+        }
 
+    def _reputation(self, seat: StoredSeat) -> int:
+        return starting_reputation(self.rounds[self._next], self.store.reputations(), seat.name)
 
-def _hash(token: str) -> str:
-    return hashlib.sha256(token.encode()).hexdigest()
+    def _warning_for(self, seat: StoredSeat) -> str:
+        if not seat.hand_in:
+            return ""
+        keys = HandIn(**seat.hand_in).model_dump_json()
+        return self._warning(self._next, keys, self._reputation(seat))
+
+    def _find_warning(self, index: int, keys: str, reputation: int) -> str:
+        template = self.rounds[index]
+        try:
+            config = HandIn.model_validate_json(keys).config_in(template)
+        except InputError as error:
+            return f"{error} Until that is changed, this seat sits the round out."
+        return practice_warning(simulate(practice_round(template, reputation, config), "twin"))

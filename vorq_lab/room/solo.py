@@ -1,41 +1,59 @@
-"""A room of one's own, with the bots for company."""
+"""A round of one's own, on the twin, with the bots for company."""
 
-import weakref
-from threading import Thread
+from collections.abc import Mapping
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.room.bots import HABITS
-from vorq_lab.room.client import Message, RoundReport, Seat
-from vorq_lab.room.room import Room
-from vorq_lab.room.round import load_round
-from vorq_lab.room.server import http_server, listen
-from vorq_lab.room.store import Store, new_token
+from vorq_lab.network import Engine
+from vorq_lab.room.board import ranking
+from vorq_lab.room.bots import HABITS, bot_configs
+from vorq_lab.room.cost_words import practice_warning
+from vorq_lab.room.costs import cost_most
+from vorq_lab.room.hand_in import HandIn, clean_name
+from vorq_lab.room.link import serving_room
+from vorq_lab.room.round import brief, build_round, load_round, practice_round
+from vorq_lab.room.shown import Message, RoundReport, handed_in
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.trace import Trace
 
-SEED = 11
+ROUND, SEED = "outage", 11
 
 
-class SoloSeat(Seat):
+def play_the_bots(configs: Mapping[str, Config], seed: int, engine: Engine) -> Trace:
+    template = load_round(ROUND)
+    own = {name: HandIn.of(config).config_in(template) for name, config in configs.items()}
+    return simulate(
+        build_round(template, own | bot_configs(len(HABITS), template), {}, seed), engine
+    )
+
+
+class SoloSeat(Message):
     """The reader is the host too: asking for a result plays the config last handed in."""
 
     def __init__(self, name: str) -> None:
-        rounds, providers = [load_round("outage")], len(HABITS) + 1
-        self._room = Room(Store(None), rounds, bots=providers, pace=0, draw_seed=lambda: SEED)
-        self._fresh = False
-        server, sock = http_server(self._room), listen("127.0.0.1", 0)
-        Thread(target=server.run, args=([sock],), daemon=True).start()
-        weakref.finalize(self, setattr, server, "should_exit", True)
-        address = f"127.0.0.1:{sock.getsockname()[1]}"
-        super().__init__(address, self._room.store.code, name, new_token())
+        self._name, self._template = clean_name(name), load_round(ROUND)
+        self._waiting: Config | None = None
+        self._report: RoundReport | None = None
+        self._played = 0
+        text = brief(self._template)
+        if serving_room():
+            text += " To play with the room, give the code on the projector and your name."
+        super().__init__(f"Seated as {self._name}, with the bots. Next round: {ROUND}.", text)
 
     def hand_in(self, config: Config) -> Message:
-        message = super().hand_in(config)
-        self._fresh = True
-        return message
+        warning = practice_warning(simulate(self.practice(config), "twin"))
+        self._waiting = config
+        return handed_in(ROUND, HandIn.of(config).in_words(), warning)
+
+    def practice(self, config: Config) -> Scenario:
+        own = HandIn.of(config).config_in(self._template)
+        return practice_round(self._template, self._template.providers[0].reputation, own)
 
     def result(self) -> RoundReport | Message:
-        if self._fresh:
-            self._room.reset_reputations()
-            self._room.start()
-            self._room.wait()
-            self._fresh = False
-        return super().result()
+        if self._waiting:
+            trace = play_the_bots({self._name: self._waiting}, SEED, "twin")
+            self._waiting, self._played, rows = None, self._played + 1, ranking(trace)
+            own = next(row for row in rows if row["name"] == self._name)
+            own = own | {"number": self._played, "cost": cost_most(trace, self._name)}
+            self._report = RoundReport(trace, own, rows, "Your run, played on the twin.")
+        return self._report or Message("No result yet.", "Hand in a config first.")

@@ -1,25 +1,61 @@
-import { $, ask, keepAsking } from "./room.js";
+import { $, RESET, keepAsking, request, roundState, say } from "./room.js";
 
-const random = () => [...crypto.getRandomValues(new Uint32Array(6))].map((n) => n.toString(36));
-const token = (localStorage.vorqSeat ??= random().join("-"));
-const fields = (form) => Object.fromEntries(new FormData(form));
+const inputs = [...$("config").querySelectorAll("input")];
+let token, seat, failure;
+let sent = 0; // Counts what was sent, so that an answer asked for before it is not shown after it.
 
-function show(seat) {
-  const arriving = $("config").hidden;
+function handedIn(key) {
+  const value = seat.hand_in[key] ?? "";
+  return key === "rate_limit" ? Object.entries(value).map((pair) => pair.join(": ")).join(", ") : String(value);
+}
+
+const edited = (input) => Boolean(seat?.hand_in) && input.value.trim() !== handedIn(input.name);
+
+function showHandIn() {
+  const next = `round ${seat.next.number} (${seat.next.name})`;
+  const edits = inputs.filter(edited);
+  for (const input of inputs) input.parentElement.classList.toggle("edited", edits.includes(input));
+  const [tone, text] = failure ? ["bad", `Not handed in. ${failure}`]
+    : !seat.hand_in ? ["warn", `Nothing is handed in yet. Hand in a config to play ${next}.`]
+    : edits.length ? ["warn", `The marked edits are not handed in. The room has ${edits
+      .map(({ name }) => `\`${name}\` ${handedIn(name) || "unset"}`).join(", ")}.`]
+    : seat.fresh ? ["", `Handed in for ${next}. You can change it until that starts.`]
+    : ["warn", `Your earlier config still stands, and will play ${next}. Check it, and hand it in.`];
+  $("answer").className = `said ${tone}`;
+  say("answer", text);
+  say("warning", edits.length || failure ? "" : seat.warning);
+}
+
+function show(state, ownHandIn = false) {
+  const before = seat;
+  // A field follows the room, as when a notebook hands in, unless it holds an edit.
+  const following = inputs.filter((input) => ownHandIn || !edited(input));
+  seat = state;
+  if (seat.hand_in) for (const input of following) {
+    if (input.value !== handedIn(input.name)) input.value = handedIn(input.name);
+  }
+  if (before?.next.index !== seat.next.index) failure = "";
   $("join").hidden = true;
-  $("config").hidden = false;
-  $("seated").textContent = `Seated as ${seat.name}. Next round: ${seat.next.name}`;
-  $("brief").textContent = seat.next.brief;
-  if (seat.last) {
-    const { number, rank, settled, reputation, cost } = seat.last;
-    $("last").textContent = `Round ${number}: rank ${rank}, with ${settled} settled and
-      reputation ${reputation}. What cost you most? ${cost.replaceAll("`", "")}`;
-  }
-  if (arriving && seat.hand_in) {
-    const windows = Object.entries(seat.hand_in.rate_limit).map((pair) => pair.join(": "));
-    const saved = { ...seat.hand_in, rate_limit: windows.join(", ") };
-    for (const input of $("config").querySelectorAll("input")) input.value = saved[input.name] ?? "";
-  }
+  $("seat").hidden = false;
+  say("lost", "");
+  $("seated").textContent = `Seated as ${seat.name}`;
+  say("state", roundState(seat));
+  say("reset", seat.reset && RESET);
+  $("next").textContent = `Next: round ${seat.next.number}, ${seat.next.name}`;
+  say("brief", `${seat.next.brief}${seat.playing && !seat.recording ? "" : ` You start at reputation ${seat.reputation}.`}`);
+  const { last } = seat;
+  say("last", last && `Round ${last.number} (${last.round}): rank ${last.rank} of ${last.of}, with ` +
+    `${last.settled} settled and reputation ${last.reputation}. What cost you most? ${last.cost}`);
+  showHandIn();
+  if (before && last && before.last?.number !== last.number) $("last").scrollIntoView({ block: "center" });
+}
+
+function showNoSeat(error) {
+  if (seat) $("config").reset();
+  seat = failure = undefined;
+  $("seat").hidden = true;
+  $("join").hidden = false;
+  say("lost", error.lost && error.message);
 }
 
 function windows(text) {
@@ -33,37 +69,55 @@ function windows(text) {
   );
 }
 
-function onSubmit(form, send, done) {
+function onSubmit(form, send, fail) {
   form.onsubmit = async (event) => {
     event.preventDefault();
-    $("answer").textContent = "";
+    const button = form.querySelector("button"), label = button.textContent;
+    Object.assign(button, { disabled: true, textContent: "Sending…" });
+    fail("");
     try {
-      show(await send(fields(form)));
-      Object.assign($("answer"), { className: "said", textContent: done });
+      show(await send(Object.fromEntries(new FormData(form))), true);
     } catch (error) {
-      Object.assign($("answer"), { className: "said bad", textContent: error.message });
+      if (error.status === 401) showNoSeat(error);
+      else fail(error.message);
     }
+    sent++;
+    Object.assign(button, { disabled: false, textContent: label });
+    button.scrollIntoView({ block: "nearest" });
   };
+  form.oninput = () => fail("");
 }
 
-onSubmit($("join"), (given) => ask("POST", "join", token, { ...given, token }), "");
+onSubmit($("join"), (given) => request("POST", "join", token, { ...given, token }), (why) => say("refusal", why));
 onSubmit(
   $("config"),
   ({ rate_limit, ...numbers }) => {
-    const given = Object.entries(numbers).filter(([, text]) => text !== "");
-    const keys = Object.fromEntries(given.map(([key, text]) => [key, Number(text)]));
-    return ask("PUT", "seat/config", token, { ...keys, rate_limit: windows(rate_limit) });
+    // Keys that only a notebook can set stay as they were.
+    const keys = { ...seat.hand_in, rate_limit: windows(rate_limit) };
+    for (const [key, text] of Object.entries(numbers)) keys[key] = text === "" ? undefined : Number(text);
+    return request("PUT", "seat/config", token, keys);
   },
-  "Handed in. You can change it until the round starts.",
+  (why) => {
+    failure = why;
+    showHandIn();
+  },
 );
 
-keepAsking(3000, async () => {
-  const seated = !$("config").hidden;
+$("join").elements.code.value = location.hash.slice(1); // The QR code brings it.
+keepAsking(2000, async () => {
+  if (!token) {
+    const device = await request("GET", "device", "");
+    $("course").hidden = !device.course;
+    token = localStorage.vorqSeat ??= device.token;
+  }
+  const asked = sent;
   try {
-    show(await ask("GET", "seat", token));
+    const state = await request("GET", "seat", token);
+    // The room may have taken a hand-in whose answer was lost on the way back.
+    if (failure && JSON.stringify([state.hand_in, state.fresh]) !== JSON.stringify([seat.hand_in, seat.fresh])) failure = "";
+    if (asked === sent) show(state);
   } catch (error) {
     if (error.status !== 401) throw error;
-    if (seated) $("config").hidden = true; // The host has freed the seat.
-    $("join").hidden = !$("config").hidden;
+    if (asked === sent) showNoSeat(error);
   }
 });

@@ -1,58 +1,105 @@
-import { $, ask, element, keepAsking } from "./room.js";
+import { createStage } from "../stage.js";
+import { $, RESET, element, keepAsking, prose, redraw, request, say } from "./room.js";
+
+const PAGE_MS = 6000;
+const ROWS = { withStage: 7, alone: 20 }; // In a column.
 
 const span = (className, text) => element("span", className, String(text));
+const stage = createStage($("stage"), {});
 
-function columns(ranking) {
-  const count = ranking.length > 40 ? 3 : ranking.length > 12 ? 2 : 1;
-  const height = Math.ceil(ranking.length / count);
-  const most = Math.max(1, ranking[0]?.settled ?? 1);
+// A room too large for one screen is shown in pages of equal size, so that the type stays large.
+function pageOf(items, most) {
+  const pages = Math.max(1, Math.ceil(items.length / most)), size = Math.ceil(items.length / pages);
+  const first = (Math.floor(Date.now() / PAGE_MS) % pages) * size;
+  const shown = items.slice(first, first + size);
+  say("page", pages > 1 && `${first + 1}–${first + shown.length} of ${items.length}`);
+  return shown;
+}
+
+function ranking(all, rowsInAColumn) {
+  const rows = pageOf(all, 2 * rowsInAColumn), most = Math.max(1, all[0]?.settled ?? 1);
+  const count = all.length > Math.min(12, rowsInAColumn) ? 2 : 1, height = Math.ceil(rows.length / count);
   const line = (row) => {
     const name = span("name", row.name);
     name.style.setProperty("--share", `${(100 * row.settled) / most}%`);
-    const reputation = span(row.penalties ? "reputation hurt" : "reputation", row.reputation);
-    const figures = [span("settled", row.settled), reputation, span("grant", row.grant)];
-    return element("div", "row", span("faint", row.rank), name, ...figures);
+    return element("div", "row", span("faint", row.rank), name, span("settled", row.settled),
+      span(row.free_fails ? "free" : "free faint", row.free_fails),
+      span(row.penalties ? "reputation hurt" : "reputation", row.reputation), span("grant", row.grant));
   };
-  return Array.from({ length: count }, (_, i) => {
-    const titles = ["", "", "settled", "reputation", "grant"].map((text) => span("", text));
-    const rows = ranking.slice(i * height, (i + 1) * height).map(line);
-    return element("div", "column", element("div", "row titles", ...titles), ...rows);
-  });
+  const titles = () => ["", "", "settled", "free fails", "reputation", "grant"].map((text) => span("", text));
+  return [rows, () => Array.from({ length: count }, (_, i) =>
+    element("div", "column", element("div", "row titles", ...titles()),
+      ...rows.slice(i * height, (i + 1) * height).map(line)))];
 }
 
-function lobby({ next, seats }) {
-  const names = seats.map(({ name, ready }) => span(ready ? "ready" : "", ready ? `✓ ${name}` : name));
-  return [element("div", "lobby", element("h2", "", location.origin), element("p", "", next.brief), ...names)];
+function lobby({ address, next, seats }) {
+  const shown = pageOf(seats, 30);
+  const name = ({ name, ready }) => span(ready ? "name ready" : "name", ready ? `✓ ${name}` : name);
+  return [[shown, next], () => [element("div", "lobby", element("h2", "", address),
+    element("p", "", next.brief), element("div", "names", ...shown.map(name)))]];
 }
 
-function side({ playing, next, seats, round }) {
-  const parts = [];
-  if (!playing) {
-    const ready = `${seats.filter((seat) => seat.ready).length} of ${seats.length} have handed in.`;
-    parts.push(element("h2", "", `Next: ${next.name}`), element("p", "", ready));
-    if (round) parts.push(element("p", "faint", next.brief));
+function prediction(split) {
+  say("page", `Guesses: ${split.guesses}`);
+  const choice = ({ text, count }) => {
+    const right = text === split.answer;
+    const bar = element("div", right ? "choice right" : "choice",
+      element("span", "", right ? "✓ " : "", ...prose(text)), element("b", "", String(count)));
+    bar.style.setProperty("--share", `${(100 * count) / split.guesses}%`);
+    return bar;
+  };
+  return [split, () => [element("div", "split", element("p", "", ...prose(split.question)), ...split.choices.map(choice))]];
+}
+
+// A long name gets smaller type, and then a second line, before any of it is cut off.
+function fitNames() {
+  for (const size of ["long", "longer"]) {
+    const tight = [...document.querySelectorAll(".name")].filter((name) => name.scrollWidth > name.clientWidth);
+    for (const name of tight) name.classList.add(size);
   }
-  if (round) {
-    const penalty = ({ name, count, each, why }) =>
-      element("p", "", element("b", "", name), span("cost", `${count} × −${each}`),
-        span("faint", ` ${why}`));
-    const lines = round.feed.length ? round.feed.map(penalty) : [element("p", "faint", "None.")];
-    parts.push(element("h2", "", "Penalties"), ...lines);
-  }
-  return parts;
 }
 
-keepAsking(500, async () => {
-  const board = await ask("GET", "board", location.hash.slice(1));
-  const { round, playing } = board;
-  const ended = round && !playing && round.progress === 1;
-  $("title").textContent = round ? `Round ${round.number}: ${round.name}` : "Join the room";
-  $("clock").textContent = ended ? "final" : round ? `${round.clock} on the chain` : "";
-  $("incident").textContent = (playing && round?.incident) || "";
-  $("address").textContent = round && !playing ? `${location.host} · code` : "code";
-  $("code").textContent = board.code;
+function showSide({ playing, reset, next, seats, round }) {
+  const ready = `${seats.filter((seat) => seat.ready).length} of ${seats.length} have handed in.`;
+  const penalty = ({ name, count, each, why }) =>
+    element("p", "penalty", span("name", name), span("cost", `${count} × −${each}`), span("faint", ` ${why}`));
+  const total = round?.ranking.reduce((sum, row) => sum + row.penalties, 0);
+  const drawn = redraw("side", [playing, reset, next, ready, round?.feed, total, innerHeight], () => [
+    ...(playing ? [] : [element("h2", "", `Next: ${next.name}`), element("p", "", ready)]),
+    ...(reset ? [element("p", "flag", RESET)] : []),
+    ...(round ? [element("h2", "", `Penalties: ${total}`), ...round.feed.map(penalty)] : []),
+  ]);
+  if (!drawn || !round) return;
+  const lines = [...$("side").querySelectorAll(".penalty")];
+  const earlier = $("side").appendChild(element("p", "faint"));
+  fitNames();
+  for (;;) {
+    const unlisted = total - round.feed.slice(0, lines.length).reduce((sum, line) => sum + line.count, 0);
+    earlier.textContent = unlisted && lines.length ? `and ${unlisted} more` : "";
+    if (!lines.length || $("side").scrollHeight <= $("side").clientHeight) return;
+    lines.pop().remove();
+  }
+}
+
+keepAsking(300, async () => {
+  const board = await request("GET", "board", location.hash.slice(1));
+  const { round, playing, split } = board;
+  const staged = Boolean(board.stage) && !split;
+  say("title", split ? `Lesson ${split.lesson}: your predictions` : round ? `Round ${round.number}: ${round.name}` : "Join the room");
+  say("clock", split || !round ? "" : playing ? `${round.clock} on the chain` : board.stopped ? "stopped" : "final");
+  say("flag", [board.recording && "recording", playing && round.incident].filter(Boolean).join(" · "));
+  if ($("qr").src !== board.qr) Object.assign($("qr"), { src: board.qr, hidden: false });
+  say("address", board.address.replace("http://", ""));
+  say("code", board.code);
   $("progress").value = round?.progress ?? 0;
-  $("board").replaceChildren(...(round ? columns(round.ranking) : lobby(board)));
-  $("side").replaceChildren(...side(board));
-  if (board.notice) throw new Error(board.notice);
+  $("spotlight").hidden = !staged;
+  if (staged) {
+    $("watched").textContent = board.stage.provider;
+    stage.draw(board.stage);
+  }
+  const [data, build] = split ? prediction(split)
+    : round ? ranking(round.ranking, staged ? ROWS.withStage : ROWS.alone) : lobby(board);
+  if (redraw("board", [data, staged, innerWidth], build)) fitNames();
+  showSide(board);
+  if (board.notice) throw Object.assign(new Error(board.notice), { status: 200 });
 });

@@ -1,4 +1,4 @@
-// What the three pages share. Names reach a page through `element` alone, so they stay text.
+// What the three pages share. Names reach a page as text nodes alone, so they stay text.
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, className, ...children) {
@@ -8,32 +8,62 @@ export function element(tag, className, ...children) {
   return made;
 }
 
-export async function request(method, path, token, body) {
-  const response = await fetch(`api/${path}`, {
-    method,
-    headers: { Authorization: `Bearer ${token}` },
-    body: body && JSON.stringify(body),
-    signal: AbortSignal.timeout(15_000),
-  }).catch(() => {
-    throw new Error("The room does not answer. Nothing that it has accepted is lost.");
-  });
-  if (!response.ok) {
-    throw Object.assign(new Error((await response.json()).error), { status: response.status });
-  }
-  return response;
+// Sets what a text has in backticks as code.
+export const prose = (text) =>
+  text.split("`").map((part, i) => (i % 2 ? element("code", "", part) : part));
+
+// Leaves a text that has not changed alone, so that a screen reader does not say it again.
+export function say(id, text) {
+  if ($(id).dataset.said !== ($(id).dataset.said = text || "")) $(id).replaceChildren(...prose(text || "").filter(Boolean));
 }
 
-export const ask = async (...details) => (await request(...details)).json();
+const drawnFrom = new WeakMap();
+
+// Builds a part anew only when its data has changed, so that focus and clicks are not lost.
+export function redraw(id, data, build) {
+  const json = JSON.stringify(data);
+  if (drawnFrom.get($(id)) === json) return false;
+  drawnFrom.set($(id), json);
+  $(id).replaceChildren(...build(data));
+  return true;
+}
+
+export async function request(method, path, token, body, read = "json") {
+  let response, answer;
+  try {
+    response = await fetch(`api/${path}`, {
+      method,
+      headers: { Authorization: `Bearer ${token}` },
+      body: body && JSON.stringify(body),
+      signal: AbortSignal.timeout(15_000),
+    });
+    answer = await response[response.ok ? read : "json"]();
+  } catch {
+    throw new Error("The room does not answer.");
+  }
+  if (response.ok) return answer;
+  throw Object.assign(new Error(answer.error), { status: response.status, lost: answer.lost });
+}
 
 // A page keeps no state of its own, so a reload or a restarted room costs it nothing.
 export async function keepAsking(everyMs, refresh) {
   for (;;) {
     try {
       await refresh();
-      $("trouble").textContent = "";
+      say("trouble", "");
     } catch (error) {
-      $("trouble").textContent = error.message;
+      const waiting = " This page keeps trying, and nothing that the room has accepted is lost.";
+      say("trouble", error.message + (error.status ? "" : waiting));
     }
     await new Promise((done) => setTimeout(done, everyMs));
   }
+}
+
+export const RESET = "The host has reset reputations. Everyone starts the next round afresh.";
+
+export function roundState({ round, playing, recording, notice }) {
+  if (notice || !round) return notice;
+  const named = `round ${round.number} (${round.name})`;
+  if (recording) return `A recording of ${named} is playing. It changes nothing.`;
+  return `R${named.slice(1)} ${playing ? "is playing" : "has ended"}.`;
 }

@@ -1,0 +1,85 @@
+"""What cost a seat most. Each figure in the sentence is checked by playing the advice."""
+
+import re
+
+import pytest
+
+from tests.room.hosting import SAFE, on_twin
+from vorq_lab.room.board import penalty_feed, ranking
+from vorq_lab.room.cost_words import ordinal
+from vorq_lab.room.costs import SMALL_ROOM, cost_most
+from vorq_lab.room.round import load_round
+
+RIVAL = {"capacity": 20, "concurrency": 4}
+HOARDER = {"concurrency": 4, "rate_limit": {"24h": 360}}
+
+
+def played(name, keys, rivals=3):
+    template = load_round(name) if isinstance(name, str) else name
+    return on_twin(template, {"you": keys} | {f"rival {i}": RIVAL for i in range(rivals)})
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "fault", "change", "rivals"),
+    [
+        *(
+            (
+                "day-batch",
+                {"capacity": 4, "concurrency": 4, "timeout_s": 1200},
+                "Your timeout was shorter than a job. With `timeout_s` unset",
+                {"timeout_s": None},
+                rivals,
+            )
+            for rivals in (3, SMALL_ROOM + 3)
+        ),
+        *(
+            (
+                "day-batch",
+                HOARDER,
+                "Your hold budget was too large. With the `24h` window removed",
+                {"rate_limit": {}},
+                rivals,
+            )
+            for rivals in (0, 3, SMALL_ROOM + 3)
+        ),
+        ("outage", SAFE | {"concurrency": 2}, "`concurrency` was too low", {"concurrency": 4}, 3),
+        ("outage", SAFE | {"capacity": 2}, "too few slots", {"capacity": 200}, 3),
+        ("outage", SAFE | {"rate_limit": {"10m": 5}}, "`10m` window held", {"rate_limit": {}}, 3),
+        ("outage", RIVAL, "You had no `timeout_s`", {"timeout_s": 280}, 3),
+        ("outage", SAFE | {"retries": 4}, "`retries` was too high", {"retries": 3}, 3),
+    ],
+)
+def test_the_advice_names_the_fault_and_comes_true(name, keys, fault, change, rivals):
+    said = cost_most(played(name, keys, rivals), "you")
+    after = next(r for r in ranking(played(name, keys | change, rivals)) if r["name"] == "you")
+    assert fault in said and "Orders ran short" not in said
+    assert f"settled {after['settled']} with" in said and f"come {ordinal(after['rank'])}." in said
+
+
+def test_a_fall_in_reputation_is_told_from_where_it_fell():
+    keys = {"capacity": 200, "concurrency": 4, "timeout_s": 280}
+    traces = (on_twin(load_round("ramp"), {"you": keys}, seed) for seed in range(100))
+    trace = next(trace for trace in traces if len(trace.provider("you").penalties) == 2)
+    high, low = map(int, re.search(r"from (\d+) to (\d+)", cost_most(trace, "you")).groups())
+    levels = [standing.reputation for standing in trace.provider("you").standings]
+    assert levels[0] == 200 < low <= high - 40 and low in levels[levels.index(high) :]
+
+
+def test_each_penalty_of_a_burst_keeps_its_own_reason():
+    trace = played("day-batch", HOARDER)
+    reasons = [job.reason for job in trace.provider("you").penalties]
+    late, exhausted = map(reasons.count, ("deadline_wait", "backend_exhausted"))
+    assert late > 100 and exhausted > 0
+    feed = penalty_feed(trace)
+    for why, count in (("ran out of time", late), ("out of attempts", exhausted)):
+        assert sum(line["count"] for line in feed if line["why"] == why) == count
+        assert f"{count} {why}" in cost_most(trace, "you")
+
+
+def test_the_order_book_is_blamed_only_when_no_change_helps_and_orders_were_short():
+    quiet = load_round("outage").replace(incidents=[])
+    said = cost_most(played(quiet, SAFE), "you")
+    assert "none did clearly better" in said and "Orders ran short" not in said
+    modest = [quiet.providers[0].replace(ceiling=4)]  # So that holding more is no way out.
+    scarce = quiet.replace(providers=modest, demand=[{"kind": "steady", "per_hour": 10}])
+    assert "Orders ran short" in cost_most(played(scarce, SAFE), "you")
