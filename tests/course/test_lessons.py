@@ -36,8 +36,8 @@ SLIPS = [
     (8, "175", "100", "Rivals took the other 140"),
     (9, ", timeout_s=290", "", "hang (6)"),
     (9, "capacity=30", "capacity=6", "The target is 160"),
-    (10, "retries=0", "retries=4", "took your reputation down"),
-    (10, "concurrency=4", "concurrency=2", "below what your backend sustains"),
+    (10, "retries=0", "retries=4", "`retries` was too high"),
+    (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
 ]
 OTHER_ROUTES = [
     (3, "retries=2", "retries=3"),

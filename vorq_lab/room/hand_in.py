@@ -14,11 +14,13 @@ from vorq_lab.scenario.checked import Checked
 from vorq_lab.scenario.model import Scenario
 
 MAX_NAME = 32
+MAX_COUNT = 10_000
+MAX_SECONDS = 86_400
 BOT_PREFIX = "bot: "
 
-Count = Annotated[int, Field(strict=True, ge=1, le=10_000)]
+Count = Annotated[int, Field(strict=True, ge=1, le=MAX_COUNT)]
 Few = Annotated[int, Field(strict=True, ge=0, le=20)]
-Seconds = Annotated[float, Field(strict=True, ge=1, le=86_400)]
+Seconds = Annotated[float, Field(strict=True, ge=1, le=MAX_SECONDS)]
 Window = Annotated[str, Field(max_length=8)]
 
 _DEFAULT = Limits()
