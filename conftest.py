@@ -2,6 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def own_progress_record(tmp_path_factory, monkeypatch):
+    """No test may add to the record of whoever runs it."""
+    monkeypatch.setenv("VORQ_LAB_PROGRESS", str(tmp_path_factory.mktemp("reader") / "record.json"))
+
 
 def pytest_addoption(parser):
     parser.addoption(

@@ -1,31 +1,30 @@
-"""Works a panel's widgets from Python."""
+"""Works a widget from Python, with the requests that its script would send."""
 
 import html
+import json
 
 
-def widgets_in(widget):
-    yield widget
-    for child in getattr(widget, "children", ()):
-        yield from widgets_in(child)
+def request(shown, do, **more):
+    shown._widget._handle_custom_msg({"do": do, **more}, [])
+    if hasattr(shown, "advance"):
+        shown.advance("0s")
 
 
-def find(panel, label):
-    return next(
-        widget
-        for widget in widgets_in(panel._widget)
-        if label in (getattr(widget, "description", ""), getattr(widget, "placeholder", ""))
-    )
+def set_value(shown, label, value):
+    request(shown, "set", label=label, value=value)
 
 
-def set_value(panel, label, value):
-    find(panel, label).value = value
-    panel.advance("0s")
+def click(shown, label):
+    request(shown, "set", label=label)
 
 
-def click(panel, label):
-    find(panel, label).click()
-    panel.advance("0s")
+def state(shown):
+    return shown._widget.state
 
 
-def drawn(panel):
-    return html.unescape("".join(part for part in panel._screen.parts if isinstance(part, str)))
+def control(shown, label):
+    return next(each for each in state(shown)["controls"] if each["label"] == label)
+
+
+def drawn(shown):
+    return html.unescape(json.dumps(state(shown), ensure_ascii=False))

@@ -6,9 +6,8 @@ from importlib import import_module
 
 import nbformat
 import pytest
-from ipywidgets import Button, Checkbox, IntSlider, SelectionSlider
 
-from tests.panels import click, drawn, find, set_value, widgets_in
+from tests.panels import click, drawn, request, set_value, state
 from vorq_lab import InputError
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidity
@@ -21,29 +20,50 @@ ANSWERS |= {9: "35 an hour", 10: "advised"}
 SLIPS = [
     (1, "request(15)", "request(16)", "A smaller request"),
     (1, "request(15)", "request(3)", "Ask for more"),
-    (1, "you.request(15)", "practice.curation.set_reputation(you, 999)", "curation's doing"),
+    (1, "you.request(15)", "practice.curation.set_reputation(you, 999)", "curation's powers"),
     (2, "concurrency=4", "concurrency=20", "on a backend that sustains 4"),
     (2, "capacity=20", "capacity=8", "It took"),
     (3, "retries=2", "retries=4", "7m 35s after the claim"),
-    (3, "retries=2", "retries=1", "you lost 4 jobs"),
+    (3, "retries=2", "retries=1", "gave up 4 jobs after at most 2 attempts"),
     (4, 'practice.reclaim("job-3")\nyou.claim()', "", "1 job of yours is overdue"),
-    (4, "you.claim()", 'you.fail("job-2")', "was still in time"),
+    (4, "you.claim()", 'you.fail("job-2")', "could still have settled job-2"),
+    (4, "you.claim()", 'job = you.claim(); practice.advance("6m"); you.fail(job)', "avoided"),
+    (4, "you.claim()", "practice.curation.set_reputation(you, 1000); you.claim()", "curation's"),
+    (4, "you.claim()", "", "Now claim a new job"),
+    (1, "request(15)", "request(99)", "which your ceiling cuts to 16"),
+    (2, "concurrency=4", "concurrency=3", "because concurrency is 3"),
+    (3, "retries=2", "retries=2, timeout_s=30", "gave up 12 jobs"),
+    (5, "lesson5.check", "practice.curation.set_listed(you, False)\nlesson5.check", "unlisted"),
+    (6, '"B", True', '"A", True', "B is not authorised"),
+    (7, 'a="window"', 'a="windows"', "Did you mean 'window'"),
     (5, '"example/embed", ', "", "replaced the old one"),
     (6, "for job in you.jobs:", "for job in you.jobs[1:]:", "1 job stranded"),
     (6, "you.settle(job)", "you.fail(job)", "ended unsettled"),
     (7, 'c="grant"', 'c="concurrency"', "concurrency is 4 and it holds only 2"),
-    (8, "175", "240", "ran out of time"),
+    (8, "175", "240", "after the claim, and reputation fell"),
     (8, "175", "100", "Rivals took the other 140"),
     (9, ", timeout_s=290", "", "hang (6)"),
     (9, "capacity=30", "capacity=6", "The target is 160"),
     (10, "retries=0", "retries=4", "`retries` was too high"),
     (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
 ]
+# Right answers that are not the folded one, and what the verdict must say of that very run.
 OTHER_ROUTES = [
-    (3, "retries=2", "retries=3"),
-    (3, "retries=2", "retries=6, retry_backoff_s=2"),
-    (4, "practice.reclaim", "you.fail"),
-    (5, '["example/embed", "example/chat"]', "None"),
+    (1, "you.request(15)", "you.request(9); you.request(15)", "You requested 15."),
+    (2, "capacity=20", "capacity=16", "a grant of 3. 10 settles later you had earned the fourth"),
+    (2, "capacity=20", "capacity=500", "a grant of 4. Four jobs were running from the first poll"),
+    (3, "retries=2", "retries=3", "3m 34s after the claim"),
+    (3, "retries=2", "retries=6, retry_backoff_s=2", "2m 13s after the claim"),
+    (4, "practice.reclaim", "you.fail", "job-1 was failed and job-3 was failed"),
+    (4, 'practice.reclaim("job-3")', 'you.fail("job-3")', "was reclaimed and job-3 was failed"),
+    (4, "you.claim()", 'you.settle("job-2"); you.claim()', "which left 920"),
+    (5, '["example/embed", "example/chat"]', "None", "can still serve"),
+    (5, 'you.claim("job-1")', 'you.settle(you.claim("job-1"))', "you claimed job-1"),
+    (6, "for job in", "you.claim()\nfor job in", "All 4 jobs"),
+    (6, "for job in", 'you.claim(practice.post(registry="B"))\nfor job in', "All 3 jobs"),
+    (7, '"window"', '" Window"', "the 10m window"),
+    (8, "175", "170", "You claimed 170 jobs"),
+    (8, "175", "185", "You claimed 185 jobs"),
 ]
 
 
@@ -88,40 +108,20 @@ def test_every_exercise_has_a_slip():
     assert {slip[0] for slip in SLIPS} == LESSONS.keys()
 
 
-@pytest.mark.parametrize(("number", "ours", "theirs"), OTHER_ROUTES)
-def test_another_honest_route_passes(number, ours, theirs):
+@pytest.mark.parametrize(("number", "ours", "theirs", "says"), OTHER_ROUTES)
+def test_another_honest_route_passes(number, ours, theirs, says):
     assert ours in solution(number)
-    assert verdict_of(number, solution(number).replace(ours, theirs)).passed
+    verdict = verdict_of(number, solution(number).replace(ours, theirs))
+    assert verdict.passed and says in repr(verdict)
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_the_prediction_answers_a_right_and_a_wrong_guess(number):
     right, wrong = lesson(number).predict(), lesson(number).predict()
-    find(right, ANSWERS[number]).click()
-    next(b for b in wrong._buttons if b.description != ANSWERS[number]).click()
-    assert f"Yes: {ANSWERS[number]}." in right._reply.value
-    assert f"The answer: {ANSWERS[number]}." in wrong._reply.value
-
-
-@pytest.mark.parametrize("number", range(1, 9))
-def test_every_control_works_at_both_ends(number):
-    panel = lesson(number).panel()
-    for widget in list(widgets_in(panel._sidebar)):
-        if isinstance(widget, Button):
-            moves = [widget.click]
-        elif isinstance(widget, IntSlider | SelectionSlider | Checkbox):
-            options = [value for _, value in getattr(widget, "options", ())]
-            ends = options or (getattr(widget, "min", False), getattr(widget, "max", True))
-            values = (ends[0], ends[-1], widget.value)
-            moves = [lambda w=widget, v=value: setattr(w, "value", v) for value in values]
-        else:
-            continue
-        before = (panel.lab, len(panel.lab.trace.events), panel.scenario, drawn(panel))
-        for move in moves:
-            move()
-            panel.advance("1m")
-        assert (panel.lab, len(panel.lab.trace.events), panel.scenario, drawn(panel)) != before
-    panel.close()
+    request(right, "answer", value=ANSWERS[number])
+    request(wrong, "answer", value=next(c for c in state(wrong)["choices"] if c != ANSWERS[number]))
+    assert f"Yes: {ANSWERS[number]}." in drawn(right)
+    assert f"The answer: {ANSWERS[number]}." in drawn(wrong)
 
 
 def test_lesson_1_shows_the_clamp_and_the_revert():
@@ -130,7 +130,7 @@ def test_lesson_1_shows_the_clamp_and_the_revert():
     assert "milli=1000" in drawn(panel)
     for _ in range(5):
         click(panel, "Claim a job")
-    assert "AtCapacity" in drawn(panel) and "4 held" in drawn(panel)
+    assert "AtCapacity" in drawn(panel) and state(panel)["stage"]["held"] == {"held": 4}
 
 
 @pytest.mark.parametrize(("one_in", "drift"), [(8, -45), (9, 0), (10, 45)])
@@ -145,14 +145,14 @@ def test_lesson_4_has_an_idle_daemon_that_the_chain_blocks():
     panel = lesson4.panel()
     panel.advance("12m")
     assert "vorqd holds<b>0" in drawn(panel) and "activeJobs<b>2" in drawn(panel)
-    assert "reverted: AtCapacity" in drawn(panel) and "2 overdue" in drawn(panel)
+    assert "reverted: AtCapacity" in drawn(panel) and state(panel)["stage"]["held"]["overdue"] == 2
 
 
 def test_lesson_5_names_the_first_gate_that_is_shut():
     panel = lesson5.panel()
-    for revert, (label, _) in reversed(lesson5._GATES.items()):
+    for revert, label in reversed(lesson5._GATES.items()):
         set_value(panel, label, True)
-        assert f"no: {revert}" in drawn(panel)
+        assert f"Reverted with {revert}" in drawn(panel)
 
 
 def test_lesson_6_strands_jobs():

@@ -1,6 +1,10 @@
+import subprocess
+import sys
+
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from web3.exceptions import ContractCustomError
 
 from vorq_lab import InputError, Lab, LabError, load_scenario, reverts
 
@@ -90,3 +94,45 @@ def test_metrics_are_served_under_vorqds_names():
     for histogram in ("vorqd_backend_latency_seconds", "vorqd_job_duration_seconds"):
         assert 80 < samples[f"{histogram}_sum"] / samples[f"{histogram}_count"] < 100
     assert "0:00:00 the network grants 1 of the 4 slots configured" in lab.trace.log()
+
+
+def test_plain_web3_names_a_revert_and_still_raises_its_own_error():
+    with Lab.start() as lab:
+        job = lab.onboard().claim()
+        reclaim = lab.job_registry().functions.reclaim(lab.job_id(job))
+        with pytest.raises(reverts.SlaNotExpired) as raised:
+            reclaim.transact({"from": lab.w3.eth.accounts[-1]})
+    assert isinstance(raised.value, ContractCustomError) and raised.value.data.startswith("0x")
+
+
+def test_a_provider_or_a_job_of_another_lab_is_refused():
+    one, other = Lab.start(engine="twin"), Lab.start(engine="twin")
+    you, namesake = one.onboard(), other.onboard()
+    namesake.claim()
+    with pytest.raises(InputError, match="belongs to another lab"):
+        other.curation.set_listed(you, False)
+    with pytest.raises(InputError, match="belongs to another lab"):
+        namesake.settle(you.claim())
+
+
+def test_a_lesson_on_the_twin_imports_nothing_that_a_browser_lacks():
+    program = """
+import sys
+import vorq_lab.network
+vorq_lab.network.DEFAULT_ENGINE = "twin"
+lacking = {"web3", "uvicorn", "prometheus_client", "pandas", "numpy", "httpx", "joblib"}
+sys.modules.update(dict.fromkeys(lacking))
+from vorq_lab import Lab
+Lab.start().onboard().claim()
+assert "subprocess" not in sys.modules
+from vorq_lab.course import lesson7, readiness, sharing
+print(lesson7.panel(), lesson7.cases(), readiness.check(), sharing.share())
+"""
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "on the twin" in ran.stdout, ran.stderr
+
+
+def test_a_failed_lazy_import_shows_its_own_error():
+    program = "import sys; sys.modules['jinja2'] = None; from vorq_lab import Lab"
+    ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "import of jinja2 halted" in ran.stderr.splitlines()[-1]

@@ -1,24 +1,26 @@
-"""Panels without a browser: the widgets' values are set directly."""
+"""Panels without a browser: each test sends what a panel's script would."""
 
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import plotly.graph_objects as go
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.panels import click, drawn, set_value
+from tests.panels import click, control, drawn, request, set_value, state
 from vorq_lab import Lab, load_scenario, sandbox
+from vorq_lab.course import lesson7, lesson8
 from vorq_lab.scenario.file import shipped_scenarios
 from vorq_lab.views.history import MOST_POINTS, comparison, history
-from vorq_lab.views.readouts import slot_counts
 from vorq_lab.views.timeline import timeline
 
 
 @pytest.fixture
-def panel():
+def panel(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     panel = sandbox()
     yield panel
     panel.close()
@@ -38,24 +40,111 @@ def test_a_refused_setting_is_explained_until_it_is_mended(panel):
     set_value(panel, "concurrency", 0)
     assert "provider.capacity must be set" in drawn(panel)
     assert panel.scenario.providers[0].config.capacity == 4
+    click(panel, "Save")
+    assert "Type the name" in drawn(panel)
+    set_value(panel, "scenario or file", "mine")
+    click(panel, "Save")
+    assert "Nothing was saved" in drawn(panel) and not Path("mine.yaml").exists()
+    set_value(panel, "window 1 length", "1h")
+    assert "refuse" not in drawn(panel) and "it is a hold budget" in drawn(panel)
+    assert panel.config.capacity == 6
+
+
+@pytest.mark.parametrize(
+    ("label", "typed", "read", "value"),
+    [
+        ("ceiling", " 2 ", lambda you: you.ceiling, 2),
+        ("ceiling", "1,234", lambda you: you.ceiling, 1234),
+        ("reputation", "333", lambda you: you.reputation, 333),
+        ("capacity", "77", lambda you: you.config.capacity, 77),
+        ("job time", "4m 30S", lambda you: you.backend.job_time, 270),
+        ("job time", "75", lambda you: you.backend.job_time, 75),
+        ("error rate", "12.5 %", lambda you: you.backend.error_rate, 0.125),
+        ("timeout_s", "4m", lambda you: you.config.models[0].limits.timeout_s, 240),
+        ("window 1 count", "173", lambda you: you.config.models[0].limits.windows, {60: 173}),
+    ],
+)
+def test_a_typed_value_between_the_stops_is_used(panel, label, typed, read, value):
+    set_value(panel, label, typed)
+    assert read(panel.scenario.providers[0]) == value and not state(panel)["notice"]
+
+
+@pytest.mark.parametrize("typed", ["", "-1", "2.5", "1e9", "99999999", "<b>", "9" * 5000])
+def test_a_wrong_typed_value_changes_nothing_and_says_what_fits(panel, typed):
+    before = panel.scenario
+    set_value(panel, "ceiling", typed)
+    assert "takes a whole number, from 0 to 5000" in drawn(panel) and panel.scenario == before
+    assert control(panel, "ceiling")["text"] == "12"
+
+
+def test_the_reputation_slider_follows_the_run(panel):
+    panel.advance("1h")
+    assert int(control(panel, "reputation")["text"]) == panel.lab.provider().reputation > 300
+
+
+def test_each_window_has_its_own_button_and_a_duplicate_is_explained(panel):
     click(panel, "Add window")
-    assert "refuse" not in drawn(panel)
-    assert panel.scenario.providers[0].config.capacity == 120  # The new window is a hold budget.
+    set_value(panel, "window 2 length", "60s")
+    assert "There is already a 1m window" in drawn(panel)
+    click(panel, "Remove window 1")
+    assert panel.config.models[0].limits.windows == {600: 60}
 
 
-def test_step_restart_and_reset(panel):
+def test_a_new_window_in_lesson_7_is_no_hold_budget():
+    panel = lesson7.panel()
+    click(panel, "Add window")
+    assert state(panel)["stage"]["entries"][0]["poll"]["limit"] == "concurrency"
+    assert panel.config.models[0].may_hold == 4 and "The SLA is 1h" in drawn(panel)
+
+
+def test_lesson_8_has_stops_at_the_answers_to_its_exercise():
+    assert {"170", "175", "180", "185"} < set(control(lesson8.panel(), "window 1 count")["stops"])
+
+
+def test_step_scrub_hover_pick_and_reset(panel):
     set_value(panel, "ceiling", 3)
-    before = panel.lab.now
-    click(panel, "Step")
-    assert panel.lab.now == before + 30
-    click(panel, "Restart vorqd")
-    assert "vorqd is down" in drawn(panel)
-    click(panel, "Reset")
+    panel.advance("10m")
+    known = len(panel.lab.trace.events)
+    request(panel, "step")
+    assert len(panel.lab.trace.events) > known and state(panel)["play"] == "Play"
+    request(panel, "scrub", value=1)
+    assert state(panel)["stage"]["ended"]["settled"] == 0 and state(panel)["past"]
+    request(panel, "hover", value=0)
+    assert "free = 2 because the grant is 2" in state(panel)["moment"]
+    request(panel, "scrub", value=None)
+    request(panel, "pick", value="job-1")
+    assert "submitAndSettle(job-1)" in str(state(panel)["stage"]["life"])
+    request(panel, "reset")
     assert panel.lab.now < 1 and panel.lab.trace.provider().ceiling == 3
 
 
-def test_saving_never_overwrites_anothers_file(panel, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+@pytest.mark.parametrize(("timeout", "attempts"), [("10s", 2), ("never", 1)])
+def test_sigterm_lets_jobs_finish_unless_the_stop_timeout_comes_first(panel, timeout, attempts):
+    set_value(panel, "job time", "10m")
+    set_value(panel, "stop timeout", timeout)
+    panel.advance("2m")
+    held = list(panel.lab.trace.provider().held.values())
+    click(panel, "Send SIGTERM")
+    assert state(panel)["stage"]["daemon"] == "stopping"
+    panel.advance("30m")
+    assert {len(job.attempt_starts) for job in held} == {attempts}
+    assert state(panel)["stage"]["daemon"] == "up"
+
+
+def test_a_later_sandbox_saves_over_its_own_file_and_refuses_other_names(panel):
+    for says in ("Saved mine.yaml.", "over its earlier settings"):
+        each = sandbox()
+        set_value(each, "scenario or file", "mine")
+        click(each, "Save")
+        assert says in drawn(each)
+    for name, says in (("outage", "hide a shipped"), ("x" * 300, "at most 100"), ("a/b", "cannot")):
+        set_value(each, "scenario or file", name)
+        click(each, "Save")
+        assert says in drawn(each) and "has stopped" not in drawn(each)
+    assert [path.name for path in Path().iterdir()] == ["mine.yaml"]
+
+
+def test_saving_never_overwrites_anothers_file(panel, tmp_path):
     (tmp_path / "vorqd.yaml").write_text("mine")
     set_value(panel, "scenario or file", "vorqd")
     click(panel, "Save")
@@ -65,25 +154,24 @@ def test_saving_never_overwrites_anothers_file(panel, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", shipped_scenarios())
-def test_a_loaded_scenario_saves_as_it_was(panel, name, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def test_a_loaded_scenario_saves_as_it_was(panel, name):
     set_value(panel, "scenario or file", name)
     click(panel, "Load")
     panel.advance("15m")
+    assert f"Loaded the scenario {name}" in drawn(panel)
+    set_value(panel, "scenario or file", "copy")
     click(panel, "Save")
-    assert load_scenario(f"{name}.yaml") == load_scenario(name)
+    assert load_scenario("copy.yaml") == load_scenario(name).replace(name="copy")
 
 
 @pytest.mark.parametrize("name", shipped_scenarios())
-def test_figures_are_valid_and_slots_add_up(name):
+def test_figures_are_valid(name):
     lab = Lab.start(load_scenario(name), engine="twin")
     for _ in range(4):
         lab.advance("25m")
         trace, you = lab.trace, lab.provider()
         for figure in (history(trace, you.name), timeline(trace, you.name), comparison(trace)):
             assert go.Figure(figure).data and json.dumps(figure, allow_nan=False)
-        counts = slot_counts(trace, you.name)
-        assert sum(counts.values()) - counts["free"] - counts["not yet granted"] == you.active_jobs
 
 
 def test_a_frame_does_not_grow_with_the_run():
@@ -98,9 +186,9 @@ def test_a_frame_does_not_grow_with_the_run():
 
 def test_an_error_in_the_loop_shows_in_the_panel_and_fails_nbval(tmp_path):
     cells = [
-        "from vorq_lab import sandbox\npanel = sandbox()\npanel._parts = [lambda run: 1 / 0]",
+        "from vorq_lab import sandbox\npanel = sandbox()\npanel._readouts = [lambda run: 1 / 0]",
         "import asyncio\nawait asyncio.sleep(0.2)",
-        "assert 'ZeroDivisionError' in panel._screen.parts[0], 'nothing shown'",
+        "assert 'ZeroDivisionError' in panel._widget.state['notice'], 'nothing shown'",
     ]
     nbformat.write(new_notebook(cells=[*map(new_code_cell, cells)]), tmp_path / "loop.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "loop.ipynb"]

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -38,6 +39,27 @@ def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
     print(f"{folder}: copied {copied} files, and left {kept} that were already there.", flush=True)
 
 
+@app.command()
+def new_lesson(name: Annotated[str, Argument(metavar="NAME")]) -> None:
+    """Write NAME.ipynb: a lesson with a prediction, a panel and an exercise, to make your own."""
+    from vorq_lab.course.new_lesson import write_lesson
+
+    print(f"Wrote {write_lesson(name)}.")
+
+
+def _trust_shipped_notebooks() -> None:
+    """Without this, Jupyter draws no live panel after a reload until every cell has been run.
+
+    A signature holds for exactly this content, so no edited or foreign notebook gains by it.
+    """
+    import nbformat
+    from nbformat.sign import NotebookNotary
+
+    with suppress(OSError), NotebookNotary() as notary:
+        for path in NOTEBOOKS.glob("*.ipynb"):
+            notary.sign(nbformat.read(path, as_version=4))
+
+
 @app.command("open", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
 def open_lab(context: Context) -> None:
     """Open the notebooks in JupyterLab, which gets any options, such as --port."""
@@ -47,6 +69,7 @@ def open_lab(context: Context) -> None:
     else:
         folder = Path() if Path(FIRST_NOTEBOOK).exists() else FOLDER
         init(folder)
+    _trust_shipped_notebooks()
     settings: dict[str, object] = {
         "ServerApp.root_dir": folder.resolve(),
         "LabApp.default_url": f"/lab/tree/{FIRST_NOTEBOOK}",

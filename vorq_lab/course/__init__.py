@@ -1,10 +1,30 @@
 """What the lessons import. Readers keep copies of the notebooks, so these names stay as they are.
 
-Each `lessonN` has a `predict`, a `panel` and a `check`. They are built from a `prediction`, a
-`verdict`, the contracts' `source`, and the scenarios of `stage`.
+Each `lessonN` has a `predict`, a `panel` and a `check`, built on `lesson` and `verdict`, with the
+scenarios of `setting`. The `readiness` check ends the course, and `sharing` hands its record on.
 """
 
-from vorq_lab.course.setting import compare, start_daemon
+from vorq_lab.course.lesson import Finding, Lesson
+from vorq_lab.course.setting import compare, scenario_for, start_daemon
+from vorq_lab.course.showing import jobs, lines, with_web3
 from vorq_lab.course.source import solidity
+from vorq_lab.course.verdict import not_quite, not_yet, solved
+from vorq_lab.widgets import knobs
+from vorq_lab.widgets.panel import Goal
 
-__all__ = ["compare", "solidity", "start_daemon"]
+__all__ = [
+    "Finding",
+    "Goal",
+    "Lesson",
+    "compare",
+    "jobs",
+    "knobs",
+    "lines",
+    "not_quite",
+    "not_yet",
+    "scenario_for",
+    "solidity",
+    "solved",
+    "start_daemon",
+    "with_web3",
+]

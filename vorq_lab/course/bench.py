@@ -17,12 +17,16 @@ from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.views.document import Document
 from vorq_lab.views.page import card
 from vorq_lab.widgets import knobs
-from vorq_lab.widgets.controls import button, slider
+from vorq_lab.widgets.base import ShownAsWidget
 from vorq_lab.widgets.file_box import FileBox
 from vorq_lab.widgets.panel import Panel
 from vorq_lab.widgets.screen import Screen
-from vorq_lab.widgets.shown import ShownAsWidget
-from vorq_lab.widgets.viewer import Replay
+from vorq_lab.widgets.viewer import Replay, button
+
+
+def slider(label: str, values: Any, value: Any, show: Callable[[Any], str] = str) -> Any:
+    options = [(show(choice), choice) for choice in values]
+    return widgets.SelectionSlider(options=options, value=value, description=label)
 
 
 class _Stopped(Exception):

@@ -1,19 +1,22 @@
 """How many slots do I get?"""
 
 from vorq_lab import rules
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import BY_HAND, landed
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.evidence import landed, reverted, used_curation
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import BY_HAND
+from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
+from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
-from vorq_lab.widgets import parts
-from vorq_lab.widgets.controls import Button, Heading, Row, Slider
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.controls import Button, Heading, Slider
+from vorq_lab.widgets.knobs import MOST_TYPED
+from vorq_lab.widgets.panel import Goal, Panel
 from vorq_lab.words import counted
 
-_REPUTATION, _CEILING, _REQUEST, _GOAL = 200, 16, 4, 3
+_LESSON = Lesson("1")
+_REPUTATION, _CEILING, _REQUEST, _TARGET = 200, 16, 4, 3
 
 
 def predict() -> Prediction:
@@ -24,11 +27,11 @@ def predict() -> Prediction:
                 pass
             return Finding(
                 you.active_jobs,
-                f"The chain accepted {counted(you.active_jobs, 'claim')}, and refused the next "
-                f"with `{last.revert}`. Your request is scaled down by your reputation.",
+                f"The {lab.trace.engine} accepted {counted(you.active_jobs, 'claim')}, and refused "
+                f"the next with `{last.revert}`. Your request is scaled down by your reputation.",
             )
 
-    return Prediction(
+    return _LESSON.prediction(
         f"Your reputation is {_REPUTATION} out of 1000, and your ceiling is {_CEILING}. "
         f"You request {_REQUEST} slots. How many jobs can you hold at once?",
         range(_REQUEST + 1),
@@ -37,37 +40,47 @@ def predict() -> Prediction:
 
 
 def panel() -> Panel:
-    return Panel(
+    return _LESSON.panel(
         BY_HAND.replace(name="slots"),
-        controls=[
+        [
             Heading("Curation sets"),
             Slider(
                 "reputation",
                 range(0, 1201, 50),
-                lambda run: run.trace.provider().reputation,
+                lambda run: run.record.reputation,
                 lambda run, value: run.lab.curation.set_reputation(run.lab.provider(), value),
+                "The contract keeps it between 100 and 1000, whatever is sent.",
             ),
             Slider(
                 "ceiling",
                 range(21),
-                lambda run: run.trace.provider().ceiling,
+                lambda run: run.record.ceiling,
                 lambda run, value: run.lab.curation.set_ceiling(run.lab.provider(), value),
+                most=MOST_TYPED,
             ),
             Heading("You sign"),
             Slider(
                 "request",
                 range(21),
-                lambda run: run.trace.provider().requested,
+                lambda run: run.record.requested,
                 lambda run, value: run.lab.provider().request(value),
+                most=MOST_TYPED,
             ),
-            Row(
-                [
-                    Button("Claim a job", lambda run: run.lab.attempt(run.lab.provider().claim)),
-                    Button("Hand one back", _hand_back),
-                ]
+            Button("Claim a job", lambda run: run.lab.attempt(run.lab.provider().claim)),
+            Button("Hand one back", _hand_back),
+        ],
+        goals=[
+            Goal("Claim until a claim reverts", lambda run: reverted(run.trace, "AtCapacity")),
+            Goal(
+                "Request more than your ceiling",
+                lambda run: run.record.requested > run.record.ceiling,
+            ),
+            Goal(
+                "Hold more jobs than your grant",
+                lambda run: len(run.record.held) > run.record.grant,
             ),
         ],
-        parts=[_formula, parts.slots, parts.receipt],
+        readouts=[_formula, lambda run: run.latest],
         speed=None,
         prepare=_onboard,
     )
@@ -79,41 +92,42 @@ def exercise() -> Lab:
     return lab
 
 
+@_LESSON.exercise
 def check(lab: Lab) -> Verdict:
-    you, record = lab.provider(), lab.trace.provider()
-    if landed(lab.trace, ops.SetReputation, ops.SetCapacityCeiling):
-        return not_quite("That was curation's doing. As a provider, you can only change a request.")
-    if not record.requested:
+    lab.advance()
+    you = lab.trace.provider()
+    if used_curation(lab.trace):
+        return CURATIONS_DOING
+    if not landed(lab.trace, ops.RequestCapacity):
         return not_yet(f"You have requested nothing, so your grant is {you.grant}.")
+    capped = f", which your ceiling cuts to {you.ceiling}" * (you.requested > you.ceiling)
     said = (
-        f"A request of {record.requested} gives {you.reputation} × {record.allowance} ÷ 1000, "
-        f"and the chain grants {you.grant}."
+        f"You requested {you.requested}{capped}. {you.reputation} × {you.allowance} ÷ 1000 is "
+        f"{you.reputation * you.allowance / rules.MAX_REPUTATION:g}, so the grant is {you.grant}."
     )
-    if you.grant < _GOAL:
+    if you.grant < _TARGET:
         return not_quite(f"{said} Ask for more.")
-    if rules.grant(you.reputation, record.requested - 1, record.ceiling) >= _GOAL:
-        return not_quite(f"{said} A smaller request would reach {_GOAL} too.")
-    return solved(f"{said} One less would round down.")
+    if rules.grant(you.reputation, you.requested - 1, you.ceiling) >= _TARGET:
+        return not_quite(f"{said} A smaller request would get {_TARGET} too.")
+    return solved(f"{said} One less would round down to {_TARGET - 1}.")
 
 
 def _onboard(run: Run) -> None:
     run.latest = run.lab.onboard(reputation=_REPUTATION, ceiling=_CEILING).request(_REQUEST)
 
 
-def _hand_back(run: Run) -> Transaction | None:
+def _hand_back(run: Run) -> Transaction:
     you = run.lab.provider()
-    return you.fail(you.jobs[0]) if you.jobs else None
+    if not you.jobs:
+        raise InputError("You hold no job. Claim one first.")
+    return you.fail(you.jobs[0])
 
 
 def _formula(run: Run) -> str:
-    you = run.trace.provider()
+    you = run.record
     share = you.reputation * you.allowance / rules.MAX_REPUTATION
-    rounding = "raised to 1" if share < 1 else "rounded down" if share % 1 else "exactly"
+    rounding = ", raised to 1" if share < 1 else f", rounded down to {you.grant}" * bool(share % 1)
     return (
-        "<div class='vq-formula'>"
-        f"allowance = min(request <b>{you.requested}</b>, ceiling <b>{you.ceiling}</b>) = "
-        f"<b>{you.allowance}</b><br>"
-        f"reputation <b>{you.reputation}</b> × <b>{you.allowance}</b> ÷ 1000 = {share:g}<br>"
-        f"<span class='vq-faint'>{rounding}, so the chain says</span> grant = <b>{you.grant}</b>"
-        "</div>"
+        f"`allowance = min(request {you.requested}, ceiling {you.ceiling}) = {you.allowance}`\n"
+        f"`grant = reputation {you.reputation} × {you.allowance} ÷ 1000 = {share:g}{rounding}`"
     )

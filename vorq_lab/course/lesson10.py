@@ -3,11 +3,12 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from vorq_lab.course.prediction import Finding, Prediction
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
+from vorq_lab.lab.run import Run
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS
@@ -18,7 +19,7 @@ from vorq_lab.room.link import link_to
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
-from vorq_lab.widgets import knobs, parts
+from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading, Row, Slider
 from vorq_lab.widgets.panel import Panel
 
@@ -36,7 +37,7 @@ def predict() -> Prediction:
         said = (f"{r['name']} settled {r['settled']} (reputation {r['reputation']})" for r in rows)
         return Finding(rows[0]["name"], f"Sharing one order book, {', '.join(said)}.")
 
-    return Prediction(
+    return Lesson("10").prediction(
         "Four bots share one order book for 90 minutes, and their backends have a bad day. "
         "Which settles the most?",
         HABITS,
@@ -68,14 +69,13 @@ def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
             Heading("Try some trouble"),
             Row([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
         ],
-        parts=[parts.totals, parts.slots, parts.because, parts.history, parts.timeline],
         speed=120 if scenario.duration <= 6 * 3600 else 1800,
     )
     _practice = config, shown
     return shown
 
 
-def _timeout_slider(scenario: Scenario) -> Slider:
+def _timeout_slider(scenario: Scenario) -> Slider[Run]:
     """Offer timeouts from half of the round's job to five times it, and one inside the grace."""
     job = scenario.providers[0].backend.mean
     stops = {0, TIMEOUT_IN_GRACE, *(max(1, round(job * n)) for n in (0.5, 1, 1.5, 2, 3, 5))}

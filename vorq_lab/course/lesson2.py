@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import BACKEND_SLOTS, stage
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
@@ -11,15 +11,16 @@ from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
 from vorq_lab.rules import settles_to_reach
-from vorq_lab.sim.simulation import simulate
-from vorq_lab.trace.trace import Trace
-from vorq_lab.views.history import comparison
-from vorq_lab.widgets import knobs, parts
+from vorq_lab.trace.ledger import ProviderRecord
+from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.words import counted
 
+_LESSON = Lesson("2")
 _REPUTATION, _SOON = 200, 600
 _STARTER = make_config(capacity=4, concurrency=4)
+_RIVAL = "a start at 600"
 
 
 def predict() -> Prediction:
@@ -35,7 +36,7 @@ def predict() -> Prediction:
                 f"{you.reputation}, and the grant to {you.grant}.",
             )
 
-    return Prediction(
+    return _LESSON.prediction(
         f"You start at reputation {_REPUTATION}, request 4 slots, and get 1. "
         "How many jobs must you settle to earn the second?",
         [1, 10, 60, 160],
@@ -44,54 +45,83 @@ def predict() -> Prediction:
 
 
 def panel() -> Panel:
-    scenario = stage(_STARTER, reputation=_REPUTATION, name="earning", duration="3h")
+    scenario = scenario_for(_STARTER, reputation=_REPUTATION, name="earning", duration="3h")
     you = scenario.providers[0]
-    return Panel(
-        scenario.replace(providers=[you, you.replace(name="a start at 600", reputation=600)]),
-        controls=[
-            Heading("Your start. A change replays the run."),
-            *(replace(knob, replay=True) for knob in (knobs.REPUTATION, knobs.CAPACITY)),
+    start = replace(
+        knobs.REPUTATION,
+        label="first reputation",
+        read=lambda run: run.setup.reputation,
+        hint="The reputation that curation starts you at.",
+        replay=True,
+    )
+    return _LESSON.panel(
+        scenario.replace(providers=[you, you.replace(name=_RIVAL, reputation=600)]),
+        [Heading("A change starts the run over"), start, replace(knobs.CAPACITY, replay=True)],
+        goals=[
+            Goal(
+                "Earn a slot by settling", lambda run: run.record.grant > _first_grant(run.record)
+            ),
+            Goal("From reputation 200, get 10 settles ahead of the other provider", _ahead),
         ],
-        parts=[parts.totals, parts.slots, _next_slot, lambda run: comparison(run.trace, 290)],
-        speed=300,
+        readouts=[_next_slot],
+        speed=120,
     )
 
 
+@_LESSON.exercise
 def check(config: Config) -> Verdict:
-    trace = simulate(stage(config, reputation=_REPUTATION, duration="3h"), "chain")
-    running = _running(trace)
+    you = play(config, reputation=_REPUTATION, duration="3h").provider()
+    running = _running(you)
     full_at = next((at for at, jobs in running if jobs >= BACKEND_SLOTS), None)
+    start = f"You requested {you.requested}, and started with a grant of {_first_grant(you)}."
     if (most := max(jobs for _, jobs in running)) > BACKEND_SLOTS:
         return not_quite(
             f"The daemon ran {most} jobs at once on a backend that sustains {BACKEND_SLOTS}. "
-            "`capacity` is what you ask of the network; `concurrency` is what guards the backend."
+            "`capacity` is what you ask of the network, and `concurrency` guards the backend."
         )
     if full_at is None:
-        return not_quite(f"In three hours the daemon never ran more than {most} at once.")
+        last = you.polls[config.models[0].model]
+        stop = next((poll for poll in reversed(last) if not poll.free), last[-1])
+        return not_quite(
+            f"In three hours the daemon never ran more than {most} at once. Near the end, {stop}."
+        )
     if full_at > _SOON:
-        said = f"It took {spoken(full_at)} to get four jobs running."
-        return not_yet(said) if config == _STARTER else not_quite(f"{said} What holds it back?")
-    return solved(
-        f"Four jobs were running {f'after {spoken(full_at)}' if full_at else 'from the first poll'}"
-        f", and never more. You requested {config.capacity} slots, so a fifth was enough."
-    )
+        said = f"{start} It took {spoken(full_at)} to get four jobs running."
+        return not_yet(said) if config == _STARTER else not_quite(said)
+    settles = sum((job.ended_at or 0) <= full_at for job in you.ended if job.outcome == "settled")
+    if _first_grant(you) < BACKEND_SLOTS:
+        start += f" {counted(settles, 'settle')} later you had earned the fourth slot."
+    when = f"after {spoken(full_at)}" if full_at else "from the first poll"
+    return solved(f"{start} Four jobs were running {when}, and never more.")
 
 
-def _running(trace: Trace) -> list[tuple[float, int]]:
+def _first_grant(you: ProviderRecord) -> int:
+    return [standing.grant for standing in you.standings if not standing.at][-1]
+
+
+def _running(you: ProviderRecord) -> list[tuple[float, int]]:
     """Return how many jobs are at the backend, each time that this changes."""
-    jobs = trace.provider().jobs
-    changes = [(at, 1) for job in jobs for at in job.attempt_starts[:1]]
-    changes += [(job.ended_at, -1) for job in jobs if job.ended_at and job.attempt_starts]
+    changes = [(at, 1) for job in you.jobs for at in job.attempt_starts[:1]]
+    changes += [(job.ended_at, -1) for job in you.jobs if job.ended_at and job.attempt_starts]
     counts = [(0.0, 0)]
     for at, change in sorted(changes):
         counts.append((at, counts[-1][1] + change))
     return counts
 
 
+def _ahead(run: Run) -> bool:
+    lead = run.record.outcomes["settled"] - run.trace.provider(_RIVAL).outcomes["settled"]
+    return run.setup.reputation <= _REPUTATION and lead >= 10
+
+
 def _next_slot(run: Run) -> str:
-    you = run.trace.provider()
+    you, rival = run.record, run.trace.provider(_RIVAL)
     settles = settles_to_reach(
         you.grant + 1, reputation=you.reputation, requested=you.requested, ceiling=you.ceiling
     )
-    said = f"Settles to the next slot: <b>{settles}</b>" if settles else "You have all you may."
-    return f"<div class='vq-because'>{said}</div>"
+    said = (
+        f"The next slot takes {counted(settles, 'more settle')}."
+        if settles
+        else "No slot is left to earn."
+    )
+    return f"{said} The provider that started at 600 has settled {rival.outcomes['settled']}."

@@ -1,27 +1,28 @@
 """What does failing cost?"""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import Parts, penalty_ages, stage
+from vorq_lab.course.evidence import age, ages
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import Mappings, play, scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
-from vorq_lab.sim.simulation import simulate
-from vorq_lab.views.history import reputation_close_up
-from vorq_lab.widgets import knobs, parts
+from vorq_lab.rules import FAIL_GRACE, PENALTY
+from vorq_lab.widgets import knobs, units
 from vorq_lab.widgets.controls import Heading, Slider
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
 from vorq_lab.words import counted
 
+_LESSON = Lesson("3")
 _STARTER = make_config(capacity=20, concurrency=4, retries=0)
-_BAD_JOBS = {"one job in": 9, "errors after": 301}
+_ONE_IN, _ERROR_AFTER = "one job in", "error after"
+_DOOMED = {_ONE_IN: 9, _ERROR_AFTER: FAIL_GRACE + 1}
 _OK, _ERROR = {"takes": 60}, {"takes": 1, "result": "retryable"}
+_REPUTATION, _OUTAGE_AT = 600, 3000
 
 
 def predict() -> Prediction:
@@ -37,7 +38,7 @@ def predict() -> Prediction:
                 "slots, and the contract rounds down.",
             )
 
-    return Prediction(
+    return _LESSON.prediction(
         "You have reputation 1000 and all 4 of the slots you requested. Six minutes into a job "
         "your backend dies, and you hand the job back. How many slots have you now?",
         [4, 3, 2, 1],
@@ -46,73 +47,87 @@ def predict() -> Prediction:
 
 
 def panel() -> Panel:
-    def bad_jobs(label: str, values: list[int], show: Callable[[Any], str] = str) -> Slider:
-        def write(run: Run, value: int) -> None:
-            run.memory[label] = value
-            run.scenario = run.scenario.replace(demand=_orders(*(_BAD_JOBS | run.memory).values()))
-
-        return Slider(
-            label, values, lambda run: (_BAD_JOBS | run.memory)[label], write, "", show, replay=True
-        )
-
-    orders = _orders(*_BAD_JOBS.values())
-    return Panel(
-        stage(_STARTER, reputation=600, demand=orders, name="failing", duration="3h"),
-        controls=[
-            Heading("Some jobs can never succeed"),
-            bad_jobs("one job in", [3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20]),
-            bad_jobs("errors after", [1, 30, 60, 120, 240, 299, 300, 301, 420], "{} s".format),
+    orders = _orders(*_DOOMED.values())
+    return _LESSON.panel(
+        scenario_for(
+            _STARTER, reputation=_REPUTATION, demand=orders, name="failing", duration="3h"
+        ),
+        [
+            Heading("Jobs that can never succeed"),
+            _doom(_ONE_IN, [3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20], units.WHOLE, 90),
+            _doom(_ERROR_AFTER, [1, 30, 60, 120, 240, 299, 300, 301, 420], units.DURATION, 3000),
             Heading("Your vorqd.yaml"),
             replace(knobs.RETRIES, replay=True),
-            Heading("A change replays the run."),
         ],
-        parts=[
-            parts.totals,
-            _last_fail,
-            lambda run: reputation_close_up(run.trace, run.provider),
-            parts.timeline,
+        goals=[
+            Goal("Make a doomed job fail for free", lambda run: run.record.outcomes["failed_free"]),
+            Goal("With errors after 1s, add retries until a fail costs 40", _retried_too_long),
+            Goal(
+                f"Sink below reputation {_REPUTATION - 100}",
+                lambda run: run.record.reputation < _REPUTATION - 100,
+            ),
         ],
-        speed=600,
+        readouts=[_last_fail],
+        speed=120,
     )
 
 
+@_LESSON.exercise
 def check(config: Config) -> Verdict:
     # Every third job meets two errors before it works. Then the backend is out for good.
     orders = [
         {"kind": "scripted", "at": 180 * i, "attempts": [_OK] if i % 3 else [_ERROR, _ERROR, _OK]}
         for i in range(12)
     ]
-    doomed = [{"kind": "scripted", "at": "50m", "attempts": [_ERROR]}] * 4
-    trace = simulate(stage(config, demand=orders + doomed, duration="2h"), "chain")
-    you = trace.provider()
+    doomed = [{"kind": "scripted", "at": _OUTAGE_AT, "attempts": [_ERROR]}] * 4
+    you = play(config, demand=orders + doomed, duration="3h").provider()
+    before = [job for job in you.ended if job.ordered_at < _OUTAGE_AT]
     if you.penalties:
         return not_quite(
-            f"In the outage, {counted(len(you.penalties), 'job')} failed {penalty_ages(trace)} "
-            f"after the claim, past the grace window. Reputation fell to {you.lowest_reputation}."
+            f"{counted(len(you.penalties), 'job')} ended {ages(you.penalties)} after the claim, "
+            f"past the grace window. Reputation fell to {you.lowest_reputation}."
         )
-    if lost := len(orders) - you.outcomes["settled"]:
-        said = f"No penalty, but you lost {counted(lost, 'job')} that a third attempt would save."
+    if lost := [job for job in before if job.outcome != "settled"]:
+        tries = counted(max(len(job.attempt_starts) for job in lost), "attempt")
+        said = f"No penalty, but you gave up {counted(len(lost), 'job')} after at most {tries}."
         return not_yet(said) if config == _STARTER else not_quite(said)
-    last = you.ended[-1]
-    return solved(
-        f"All {len(orders)} jobs before the outage settled. Those in it were handed back "
-        f"{spoken((last.ended_at or 0) - (last.claimed_at or 0))} after the claim, for free."
+    if len(before) < len(orders):
+        return not_quite(f"The daemon finished only {len(before)} of the {len(orders)} jobs.")
+    said = f"All {len(orders)} jobs before the outage settled."
+    if during := [job for job in you.ended if job.ordered_at >= _OUTAGE_AT]:
+        said += f" Those in it were handed back {ages(during)} after the claim, for free."
+    return solved(said)
+
+
+def _doom(label: str, values: list[int], unit: units.Unit, most: int) -> Slider[Run]:
+    def read(run: Run, label: str) -> float:
+        return float(run.choices.get(label, _DOOMED[label]))
+
+    def write(run: Run, value: float) -> None:
+        run.choices[label] = value
+        run.scenario = run.scenario.replace(demand=_orders(*(read(run, key) for key in _DOOMED)))
+
+    hint = "A change starts the run over."
+    return Slider(
+        label, values, partial(read, label=label), write, hint, unit, most=most, replay=True
     )
 
 
-def _orders(one_in: int, errors_after: int) -> Parts:
-    bad = _ERROR | {"takes": errors_after}
+def _orders(one_in: float, error_after: float) -> Mappings:
+    bad = _ERROR | {"takes": error_after}
     return [
         {"kind": "scripted", "at": 120 * i, "attempts": [_OK if (i + 1) % one_in else bad]}
         for i in range(90)
     ]
 
 
+def _retried_too_long(run: Run) -> bool:
+    return run.choices.get(_ERROR_AFTER) == 1 and bool(run.record.penalties)
+
+
 def _last_fail(run: Run) -> str:
-    said = "No job has failed yet."
-    for job in run.trace.provider().ended:
+    for job in reversed(run.record.ended):
         if job.outcome != "settled":
-            age = int(job.ended_at or 0) - (job.claimed_at or 0)
-            cost = "free" if job.outcome == "failed_free" else "a penalty"
-            said = f"The last fail landed <b>{age} s</b> after its claim: {cost}."
-    return f"<div class='vq-because'>{said}</div>"
+            cost = "was free" if job.outcome == "failed_free" else f"cost {-PENALTY}"
+            return f"The last fail landed {age(job)} s after its claim, and {cost}."
+    return "No job has failed yet."

@@ -2,22 +2,26 @@
 
 from math import inf
 
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import Parts, stage
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.evidence import landed, reverted, used_curation
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import Mappings, scenario_for
+from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
+from vorq_lab.lab.transaction import Transaction
+from vorq_lab.network import ops
 from vorq_lab.scenario.model import Keeper
-from vorq_lab.views.readouts import stats
-from vorq_lab.widgets import parts
+from vorq_lab.views.page import Numbers
+from vorq_lab.widgets import units
 from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
 from vorq_lab.words import counted
 
+_LESSON = Lesson("4")
 _STUCK_FOR = 70 * 60
+_SLAS = ("1h", "24h", "1h")
 
 
 def predict() -> Prediction:
@@ -29,11 +33,11 @@ def predict() -> Prediction:
             claim = lab.attempt(you.claim)
             return Finding(
                 "It reverts" if claim.revert else "It lands",
-                f"The chain answered `{claim.revert or 'Claimed'}`, and counts "
+                f"The contract answered `{claim.revert or 'Claimed'}`, and counts "
                 f"{counted(you.active_jobs, 'job')} as yours.",
             )
 
-    return Prediction(
+    return _LESSON.prediction(
         "You have one slot. You claimed a job with a one-hour SLA, and never finished it. "
         "Seventy minutes later, nobody has touched it. You claim a new job. What happens?",
         ["It lands", "It reverts"],
@@ -45,73 +49,87 @@ def panel() -> Panel:
     # A retry starts just before the daemon's deadline, and is answered just after it.
     too_late = [{"takes": 3509.5, "result": "retryable"}, {"takes": 0.75}]
     slow = {"kind": "scripted", "attempts": too_late}
-    demand: Parts = [slow, slow, {"kind": "steady", "per_hour": 60, "at": "59m"}]
+    demand: Mappings = [slow, slow, {"kind": "steady", "per_hour": 60, "at": "59m"}]
     config = make_config(capacity=2, retries=1)
-    return Panel(
-        stage(config, demand=demand, name="overdue", duration="100m", keeper={"after": "15m"}),
-        controls=[
-            Heading("The keeper. A change replays the run."),
+    return _LESSON.panel(
+        scenario_for(config, demand=demand, name="overdue", duration="100m", keeper={"after": 900}),
+        [
+            Heading("The keeper"),
             Slider(
                 "comes after",
-                (1, 300, 900, 1800, inf),
+                (1, 60, 300, 900, 1800, inf),
                 lambda run: run.scenario.keeper.after if run.scenario.keeper else inf,
                 lambda run, after: run.set_keeper(None if after == inf else Keeper(after=after)),
-                "How long a job is overdue before the keeper's next round takes it.",
-                lambda after: "never" if after == inf else spoken(after),
+                "How long a job is overdue before the keeper takes it. A change starts over.",
+                units.DURATION,
+                words={"never": inf},
+                most=86_400,
                 replay=True,
             ),
+            Heading("You"),
             Button("Reclaim one yourself", _reclaim),
         ],
-        parts=[_counts, parts.slots, parts.because, parts.timeline, parts.feed],
+        goals=[
+            Goal(
+                "See an idle daemon's claim revert", lambda run: reverted(run.trace, "AtCapacity")
+            ),
+            Goal("Reclaim a job before the keeper does", lambda run: _reclaims(run, keeper=False)),
+            Goal("Let the keeper free a slot", lambda run: _reclaims(run, keeper=True)),
+        ],
+        readouts=[_counts, lambda run: run.latest],
         prepare=lambda run: run.lab.advance("56m"),
     )
 
 
 def exercise() -> Lab:
     lab = Lab.start()
-    you = lab.onboard(requested=3)
-    for sla in ("1h", "24h", "1h"):
+    you = lab.onboard(requested=len(_SLAS))
+    for sla in _SLAS:
         you.claim(lab.post(sla=sla))
     lab.advance(seconds=_STUCK_FOR)
     return lab
 
 
+@_LESSON.exercise
 def check(lab: Lab) -> Verdict:
-    you, record = lab.provider(), lab.trace.provider()
     lab.advance()
-    in_time, new = record.jobs[1], record.jobs[3:]
-    overdue = [job.job for job in record.held.values() if job.state(lab.now) == "overdue"]
-    standing = f"The chain counts {counted(you.active_jobs, 'job')}, and the grant is {you.grant}."
-    if in_time in record.penalties:
+    you = lab.trace.provider()
+    if used_curation(lab.trace):
+        return CURATIONS_DOING
+    old, new = you.jobs[: len(_SLAS)], you.jobs[len(_SLAS) :]
+    unavoidable = [job for job in old if job.sla < _STUCK_FOR]
+    overdue = [job.job for job in you.held.values() if job.state(lab.now) == "overdue"]
+    standing = f"You hold {counted(len(you.held), 'job')}, and the grant is {you.grant}."
+    if avoidable := [job.job for job in you.penalties if job not in unavoidable]:
         return not_quite(
-            f"{in_time.job} had a 24h SLA, and was still in time. Giving it up cost a penalty "
-            f"that you could have avoided: reputation is {you.reputation}."
+            f"You could still have settled {' and '.join(avoidable)} in time, so you took "
+            f"{counted(len(avoidable), 'penalty')} that you could have avoided. "
+            f"Reputation is {you.reputation}."
         )
     if overdue:
         said = f"{counted(len(overdue), 'job')} of yours {'is' if len(overdue) == 1 else 'are'}"
-        return (not_quite if record.ended else not_yet)(f"{said} overdue. {standing}")
+        return (not_quite if you.ended or new else not_yet)(f"{said} overdue. {standing}")
     if not new:
         return not_quite(f"Nothing is overdue any more. {standing} Now claim a new job.")
+    ends = {"reclaimed": "was reclaimed", "failed_late": "was failed"}
+    said = " and ".join(f"{job.job} {ends[job.outcome]}" for job in unavoidable)
     return solved(
-        f"The overdue jobs are gone, and {new[0].job} is yours. They took reputation to "
-        f"{record.lowest_reputation}, whether you reclaimed them or failed them."
+        f"{said}, at 40 each, which left {you.lowest_reputation}. You claimed {new[0].job}."
     )
 
 
-def _reclaim(run: Run) -> None:
-    if not (jobs := run.lab.provider().jobs):
-        raise InputError("You hold no job.")
-    run.lab.attempt(run.lab.reclaim, jobs[0])
-
-
-def _counts(run: Run) -> str:
+def _reclaim(run: Run) -> Transaction:
     you = run.lab.provider()
-    return stats(
-        {
-            "time on the chain": spoken(run.lab.now // 60 * 60),
-            "reputation": you.reputation,
-            "grant": you.grant,
-            "vorqd holds": run.simulation.daemons[you.name].held,
-            "the chain's activeJobs": you.active_jobs,
-        }
-    )
+    if not you.jobs:
+        raise InputError("You hold no job.")
+    return run.lab.attempt(lambda: run.lab.reclaim(you.jobs[0], by=you))
+
+
+def _reclaims(run: Run, *, keeper: bool) -> bool:
+    return any((sent.op.by == ops.KEEPER) == keeper for sent in landed(run.trace, ops.Reclaim))
+
+
+def _counts(run: Run) -> Numbers:
+    held = run.record.held.values()
+    working = sum(job.phases_until(run.lab.now)[-1][1] != "dropped" for job in held)
+    return Numbers({"vorqd holds": working, "the contract's activeJobs": len(held)})

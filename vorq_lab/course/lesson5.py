@@ -1,24 +1,25 @@
 """Who can stop me?"""
 
-from vorq_lab.course.prediction import Finding, Prediction
+from vorq_lab.course.evidence import logged, receipts, reverted
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
-from vorq_lab.network import Receipt, ops
-from vorq_lab.views.page import html_table
-from vorq_lab.widgets import parts
+from vorq_lab.network import events, ops
+from vorq_lab.trace.trace import Trace
 from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
 
-_OTHER_MODEL = "example/embed"
-# In the contract's order: each gate's revert, its switch, and its question.
+_LESSON = Lesson("5")
+_OTHER_MODEL, _JOB = "example/embed", "job-1"
+# Each gate's revert and its switch, in the contract's order.
 _GATES = {
-    "NotListed": ("Curation unlists you", "Are you listed?"),
-    "ModelNotAllowed": ("Curation leaves this model out", "Is the model on your list?"),
-    "NotDesignated": ("The client names a rival", "Is the order open to you?"),
-    "AtCapacity": ("Your only slot is taken", "Have you a free slot?"),
+    "NotListed": "Curation unlists you",
+    "ModelNotAllowed": "Curation leaves this model out",
+    "NotDesignated": "The client names a rival",
+    "AtCapacity": "Your only slot is taken",
 }
 
 
@@ -31,11 +32,11 @@ def predict() -> Prediction:
                 pass
             return Finding(
                 you.active_jobs,
-                f"With a ceiling of 0 the chain still grants {you.grant}. "
+                f"With a ceiling of 0 the contract still grants {you.grant}. "
                 "To stop you, curation needs another switch.",
             )
 
-    return Prediction(
+    return _LESSON.prediction(
         "You have 4 slots and hold no job. Curation lowers your ceiling to 0. "
         "How many jobs can you claim now?",
         [0, 1, 4],
@@ -44,25 +45,36 @@ def predict() -> Prediction:
 
 
 def panel() -> Panel:
-    def switch(revert: str) -> Switch:
+    def switch(revert: str) -> Switch[Run]:
         def write(run: Run, shut: bool) -> None:
-            run.memory[revert] = shut
+            run.choices[revert] = shut
             _try_a_claim(run)
 
-        return Switch(_GATES[revert][0], lambda run: run.memory.get(revert, False), write)
+        return Switch(_GATES[revert], lambda run: run.choices.get(revert, False), write)
 
     def prepare(run: Run) -> None:
-        run.memory.clear()
-        run.lab.onboard(requested=1)
+        run.choices.clear()
+        run.lab.onboard(ceiling=1, requested=1)
         run.lab.onboard("rival")
         _try_a_claim(run)
 
-    return Panel(
+    return _LESSON.panel(
         BY_HAND.replace(name="gates"),
-        controls=[Heading("Each change tries a new claim"), *map(switch, _GATES)],
-        parts=[_gates, parts.receipt],
+        [Heading("Each change tries a new claim"), *map(switch, _GATES)],
+        goals=[
+            Goal(
+                "Shut all four gates, and see which one answers",
+                lambda run: all(map(run.choices.get, _GATES)),
+            ),
+            Goal(
+                "Get each of the four reverts",
+                lambda run: all(reverted(run.trace, revert) for revert in _GATES),
+            ),
+        ],
+        readouts=[lambda run: run.latest],
         speed=None,
         prepare=prepare,
+        gates=True,
     )
 
 
@@ -75,35 +87,50 @@ def exercise() -> Lab:
     return lab
 
 
+@_LESSON.exercise
 def check(lab: Lab) -> Verdict:
-    you = lab.provider()
     lab.advance()
-    if lab.trace.ledger.jobs["job-1"].provider != you.name:
+    trace, you = lab.trace, lab.trace.provider()
+    listed = [log.listed for log in logged(trace, events.ListedChanged) if log.provider == you.id]
+    if (holder := trace.ledger.jobs[_JOB].provider) not in (None, you.name):
+        return not_quite(f"{holder} has claimed {_JOB}, and it was meant for you.")
+    if holder is None:
         claims = [
-            e for e in lab.trace.events if isinstance(e, Receipt) and isinstance(e.op, ops.Claim)
+            sent for sent in receipts(trace, ops.Claim) if getattr(sent.op, "job", "") == _JOB
         ]
-        if not claims or not claims[-1].revert:
-            return not_yet("job-1 is still open. Claim it.")
-        untouched = claims[-1].revert == next(iter(_GATES))
-        return (not_yet if untouched else not_quite)(
-            f"Your last claim reverted with `{claims[-1].revert}`. Which gate is that?"
+        if not claims:
+            return not_yet(f"{_JOB} is still open. Claim it.")
+        untouched = (
+            len(logged(trace, events.AllowedModelsChanged)) == 1 and listed.count(False) == 1
         )
-    allowed = lab.provider_registry().functions.modelAllowed
-    if not allowed(you.id, lab._node.models[_OTHER_MODEL]).call():
+        return (not_yet if untouched and not listed[-1] else not_quite)(
+            f"Your last claim of {_JOB} reverted with `{claims[-1].revert}`. Open that gate, and "
+            "claim again."
+        )
+    if not _may_serve(trace, _OTHER_MODEL):
         return not_quite(
-            f"You have the job, but you can no longer claim {_OTHER_MODEL}: "
+            f"You claimed {_JOB}, but you can no longer claim {_OTHER_MODEL}: "
             "the new list replaced the old one."
         )
-    return solved(f"You are listed, you have job-1, and you can still serve {_OTHER_MODEL}.")
+    if not listed[-1]:
+        return not_quite(f"You claimed {_JOB}, but you are unlisted again, and can claim no more.")
+    return solved(f"You are listed, you claimed {_JOB}, and you can still serve {_OTHER_MODEL}.")
+
+
+def _may_serve(trace: Trace, model: str) -> bool:
+    you = trace.provider().id
+    last = [log for log in logged(trace, events.AllowedModelsChanged) if log.provider == you][-1]
+    ids = {log.name: log.model for log in logged(trace, events.ModelRegistered)}
+    return last.allow_all or ids[model] in last.models
 
 
 def _try_a_claim(run: Run) -> None:
-    lab, you, shut = run.lab, run.lab.provider(), run.memory.get
+    lab, you, shut = run.lab, run.lab.provider(), run.choices.get
     lab.curation.set_listed(you, True)
     lab.curation.set_allowed_models(you, None)
-    for job in you.jobs:
-        you.fail(job)
-    if shut("AtCapacity"):
+    if you.jobs and not shut("AtCapacity"):
+        you.settle(you.jobs[0])
+    if shut("AtCapacity") and not you.jobs:
         you.claim()
     lab.curation.set_listed(you, not shut("NotListed"))
     lab.curation.set_allowed_models(
@@ -111,14 +138,3 @@ def _try_a_claim(run: Run) -> None:
     )
     rival = lab.provider("rival") if shut("NotDesignated") else None
     run.latest = lab.attempt(you.claim, lab.post(designated=rival))
-
-
-def _gates(run: Run) -> str:
-    """Show how far the last claim got, going by its revert."""
-    assert run.latest
-    rows, result = [], "✓ yes"
-    for revert, (_, question) in _GATES.items():
-        stopped = revert == run.latest.revert
-        rows.append((question, f"✕ no: {revert}" if stopped else result))
-        result = "not reached" if stopped else result
-    return html_table(("The contract asks, in order", "and finds"), rows, align_left=True)

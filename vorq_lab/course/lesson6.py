@@ -1,19 +1,23 @@
 """What if the registry is replaced?"""
 
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import stage
+from vorq_lab.course.evidence import logged, reverted
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
+from vorq_lab.network import events
 from vorq_lab.network.ops import REGISTRIES
-from vorq_lab.views.page import html_table
-from vorq_lab.widgets import parts
+from vorq_lab.trace.trace import Trace
+from vorq_lab.views.page import Table
 from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
 from vorq_lab.words import counted
 
+_LESSON = Lesson("6")
 _OLD_JOBS = 3
+_TO_B = "New orders go to B"
 
 
 def predict() -> Prediction:
@@ -28,15 +32,14 @@ def predict() -> Prediction:
                 "the fail": lab.attempt(you.fail, second).revert,
             }
         landed = [step for step, revert in reverts.items() if not revert]
-        fates = (f"reverted with `{revert}`" if revert else "landed" for revert in reverts.values())
+        settle, fail = (f"reverted with `{why}`" if why else "landed" for why in reverts.values())
         return Finding(
             ["neither", *landed][len(landed)] if len(landed) < 2 else "both",
-            "The settle {}, and the fail {}. What matters is whether reputation must move.".format(
-                *fates
-            ),
+            f"The settle {settle}, and the fail {fail}. A revoked registry can do only what "
+            "leaves reputation as it is.",
         )
 
-    return Prediction(
+    return _LESSON.prediction(
         "You claimed two jobs a minute ago, and curation has just revoked their registry. "
         "You settle one, and fail the other. Which transaction lands?",
         ["both", "the settle", "the fail", "neither"],
@@ -45,30 +48,43 @@ def predict() -> Prediction:
 
 
 def panel() -> Panel:
-    def authorised(registry: str) -> Switch:
+    def authorised(registry: str) -> Switch[Run]:
         return Switch(
             f"Registry {registry} is authorised",
-            lambda run: _authorised(run.lab, registry),
+            lambda run: _authorised(run.trace, registry),
             lambda run, on: run.lab.curation.set_job_registry(registry, on),
         )
 
     def send_orders(run: Run, to_b: bool) -> None:
         # The scenario is left as it was, so that Reset goes back to before the cutover.
-        moved = run.scenario.demand[0].replace(registry="B" if to_b else "A")
-        run.simulation.change_demand(0, moved)
+        run.choices[_TO_B] = to_b
+        run.simulation.change_demand(0, run.scenario.demand[0].replace(registry=REGISTRIES[to_b]))
+
+    def prepare(run: Run) -> None:
+        run.choices.clear()
+        run.lab.advance("5m")
 
     config = make_config(capacity=4, concurrency=4)
     demand = [{"kind": "steady", "per_hour": 60}]
-    return Panel(
-        stage(config, job_time="3m", demand=demand, name="cutover"),
-        controls=[
-            Heading("Curation"),
-            *map(authorised, REGISTRIES),
-            Heading("Clients"),
-            Switch("New orders go to B", lambda run: False, send_orders),
+    return _LESSON.panel(
+        scenario_for(config, job_time="3m", demand=demand, name="cutover"),
+        [
+            *(Heading("Curation"), *map(authorised, REGISTRIES)),
+            *(
+                Heading("Clients"),
+                Switch(_TO_B, lambda run: run.choices.get(_TO_B, False), send_orders),
+            ),
         ],
-        parts=[parts.totals, _registries, parts.timeline, parts.feed],
-        prepare=lambda run: run.lab.advance("5m"),
+        goals=[
+            Goal(
+                "Revoke A too early, and see a settle revert",
+                lambda run: reverted(run.trace, "NotJobRegistry"),
+            ),
+            Goal("Press Reset, and move to B with no job stranded", _moved_safely),
+        ],
+        readouts=[_registries],
+        speed=30,
+        prepare=prepare,
         endless=True,
     )
 
@@ -82,37 +98,50 @@ def exercise() -> Lab:
     return lab
 
 
+@_LESSON.exercise
 def check(lab: Lab) -> Verdict:
     lab.advance()
-    record = lab.trace.provider()
-    on_a = [job for job in record.jobs if job.registry == "A"]
-    held = counted(sum(job.outcome == "held" for job in on_a), "job")
-    draining = any(job.outcome == "held" for job in on_a)
+    trace, you = lab.trace, lab.trace.provider()
+    on_a, held = [job for job in you.jobs if job.registry == "A"], _held(trace, "A")
     if lost := [job.job for job in on_a if job.outcome not in ("held", "settled")]:
-        return not_quite(f"{', '.join(lost)} ended unsettled. Reputation is {record.reputation}.")
-    if _authorised(lab, "A"):
-        started = record.ended or _authorised(lab, "B")
-        return (not_quite if started else not_yet)(f"A is still authorised, and holds {held}.")
-    if draining:
-        return not_quite(f"A is revoked with {held} stranded in it. None can be settled now.")
-    if not _authorised(lab, "B"):
+        return not_quite(f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.")
+    if _authorised(trace, "A"):
+        started = you.ended or _authorised(trace, "B")
+        said = f"A is still authorised, and holds {counted(held, 'job')}."
+        return not_quite(said) if started else not_yet(said)
+    if held:
+        return not_quite(
+            f"A is revoked with {counted(held, 'job')} stranded in it, and a settle there reverts."
+        )
+    if not _authorised(trace, "B"):
         return not_quite("A is drained and revoked, but B is not authorised: no job could settle.")
     return solved(
-        f"All {len(on_a)} jobs settled before A was revoked, and B has taken over. "
-        f"Reputation rose to {record.reputation}."
+        f"All {len(on_a)} jobs in A settled while it was authorised, and B has taken over. "
+        f"Reputation is {you.reputation}."
     )
 
 
-def _authorised(lab: Lab, registry: str) -> bool:
-    address = lab.job_registry(registry).address
-    return bool(lab.provider_registry().functions.isJobRegistry(address).call())
+def _authorised(trace: Trace, registry: str) -> bool:
+    changes = logged(trace, events.JobRegistryAuthorized)
+    return next(
+        (log.authorized for log in changes[::-1] if log.registry == registry), registry == "A"
+    )
 
 
-def _registries(run: Run) -> str:
-    you, rows = run.trace.provider(), []
+def _held(trace: Trace, registry: str) -> int:
+    return sum(job.registry == registry for job in trace.provider().held.values())
+
+
+def _moved_safely(run: Run) -> bool:
+    trace = run.trace
+    moved = run.choices.get(_TO_B) and _authorised(trace, "B") and not _authorised(trace, "A")
+    return bool(moved) and not _held(trace, "A") and not reverted(trace, "NotJobRegistry")
+
+
+def _registries(run: Run) -> Table:
+    rows = []
     for registry in REGISTRIES:
-        authorised = _authorised(run.lab, registry)
-        held = run.simulation.network.active_jobs(registry, you.id)
+        authorised, held = _authorised(run.trace, registry), _held(run.trace, registry)
         state = "✓ authorised" if authorised else "✕ not authorised"
         rows.append((f"Registry {registry}", state, held, 0 if authorised else held))
-    return html_table(("", "", "activeJobs", "cannot settle"), rows)
+    return Table(("", "", "jobs held", "cannot settle"), rows)

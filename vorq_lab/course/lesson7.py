@@ -1,26 +1,30 @@
 """What does each poll offer?"""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from html import escape
+from itertools import pairwise
 from typing import get_args
 
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import stage, start_daemon
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import play, scenario_for, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
-from vorq_lab.daemon.events import GrantRead, Limit, Polled
+from vorq_lab.daemon.events import Crashed, GrantRead, Limit, Polled, Stopped, Stopping
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.durations import exact
+from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import did_you_mean
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
-from vorq_lab.views.page import Table
-from vorq_lab.widgets import knobs, parts
-from vorq_lab.widgets.controls import Heading, Row
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.views.page import Lines, Table
+from vorq_lab.views.stage.frames import held_at
+from vorq_lab.widgets import knobs
+from vorq_lab.widgets.controls import Heading
+from vorq_lab.widgets.panel import Goal, Panel
 
+_LESSON = Lesson("7")
 _SECOND_MODEL = "example/embed"
+_DEPLOY_AT = 60
 
 
 def predict() -> Prediction:
@@ -31,7 +35,7 @@ def predict() -> Prediction:
         assert poll
         return Finding(poll.free, f"The tightest limit wins: {poll.because}.")
 
-    return Prediction(
+    return _LESSON.prediction(
         "Your `capacity` is 8, and the network grants 6. `concurrency` is 4, and `rate_limit` "
         "allows 3 starts a minute. You hold nothing. What is `free` in the first poll?",
         [8, 6, 4, 3],
@@ -46,25 +50,54 @@ def polls(lab: Lab, *, rows: int = 4) -> Table:
     return Table(("at", "model", "free", "because"), shown[:rows], align_left=True)
 
 
+def deploys(config: Config, *, job_time: str, stop_timeouts: Sequence[str]) -> Table:
+    """Restart a busy daemon by a crash, and by SIGTERM with each of these stop timeouts."""
+    restarts: dict[str, dict[str, str]] = {"a crash": {"kind": "crash"}} | {
+        f"SIGTERM, killed after {wait}": {"kind": "stop", "kill_after": wait}
+        for wait in stop_timeouts
+    }
+    rows = []
+    for name, restart in restarts.items():
+        incident = restart | {"at": _DEPLOY_AT, "lasts": "30s"}
+        trace = play(config, job_time=job_time, incidents=[incident], duration="20m")
+        gone = next(e for e in trace.events if isinstance(e, Crashed | Stopped))
+        held = held_at(trace.provider(), _DEPLOY_AT)
+        again = sum(len(job.attempt_starts) > 1 for job in held)
+        rows.append((name, len(held), again, spoken(gone.at - _DEPLOY_AT)))
+    return Table(("", "jobs held", "started again from nothing", "the old daemon ran on for"), rows)
+
+
 def panel() -> Panel:
     config = make_config(capacity=8, concurrency=4, rate_limit={"1m": 6})
     second = make_config(model=_SECOND_MODEL, concurrency=4)
     config = replace(config, models=config.models + second.models)
     demand = [{"kind": "steady", "per_hour": 40, "model": model} for model in config.entries]
-    return Panel(
-        stage(config, reputation=750, demand=demand, name="polls"),
-        controls=[
-            Heading("Shared by both models"),
-            *(knobs.REPUTATION, knobs.CAPACITY),
-            Heading(f"The entry for {DEFAULT_MODEL}"),
-            *(knobs.CONCURRENCY, knobs.WindowsKnob(), knobs.DemandKnob()),
-            Heading("Trouble"),
-            Row([knobs.OUTAGE, knobs.RESTART]),
+    return _LESSON.panel(
+        scenario_for(config, reputation=750, demand=demand, name="polls"),
+        [
+            *(Heading("Shared by both models"), knobs.REPUTATION, knobs.CAPACITY),
+            *(Heading(f"The entry for {DEFAULT_MODEL}"), knobs.CONCURRENCY, knobs.WindowsKnob()),
+            *(Heading("Clients and trouble"), knobs.DemandKnob(), knobs.STOP_TIMEOUT),
+            *(knobs.STOP, knobs.RESTART, knobs.OUTAGE),
         ],
-        parts=[parts.totals, parts.slots, parts.because, parts.windows, _grant_line, parts.feed],
+        goals=[
+            Goal("Bring `free` to 0 with a window", lambda run: _stopped_by(run, "window")),
+            Goal("Trip the breaker", lambda run: _stopped_by(run, "breaker")),
+            Goal("Stop a busy daemon, and let it finish its jobs", _drained),
+        ],
+        readouts=[_grant_line],
         speed=10,
         endless=True,
     )
+
+
+def _stopped_by(run: Run, limit: Limit) -> bool:
+    return any(poll.limit == limit and not poll.free for poll in run.record.polls[DEFAULT_MODEL])
+
+
+def _drained(run: Run) -> bool:
+    steps = [e for e in run.trace.events if isinstance(e, Stopping | Stopped)]
+    return any(isinstance(end, Stopped) and end.at > began.at for began, end in pairwise(steps))
 
 
 @dataclass(frozen=True)
@@ -108,9 +141,10 @@ def _case(
 def cases() -> Table:
     found = _cases()
     rows = [(key, *(case.evidence[key] for case in found.values())) for key in found["a"].evidence]
-    return Table(("", *(f"daemon {name}" for name in found)), rows, "Three runs on the chain.")
+    return Table(("", *(f"daemon {name}" for name in found)), rows)
 
 
+@_LESSON.exercise
 def check(*, a: str = "", b: str = "", c: str = "") -> Verdict:
     given = {name: str(limit).strip().lower() for name, limit in (("a", a), ("b", b), ("c", c))}
     limits = get_args(Limit)
@@ -138,11 +172,7 @@ def _has_room(limit: str, case: _Case) -> str:
     }[limit]
 
 
-def _grant_line(run: Run) -> str:
+def _grant_line(run: Run) -> Lines:
     read = next(event for event in reversed(run.trace.events) if isinstance(event, GrantRead))
-    logged = escape(str(read)) if read.grant < read.capacity else "(no line: the grant is whole)"
-    return (
-        f"<div class='vq-card'><div class='vq-mono'>"
-        f"<span class='vq-faint'>log</span> {logged}<br>"
-        f"<span class='vq-faint'>/metrics</span> vorqd_capacity_granted {read.grant}</div></div>"
-    )
+    logged = read if read.grant < read.capacity else "(nothing, since the grant is not short)"
+    return Lines([f"log: {logged}", f"/metrics: vorqd_capacity_granted {read.grant}"])

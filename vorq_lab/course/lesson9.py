@@ -3,8 +3,8 @@
 from vorq_lab.api.sizing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.bench import Bench
-from vorq_lab.course.prediction import Finding, Prediction
-from vorq_lab.course.setting import stage
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
@@ -14,6 +14,7 @@ from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.forecast import forecasts
 
+_LESSON = Lesson("9")
 _BUDGETS, _HOURS = (35, 100), 6
 _STARTER = make_config(capacity=6, concurrency=6)
 _GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
@@ -27,7 +28,7 @@ def predict() -> Prediction:
         runs = {}
         for budget in _BUDGETS:
             config = make_config(concurrency=4, rate_limit={"1h": budget})
-            scenario = stage(config, ceiling=budget, job_time="6m", duration=f"{_HOURS}h")
+            scenario = scenario_for(config, ceiling=budget, job_time="6m", duration=f"{_HOURS}h")
             runs[f"{budget} an hour"] = simulate(scenario, "chain").provider()
         return Finding(
             max(runs, key=lambda name: runs[name].outcomes["settled"]),
@@ -38,7 +39,7 @@ def predict() -> Prediction:
             ),
         )
 
-    return Prediction(
+    return _LESSON.prediction(
         "Your backend finishes 40 jobs an hour, and orders never run out. Two daemons claim up to "
         f"{_BUDGETS[0]} and {_BUDGETS[1]} an hour. Which settles more in {_HOURS} hours?",
         [f"{budget} an hour" for budget in _BUDGETS],
@@ -50,6 +51,7 @@ def panel(config: Source | None = None) -> Bench:
     return Bench(config or (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8"))
 
 
+@_LESSON.exercise
 def check(config: Config) -> Verdict:
     if not isinstance(config, Config) or list(config.entries) != [DEFAULT_MODEL]:
         raise InputError("This needs a config of the one model, such as make_config(capacity=4).")

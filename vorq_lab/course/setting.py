@@ -4,11 +4,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.durations import spoken
+from vorq_lab.durations import exact
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
-from vorq_lab.network import Engine, Receipt
-from vorq_lab.network.ops import Op
+from vorq_lab.network import DEFAULT_ENGINE, Engine
 from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.scenario.model import Backend, Scenario
 from vorq_lab.sim.simulation import simulate
@@ -16,19 +15,19 @@ from vorq_lab.trace.trace import Trace
 from vorq_lab.views.page import Table
 
 BACKEND_SLOTS = 4
-Parts = Sequence[Mapping[str, Any]]
+Mappings = Sequence[Mapping[str, Any]]
 
 # Lessons that are played by hand have no daemon, and no keeper to tidy up behind the reader.
 BY_HAND = Scenario(name="by hand", keeper=None)
 
 
-def stage(
+def scenario_for(
     config: Config,
     *,
     reputation: int = MAX_REPUTATION,
     ceiling: int = 20,
     job_time: str = "90s",
-    demand: Parts | None = None,
+    demand: Mappings | None = None,
     **more: Any,
 ) -> Scenario:
     """Return a scenario for `config`. Unless `demand` is given, orders never run out."""
@@ -45,16 +44,29 @@ def stage(
     return Scenario(**keys | more)
 
 
+def play(config: Config, **setting: Any) -> Trace:
+    """Play an exercise's config to the end. Its one entry must suit the exercise's orders."""
+    scenario = scenario_for(config, **setting)
+    for order in scenario.demand:
+        entry = config.entries.get(order.model)
+        if not entry or order.sla not in entry.sla_seconds:
+            raise InputError(
+                f"The orders here are for {order.model} with an SLA of {exact(order.sla)}, which "
+                "this config does not serve."
+            )
+    return simulate(scenario, DEFAULT_ENGINE)
+
+
 def start_daemon(
     config: Config,
     *,
     reputation: int = MAX_REPUTATION,
     ceiling: int = 20,
     job_time: str = "90s",
-    incidents: Parts = (),
+    incidents: Mappings = (),
 ) -> Lab:
     """Start a lab in which a daemon with this config has just made its first poll."""
-    scenario = stage(
+    scenario = scenario_for(
         config, reputation=reputation, ceiling=ceiling, job_time=job_time, incidents=incidents
     )
     lab = Lab.start(scenario)
@@ -68,13 +80,13 @@ def compare(
     over: str,
     incident: str | None = None,
     ceiling: int = 20,
-    engine: Engine = "chain",
+    engine: Engine = DEFAULT_ENGINE,
 ) -> Table:
-    """Play each config with the same luck. An `incident` starts at 10m, and lasts for 20m."""
+    """Play each config with the same job times. An `incident` starts at 10m, and lasts for 20m."""
     incidents = [{"kind": incident, "at": "10m", "lasts": "20m"}] if incident else []
     rows = []
     for name, config in configs.items():
-        scenario = stage(config, ceiling=ceiling, duration=over, incidents=incidents)
+        scenario = scenario_for(config, ceiling=ceiling, duration=over, incidents=incidents)
         you = simulate(scenario, engine).provider()
         ended = (you.outcomes["settled"], you.outcomes["failed_free"], len(you.penalties))
         rows.append((name, *ended, you.lowest_reputation))
@@ -84,15 +96,3 @@ def compare(
         rows,
         f"{over} on the {engine}{trouble}.",
     )
-
-
-def landed(trace: Trace, *kinds: type[Op]) -> list[Receipt]:
-    """Return the transactions of these kinds that did not revert."""
-    receipts = (event for event in trace.events if isinstance(event, Receipt))
-    return [receipt for receipt in receipts if isinstance(receipt.op, kinds) and not receipt.revert]
-
-
-def penalty_ages(trace: Trace) -> str:
-    """Say how long after their claims the penalised jobs ended."""
-    ages = [(job.ended_at or 0) - (job.claimed_at or 0) for job in trace.provider().penalties]
-    return " to ".join(dict.fromkeys((spoken(min(ages)), spoken(max(ages)))))

@@ -10,6 +10,7 @@ from pygments.lexers import SolidityLexer
 
 from vorq_lab.bundled import CONTRACTS
 from vorq_lab.errors import InputError
+from vorq_lab.views.markup import render
 from vorq_lab.views.page import Shown
 
 _CUT = "    // …"
@@ -28,10 +29,7 @@ class Excerpt(Shown):
     def _html(self) -> str:
         formatter = HtmlFormatter(nowrap=True, hl_lines=[i + 1 for i in self.marked])
         code = highlight("\n".join(self.lines), SolidityLexer(), formatter)
-        return (
-            f"<div class='vq-card'><span class='vq-faint'>{self.file}</span>"
-            f"<div class='vq-source'>{code}</div></div>"
-        )
+        return render("source", self.file, code)
 
 
 def solidity(function: str, *mark: str, brief: bool = False) -> Excerpt:

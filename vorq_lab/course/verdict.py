@@ -16,6 +16,10 @@ class Verdict(Shown):
     def passed(self) -> bool:
         return self._tone == "good"
 
+    @property
+    def tried(self) -> bool:
+        return self._tone != "info"
+
     def __repr__(self) -> str:
         return f"{_TITLES[self._tone]} {self._why}"
 
@@ -24,6 +28,7 @@ class Verdict(Shown):
 
 
 def not_yet(why: str) -> Verdict:
+    """The exercise is as it was handed out, so this counts as no try."""
     return Verdict("info", why)
 
 
@@ -33,3 +38,6 @@ def not_quite(why: str) -> Verdict:
 
 def solved(why: str) -> Verdict:
     return Verdict("good", why)
+
+
+CURATIONS_DOING = not_quite("You used curation's powers, which a provider does not have.")

@@ -1,20 +1,15 @@
 """Who sends transactions by hand: a provider, and curation."""
 
 from collections.abc import Iterable
-from html import escape
-from typing import TYPE_CHECKING
 
+from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.errors import InputError
+from vorq_lab.lab.sender import Job, Sender, known_registry
 from vorq_lab.lab.transaction import Figures, Transaction
 from vorq_lab.network import ops
 from vorq_lab.rules import MAX_SLOTS
+from vorq_lab.views.markup import render
 from vorq_lab.views.page import Shown
-from vorq_lab.views.readouts import stats
-
-if TYPE_CHECKING:
-    from vorq_lab.lab.lab import Lab
-
-Job = Transaction | str  # A job's name, or any transaction about it.
 
 MAX_MILLI = 2**16 - 1  # What a uint16 can carry to the contract, which then clamps it.
 
@@ -25,101 +20,111 @@ def whole(name: str, value: object, most: int) -> int:
     return value
 
 
-def known_registry(registry: str) -> str:
-    if registry not in ops.REGISTRIES:
-        raise InputError("registry must be 'A' or 'B'.")
-    return registry
-
-
 class Provider(Shown):
     """A provider. Its figures are read from the network each time."""
 
-    def __init__(self, lab: "Lab", name: str) -> None:
-        self._lab, self._network, self._node = lab, lab._network, lab._node
-        self._account = lab._node.accounts[name]
+    def __init__(self, sender: Sender, name: str) -> None:
+        self._sender, self._account = sender, sender.coordinator.accounts[name]
         self.name, self.id = name, self._account.id
 
     @property
     def reputation(self) -> int:
-        return self._network.reputation_of(self.id)
+        return self._sender.network.reputation_of(self.id)
 
     @property
     def grant(self) -> int:
         """The contract's `effectiveCap`."""
-        return self._network.effective_cap(self.id)
+        return self._sender.network.effective_cap(self.id)
 
     @property
     def active_jobs(self) -> int:
         """The jobs that the chain counts as held, in both registries together."""
-        return sum(self._network.active_jobs(registry, self.id) for registry in ops.REGISTRIES)
+        return self._sender.figures(self.name)["held"]
 
     @property
     def jobs(self) -> list[str]:
         """The names of the jobs that it holds, oldest first."""
-        self._node.catch_up()
+        self._sender.coordinator.catch_up()
         return list(self._account.claimed)
 
     def request(self, slots: int) -> Transaction:
         """Sign a request for this many slots."""
         whole("slots", slots, MAX_SLOTS)
-        return self._lab._transact(lambda: self._node.request_capacity(self.name, slots), self)
+        node = self._sender.coordinator
+        return self._sender.transact(lambda: node.request_capacity(self.name, slots), self.name)
 
     def claim(self, job: Job | None = None) -> Transaction:
         """Claim a job. With none given, a client first posts one."""
-        name = self._lab._listing(self._lab.post() if job is None else job).job
-        return self._lab._transact(lambda: self._node.claim(self.name, name), self)
+        sender = self._sender
+        name = sender.order(sender.post(DEFAULT_MODEL, "1h", None, "A") if job is None else job).job
+        return sender.transact(lambda: sender.coordinator.claim(self.name, name), self.name)
 
     def settle(self, job: Job) -> Transaction:
         """Deliver a job's result."""
-        listing = self._lab._listing(job)
-        op = ops.SubmitAndSettle(listing.registry, listing.job, self._account.operator)
-        return self._lab._send(op, self)
+        order = self._sender.order(job)
+        op = ops.SubmitAndSettle(order.registry, order.job, self._account.operator)
+        return self._sender.send(op, self.name)
 
     def fail(self, job: Job) -> Transaction:
         """Hand a job back."""
-        listing = self._lab._listing(job)
-        return self._lab._send(
-            ops.Fail(listing.registry, listing.job, self._account.operator), self
-        )
+        order = self._sender.order(job)
+        op = ops.Fail(order.registry, order.job, self._account.operator)
+        return self._sender.send(op, self.name)
 
-    def _figures(self) -> Figures:
-        return {"reputation": self.reputation, "grant": self.grant, "held": self.active_jobs}
+    def is_of(self, sender: Sender) -> bool:
+        return sender is self._sender
 
     def _standing(self) -> Figures:
-        record = self._lab.trace.provider(self.name)
-        return {"requested": record.requested, "ceiling": record.ceiling} | self._figures()
+        self._sender.coordinator.catch_up()
+        record = self._sender.trace.provider(self.name)
+        asked = {"requested": record.requested, "ceiling": record.ceiling}
+        return asked | self._sender.figures(self.name)
 
     def __repr__(self) -> str:
         return f"{self.name}: " + ", ".join(f"{k} {v}" for k, v in self._standing().items())
 
     def _html(self) -> str:
-        title = f"<b>{escape(self.name)}</b> <span class='vq-faint'>provider {self.id}</span>"
-        return f"<div class='vq-card vq-info'>{title}{stats(self._standing())}</div>"
+        return render("provider", self.name, self.id, self._sender.trace.engine, self._standing())
+
+
+def own(provider: Provider, sender: Sender) -> Provider:
+    """Refuse a provider of another lab, whose id would name somebody else in this one."""
+    if not isinstance(provider, Provider):
+        raise InputError("This needs a provider, as `onboard` or `provider` returns it.")
+    if not provider.is_of(sender):
+        raise InputError(
+            f"The provider {provider.name!r} belongs to another lab. Use the lab that it came "
+            "from: in an exercise, that is `practice`."
+        )
+    return provider
 
 
 class Curation:
     """The network's administrator."""
 
-    def __init__(self, lab: "Lab") -> None:
-        self._lab = lab
+    def __init__(self, sender: Sender) -> None:
+        self._sender = sender
 
     def set_reputation(self, provider: Provider, reputation: int) -> Transaction:
         milli = whole("reputation", reputation, MAX_MILLI)
-        return self._lab._send(ops.SetReputation(provider.id, milli), provider)
+        return self._sender.send(ops.SetReputation(self._id(provider), milli), provider.name)
 
     def set_ceiling(self, provider: Provider, ceiling: int) -> Transaction:
         slots = whole("ceiling", ceiling, MAX_SLOTS)
-        return self._lab._send(ops.SetCapacityCeiling(provider.id, slots), provider)
+        return self._sender.send(ops.SetCapacityCeiling(self._id(provider), slots), provider.name)
 
     def set_listed(self, provider: Provider, listed: bool) -> Transaction:
-        return self._lab._send(ops.SetListed(provider.id, bool(listed)), provider)
+        return self._sender.send(ops.SetListed(self._id(provider), bool(listed)), provider.name)
 
     def set_allowed_models(self, provider: Provider, models: Iterable[str] | None) -> Transaction:
         """Replace the provider's list of models. None allows them all."""
-        names = [models] if isinstance(models, str) else models or ()
-        ids = tuple(map(self._lab._node.model_id, names))
-        return self._lab._send(ops.SetAllowedModels(provider.id, ids, models is None), provider)
+        number, names = self._id(provider), [models] if isinstance(models, str) else models or ()
+        ids = tuple(map(self._sender.coordinator.model_id, names))
+        return self._sender.send(ops.SetAllowedModels(number, ids, models is None), provider.name)
 
     def set_job_registry(self, registry: str, authorized: bool) -> Transaction:
         """Authorise JobRegistry "A" or "B" to move reputation, or revoke it."""
-        return self._lab._send(ops.SetJobRegistry(known_registry(registry), bool(authorized)))
+        return self._sender.send(ops.SetJobRegistry(known_registry(registry), bool(authorized)))
+
+    def _id(self, provider: Provider) -> int:
+        return own(provider, self._sender).id

@@ -3,28 +3,30 @@
 import gc
 import weakref
 from collections.abc import Callable
-from random import Random
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
-from vorq_lab.daemon.config import DEFAULT_MODEL, window_seconds
-from vorq_lab.daemon.node import Order
+from vorq_lab.daemon.config import DEFAULT_MODEL
+from vorq_lab.daemon.node import operator_of
 from vorq_lab.durations import clock_time, parse_duration
-from vorq_lab.errors import InputError, LabError, did_you_mean
-from vorq_lab.lab.actors import MAX_MILLI, Curation, Job, Provider, known_registry, whole
-from vorq_lab.lab.exporter import serve
+from vorq_lab.errors import InputError, LabError
+from vorq_lab.lab.actors import MAX_MILLI, Curation, Provider, own, whole
+from vorq_lab.lab.sender import Job, Sender, known_registry
 from vorq_lab.lab.transaction import Transaction
-from vorq_lab.network import DEFAULT_ENGINE, Engine, Receipt, ops
-from vorq_lab.network.chain.network import PROVIDERS, Chain
+from vorq_lab.network import DEFAULT_ENGINE, Engine, ops
 from vorq_lab.network.reverts import Revert
 from vorq_lab.rules import MAX_REPUTATION, MAX_SLOTS
 from vorq_lab.scenario.model import MAX_DURATION, Scenario
 from vorq_lab.sim.simulation import Simulation
-from vorq_lab.trace.metrics import metrics_page
 from vorq_lab.trace.trace import Trace
 
+# The twin needs neither web3 nor prometheus-client, so each is imported where it is used.
 if TYPE_CHECKING:
     from web3 import Web3
     from web3.contract import Contract
+
+    from vorq_lab.network.chain.network import Chain
+
+ANYONE = "anyone"  # The wallet of whoever reclaims a job by hand.
 
 
 class Lab:
@@ -32,11 +34,9 @@ class Lab:
 
     def __init__(self, simulation: Simulation) -> None:
         self._simulation = simulation
-        self._network, self._node = simulation.network, simulation.coordinator
-        self._luck = Random(f"{simulation.scenario.seed}/by hand").random
-        self._refused: Transaction | None = None
+        self._sender = Sender(simulation)
         self._closers: list[Callable[[], object]] = [simulation.close]
-        self.curation = Curation(self)
+        self.curation = Curation(self._sender)
 
     @classmethod
     def start(cls, scenario: Scenario | None = None, *, engine: Engine = DEFAULT_ENGINE) -> Self:
@@ -56,7 +56,7 @@ class Lab:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Lab on the {self._network.engine}, at {clock_time(self.now)}>"
+        return f"<Lab on the {self.trace.engine}, at {clock_time(self.now)}>"
 
     @property
     def now(self) -> float:
@@ -79,18 +79,19 @@ class Lab:
         whole("reputation", reputation, MAX_MILLI)
         whole("ceiling", ceiling, MAX_SLOTS)
         whole("requested", requested or 0, MAX_SLOTS)
-        if name in self._node.accounts:
+        node = self._sender.coordinator
+        if name in node.accounts:
             raise InputError(f"{name!r} is already onboarded. Use another name, or a new lab.")
-        self._node.catch_up()
-        self._node.onboard(name, reputation=reputation, ceiling=ceiling, listed=True)
-        provider = Provider(self, name)
+        node.catch_up()
+        node.onboard(name, reputation=reputation, ceiling=ceiling, listed=True)
+        provider = Provider(self._sender, name)
         if requested is not None:
             provider.request(requested)
         return provider
 
     def provider(self, name: str | None = None) -> Provider:
         """Return a provider that is already onboarded: by default, the first."""
-        return Provider(self, self.trace.provider(name).name)
+        return Provider(self._sender, self.trace.provider(name).name)
 
     def post(
         self,
@@ -101,19 +102,14 @@ class Lab:
         registry: str = "A",
     ) -> Transaction:
         """Have a client post an order. `designated` reserves it for one provider."""
-        if (seconds := window_seconds(sla)) is None or seconds > MAX_DURATION:
-            raise InputError("sla must be a window such as 1h or 24h.")
-        self._node.catch_up()
-        self._node.model_id(model)
-        chosen, luck = designated.name if designated else None, (self._luck(), self._luck())
-        listing = self._node.take_order(model, seconds, known_registry(registry), chosen, luck)
-        return self._transact(lambda: self._node.post(listing))
+        chosen = own(designated, self._sender).name if designated else None
+        return self._sender.post(model, sla, chosen, registry)
 
-    def reclaim(self, job: Job) -> Transaction:
-        """End an overdue job, as the keeper or anyone else may."""
-        listing = self._listing(job)
-        holder = self.provider(listing.holder) if listing.holder else None
-        return self._send(ops.Reclaim(listing.registry, listing.job), holder)
+    def reclaim(self, job: Job, *, by: Provider | None = None) -> Transaction:
+        """End an overdue job, as anyone may. `by` is a provider that sends the transaction."""
+        order = self._sender.order(job)
+        wallet = operator_of(own(by, self._sender).name) if by else ANYONE
+        return self._sender.send(ops.Reclaim(order.registry, order.job, wallet), order.holder)
 
     def advance(
         self, duration: str = "0s", *, hours: float = 0, minutes: float = 0, seconds: float = 0
@@ -126,26 +122,30 @@ class Lab:
         if not 0 <= total <= MAX_DURATION:
             raise InputError("The time to advance must be between 0s and the limit of 90 days.")
         self._simulation.run_until(self.now + total)
-        if isinstance(self._network, Chain):
-            self._network.mine(self.now)
+        if self.trace.engine == "chain":
+            self._chain.mine(self.now)
 
     def attempt(self, step: Callable[..., Transaction], *arguments: Any) -> Transaction:
         """Take a step, and return its transaction even if it reverts: `attempt(you.claim)`."""
         try:
             return step(*arguments)
         except Revert:
-            if self._refused is None:
+            if self._sender.refused is None:
                 raise
-            return self._refused
+            return self._sender.refused
         finally:
-            self._refused = None
+            self._sender.refused = None
 
     def metrics(self, provider: str | None = None) -> str:
         """Return a daemon's /metrics page."""
+        from vorq_lab.trace.metrics import metrics_page
+
         return metrics_page(self.trace, provider)
 
     def serve_metrics(self, provider: str | None = None, *, port: int = 0) -> str:
         """Serve that page on loopback until the lab closes, and return its address."""
+        from vorq_lab.lab.exporter import serve
+
         url, stop = serve(self.trace, self.trace.provider(provider).name, port)
         self._closers.append(weakref.finalize(self, stop))
         return url
@@ -157,46 +157,30 @@ class Lab:
 
     @property
     def w3(self) -> "Web3":
-        return self._chain.anvil.w3
+        w3 = self._chain.anvil.w3
+        from vorq_lab.lab.named_reverts import naming_reverts
+
+        return naming_reverts(w3)
 
     def provider_registry(self) -> "Contract":
         """Return the ProviderRegistry as a plain web3 contract."""
-        return self._chain.contract(PROVIDERS)
+        return self._contract("ProviderRegistry")
 
     def job_registry(self, registry: str = "A") -> "Contract":
         """Return JobRegistry "A" or "B" as a plain web3 contract."""
-        return self._chain.contract(known_registry(registry))
+        return self._contract(known_registry(registry))
 
     def job_id(self, job: Job) -> bytes:
         """Return the id by which the contracts know a job."""
-        name = self._listing(job).job
+        name = self._sender.order(job).job
         return bytes.fromhex(name[2:]) if name.startswith("0x") else self._chain.job_id(name)
 
+    def _contract(self, name: str) -> "Contract":
+        _ = self.w3  # The contract shares it, and so names its reverts too.
+        return self._chain.contract(name)
+
     @property
-    def _chain(self) -> Chain:
-        if not isinstance(self._network, Chain):
+    def _chain(self) -> "Chain":
+        if self.trace.engine != "chain":
             raise LabError("This lab runs on the twin, which has no chain to reach.")
-        return self._network
-
-    def _listing(self, job: Job) -> Order:
-        self._node.catch_up()
-        name = job.job if isinstance(job, Transaction) else job
-        if not isinstance(name, str) or name not in self._node.listings:
-            hint = did_you_mean(name, list(self._node.listings)[-100:])
-            raise InputError(f"This lab has no job called {name!r}.{hint}")
-        return self._node.listings[name]
-
-    def _send(self, op: ops.Op, subject: Provider | None = None) -> Transaction:
-        return self._transact(lambda: self._node.send(op), subject)
-
-    def _transact(
-        self, send: Callable[[], Receipt], subject: Provider | None = None
-    ) -> Transaction:
-        self._node.catch_up()
-        figures = subject._figures if subject else dict
-        before = figures()
-        receipt = send()
-        transaction = Transaction(receipt, before, figures())
-        self._refused = transaction if receipt.revert else None
-        receipt.check()
-        return transaction
+        return cast("Chain", self._simulation.network)

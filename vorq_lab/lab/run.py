@@ -16,6 +16,7 @@ from vorq_lab.scenario.model import (
     Scenario,
 )
 from vorq_lab.sim.simulation import Simulation
+from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.trace.trace import Trace
 
 
@@ -23,10 +24,11 @@ class Run:
     """`scenario` always holds the current settings, so it can be saved or played again."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self.scenario = scenario
         self.simulation = Simulation(scenario)
         self.lab = Lab(self.simulation)
-        self.memory: dict[str, Any] = {}  # The settings of a lesson's own controls.
+        self.choices: dict[str, Any] = {}  # The settings of a panel's own controls.
+        self.notice = ""  # What the last control has to report.
+        self._earlier: list[tuple[float, ProviderSetup]] = []  # Until when each setup held.
         self.latest: Transaction | None = None  # The last one that a control sent.
         # The config as the sliders have it, and why the loader refuses it, if it does.
         self._draft: Config | None = None
@@ -38,7 +40,7 @@ class Run:
     def again(self, scenario: Scenario | None = None) -> "Run":
         """Return a run from time 0 with the same settings, on a new chain."""
         run = Run(scenario or self.scenario)
-        run.memory = self.memory
+        run.choices = self.choices
         if scenario is None and self.scenario.providers:
             run.focus(self.provider, self.model)
         return run
@@ -47,6 +49,14 @@ class Run:
         """Choose the provider and the model that the controls act on."""
         self.provider, self._draft, self.refusal = provider, None, ""
         self.model = model or self.setup.config.models[0].model
+
+    @property
+    def scenario(self) -> Scenario:
+        return self.trace.scenario
+
+    @scenario.setter
+    def scenario(self, scenario: Scenario) -> None:
+        self.trace.scenario = scenario
 
     @property
     def trace(self) -> Trace:
@@ -59,6 +69,19 @@ class Run:
     @property
     def config(self) -> Config:
         return self._draft or self.setup.config
+
+    def config_at(self, at: float) -> Config | None:
+        """Return the config that the provider's daemon had at that time, if it has a daemon."""
+        setups = (
+            *(setup for until, setup in self._earlier if at < until),
+            *self.scenario.providers,
+        )
+        return next((setup.config for setup in setups if setup.name == self.provider), None)
+
+    @property
+    def record(self) -> ProviderRecord:
+        """What has happened to the provider so far."""
+        return self.trace.provider(self.provider or None)
 
     @property
     def limits(self) -> Limits:
@@ -80,11 +103,8 @@ class Run:
         self._try(self.config.with_limits(model or self.model, **changes))
 
     def set_backend(self, **changes: Any) -> None:
-        backend = self.backend.replace(**changes)
-        if len(self.setup.config.entries) == 1:
-            self._change_setup(backend=backend, backends={})
-        else:
-            self._change_setup(backends=self.setup.backends | {self.model: backend})
+        setup = self.setup.with_backend(self.model, self.backend.replace(**changes))
+        self._change_setup(backend=setup.backend, backends=setup.backends)
 
     def set_demand(self, index: int, demand: Demand) -> None:
         self.simulation.change_demand(index, demand)
@@ -108,6 +128,7 @@ class Run:
 
     def _change_setup(self, **changes: Any) -> None:
         setup = self.setup.replace(**changes)
+        self._earlier.append((self.lab.now, self.setup))
         providers = [setup if p.name == setup.name else p for p in self.scenario.providers]
         self.scenario = self.scenario.replace(providers=providers)
         self.simulation.change_provider(setup)

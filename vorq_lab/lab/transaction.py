@@ -1,10 +1,10 @@
 """What a single step returns: a receipt that a person can read."""
 
 from dataclasses import dataclass
-from html import escape
 
 from vorq_lab.durations import clock_time
 from vorq_lab.network import Receipt, reverts
+from vorq_lab.views.markup import render
 from vorq_lab.views.page import MARKS, Shown, Tone
 from vorq_lab.views.receipts import call_text, event_text
 
@@ -18,6 +18,7 @@ class Transaction(Shown):
     _receipt: Receipt
     _before: Figures
     _after: Figures
+    stamp: object  # Tells one lab's transactions from another's.
 
     @property
     def events(self) -> list[str]:
@@ -49,17 +50,9 @@ class Transaction(Shown):
         lost = self._after.get("reputation", 0) < self._before.get("reputation", 0)
         tone: Tone = "bad" if self.revert else "warn" if lost else "good"
         where = f"tx {self.tx_hash[:10]}… on the chain" if self.tx_hash else "on the twin"
-        details = "".join(f"<div class='vq-mono'>{escape(line)}</div>" for line in self._details())
-        changes = "".join(
-            f"<span class='vq-change{' vq-faint' * (self._before.get(name) == value)}'>"
-            f"{name} <b>{self._change(name)}</b></span>"
-            for name, value in self._after.items()
-        )
-        return (
-            f"<div class='vq-card vq-{tone}'><header><span class='vq-mark'>{MARKS[tone]}</span>"
-            f"<b>{escape(call_text(self._receipt.op))}</b><span class='vq-faint'>"
-            f"at {clock_time(self._receipt.at)} · {where}</span></header>{details}{changes}</div>"
-        )
+        when, call = f"at {clock_time(self._receipt.at)} · {where}", call_text(self._receipt.op)
+        changes = {name: self._change(name) for name in self._after}
+        return render("transaction", tone, MARKS[tone], call, when, self._details(), changes)
 
     def _details(self) -> list[str]:
         if self.revert:

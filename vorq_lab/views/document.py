@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textwrap import fill
 from typing import Any
 
-from vorq_lab.views.page import MARKS, Table, Tone, card, html_figure, offline_page, prose
+from vorq_lab.views.page import MARKS, Table, Tone, card, html_figure, offline_page, paragraph
 from vorq_lab.views.theme import Figure
 
 WIDTH = 96
@@ -57,4 +57,4 @@ def _html(block: str | Note | Table) -> str:
         return card(block.tone, block.title, block.text)
     if isinstance(block, Table):
         return block._html()
-    return f"<div class='vq-text'>{'<br>'.join(map(prose, block.splitlines()))}</div>"
+    return paragraph(block)

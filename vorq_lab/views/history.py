@@ -24,12 +24,14 @@ _AT = attrgetter("at")
 
 def history(trace: Trace, provider: str, height: int = 190) -> Figure:
     """Draw one provider's reputation, grant and penalties, over the scenario's duration."""
-    record, (start, end) = trace.provider(provider), _span(trace)
-    standings = _thinned(record.standings, start)
+    record, (start, end) = trace.provider(provider), span(trace)
+    standings = thinned(record.standings, start)
     # At this scale the grant meets the reputation line wherever rounding down loses nothing.
     top = max(record.allowance, *(standing.grant for standing in standings))
+    polls = (trace.poll_at(at, provider) for at in (*map(_AT, standings), trace.now))
     data = [
-        _steps(standings, "reputation", trace.now, "reputation", {"color": COLOURS["reputation"]}),
+        _steps(standings, "reputation", trace.now, "reputation", {"color": COLOURS["reputation"]})
+        | {"text": [str(poll or "") for poll in polls], "hoverinfo": "y+name+text"},
         _steps(standings, "grant", trace.now, "grant", {"color": COLOURS["grant"], "dash": "dot"})
         | {"yaxis": "y2"},
         _penalties(record, start),
@@ -44,27 +46,18 @@ def history(trace: Trace, provider: str, height: int = 190) -> Figure:
             yaxis2=_grant_axis(top) | {"overlaying": "y", "side": "right", "showgrid": False},
             shapes=_incidents(record, start, end),
             showlegend=True,
+            hovermode="x",
         ),
     }
 
 
-def reputation_close_up(trace: Trace, provider: str, height: int = 200) -> Figure:
-    """Draw reputation alone, on an axis that shows a drift of a few points."""
-    figure = history(trace, provider, height)
-    reputation, _, penalties = figure["data"]
-    low, high = min(reputation["y"]) // 50 * 50 - 50, max(reputation["y"]) // 50 * 50 + 100
-    figure["layout"]["yaxis"] = {"title": reputation_axis()["title"], "range": [low, high]}
-    del figure["layout"]["yaxis2"]
-    return figure | {"data": [reputation, penalties]}
-
-
 def comparison(trace: Trace, height: int = 320) -> Figure:
     """Draw every provider's reputation, and under it every provider's grant."""
-    start, end = _span(trace)
+    start, end = span(trace)
     records = list(trace.ledger.providers.values())
     data, top = [], 1
     for record, colour, dash in zip(records, cycle(SERIES), cycle(_DASHES), strict=False):
-        standings, name = _thinned(record.standings, start), plot_text(record.name)
+        standings, name = thinned(record.standings, start), plot_text(record.name)
         line = {"color": colour, "dash": dash}
         top = max(top, record.allowance, *(standing.grant for standing in standings))
         data += [
@@ -112,7 +105,7 @@ def shading(start: float, end: float, label: str) -> dict[str, Any]:
     }
 
 
-def _span(trace: Trace) -> tuple[float, float]:
+def span(trace: Trace) -> tuple[float, float]:
     """The stretch of time shown. It slides once a live run outlasts its scenario."""
     end = max(trace.now, trace.scenario.duration)
     return end - trace.scenario.duration, end
@@ -123,12 +116,14 @@ def _grant_axis(top: int) -> dict[str, Any]:
     return {"title": title, "range": [0, top * HEADROOM], "tick0": 0, "dtick": ceil(top / 4)}
 
 
-def _thinned(standings: Sequence[Standing], start: float) -> Sequence[Standing]:
+def thinned(
+    standings: Sequence[Standing], start: float, most: int = MOST_POINTS
+) -> Sequence[Standing]:
     """Return the standings from `start` on. Where they are too many, keep the peaks and dips."""
     shown = standings[max(0, bisect_right(standings, start, key=_AT) - 1) :]
-    if len(shown) <= MOST_POINTS:
+    if len(shown) <= most:
         return shown
-    size, reputation = ceil(2 * len(shown) / MOST_POINTS), attrgetter("reputation")
+    size, reputation = ceil(2 * len(shown) / most), attrgetter("reputation")
     kept = [shown[0]]
     for i in range(1, len(shown), size):
         run = shown[i : i + size]

@@ -1,12 +1,11 @@
 """HTML building blocks, and a whole page that opens offline. Every cell of text is escaped."""
 
-import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from html import escape
 from typing import Any, Literal
 
+from vorq_lab.views.markup import render
 from vorq_lab.views.theme import CSS
 
 Tone = Literal["good", "bad", "warn", "info"]
@@ -28,29 +27,58 @@ class Shown(ABC):
 
 
 def styled(html: str) -> str:
-    return f"<style>{CSS}</style><div class='vq'>{html}</div>"
-
-
-def prose(text: str) -> str:
-    """Escape a text, and set what it has in backticks as code."""
-    return re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text))
+    return render("styled", CSS, html)
 
 
 def card(tone: Tone, title: str, text: str = "") -> str:
-    return (
-        f"<div class='vq-card vq-{tone}'><span class='vq-mark'>{MARKS[tone]}</span> "
-        f"<b>{prose(title)}</b> {prose(text)}</div>"
-    )
+    return render("card", tone, MARKS[tone], title, text)
+
+
+def paragraph(text: str) -> str:
+    return render("text", text.splitlines())
 
 
 def html_table(
     header: Sequence[object], rows: Iterable[Sequence[object]], *, align_left: bool = False
 ) -> str:
-    def row(tag: str, cells: Sequence[object]) -> str:
-        return f"<tr>{''.join(f'<{tag}>{escape(str(cell))}</{tag}>' for cell in cells)}</tr>"
+    return render("table", header, rows, "", align_left)
 
-    body = "".join(row("td", cells) for cells in rows)
-    return f"<table class='vq-table{' vq-prose' * align_left}'>{row('th', header)}{body}</table>"
+
+@dataclass(frozen=True, repr=False)
+class Aside(Shown):
+    text: str
+
+    def __repr__(self) -> str:
+        return self.text
+
+    def _html(self) -> str:
+        return card("info", "", self.text)
+
+
+@dataclass(frozen=True, repr=False)
+class Lines(Shown):
+    """Lines of a log, or of a /metrics page."""
+
+    lines: Sequence[str]
+
+    def __repr__(self) -> str:
+        return "\n".join(self.lines)
+
+    def _html(self) -> str:
+        return render("lines", self.lines)
+
+
+@dataclass(frozen=True, repr=False)
+class Numbers(Shown):
+    """A row of large numbers, each under its name."""
+
+    figures: Mapping[str, object]
+
+    def __repr__(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in self.figures.items())
+
+    def _html(self) -> str:
+        return render("stats", self.figures)
 
 
 @dataclass(frozen=True, repr=False)
@@ -68,8 +96,7 @@ class Table(Shown):
         return "\n".join([*map(str.rstrip, text), self.caption]).rstrip()
 
     def _html(self) -> str:
-        caption = f"<div class='vq-faint'>{prose(self.caption)}</div>"
-        return html_table(self.header, self.rows, align_left=self.align_left) + caption
+        return render("table", self.header, self.rows, self.caption, self.align_left)
 
 
 def html_figure(figure: Any) -> str:
@@ -84,9 +111,4 @@ def offline_page(title: str, parts: Iterable[str]) -> str:
     """Return a page of HTML `parts` that carries its own styles and its own plotly.js."""
     from plotly.offline import get_plotlyjs
 
-    return (
-        "<!doctype html><html lang='en'><meta charset='utf-8'>"
-        "<meta name='viewport' content='width=device-width'>"
-        f"<title>{escape(title)}</title><style>{CSS}</style><script>{get_plotlyjs()}</script>"
-        f"<body class='vq vq-page'><h1>{escape(title)}</h1>{''.join(parts)}</body></html>"
-    )
+    return render("page", title, CSS, get_plotlyjs(), parts)

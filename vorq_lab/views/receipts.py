@@ -43,7 +43,7 @@ def result_text(receipt: Receipt) -> str:
     for event in receipt.events:
         if isinstance(event, events.ReputationChanged):
             return f"reputation {event.milli}"
-    return "free" if isinstance(receipt.op, ops.Fail) else ""
+    return "a free fail" if isinstance(receipt.op, ops.Fail) else ""
 
 
 def _arguments(given: dict[str, object]) -> str:

@@ -1,103 +1,156 @@
-"""Controls, declared as data.
+"""Controls, declared as data. A control keeps no value: it reads and writes its subject's."""
 
-A widget's callback may come on another thread, so it only records a wish. The panel's loop acts.
-"""
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from html import escape
-from typing import Any, Protocol
+from vorq_lab.errors import InputError
+from vorq_lab.widgets.units import WHOLE, Unit
 
-import ipywidgets as widgets
-
-from vorq_lab.lab.run import Run
-
-Action = Callable[[Run], object]
+S = TypeVar("S")  # The subject: in a panel, its run.
+Json = dict[str, Any]
 
 
-class Wish(Protocol):
-    def __call__(self, key: str, action: Action, *, replay: bool = False) -> None:
-        """Ask for `action`, in place of any that still waits under `key`."""
-
-
-class Control(Protocol):
-    def build(self, run: Run, wish: Wish) -> Any:
-        """Return a widget that shows the run's current setting."""
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-
-    def build(self, run: Run, wish: Wish) -> Any:
-        return widgets.HTML(escape(self.text)).add_class("vq-heading")
-
-
-@dataclass(frozen=True)
-class Slider:
-    label: str
-    values: Sequence[Any]
-    read: Callable[[Run], Any]
-    write: Callable[[Run, Any], object]
-    hint: str = ""
-    show: Callable[[Any], str] = str
+class Control(Generic[S]):
+    label: str = ""  # Unique among a widget's controls.
     replay: bool = False  # Whether a change starts the run over.
 
-    def build(self, run: Run, wish: Wish) -> Any:
-        widget = slider(self.label, self.values, self.read(run), self.show)
-        widget.tooltip, widget.continuous_update = self.hint, not self.replay
-        widget.observe(
-            lambda change: wish(
-                self.label, lambda run: self.write(run, change.new), replay=self.replay
-            ),
-            "value",
-        )
-        return widget
+    def leaves(self, subject: S) -> Iterator["Control[S]"]:
+        """Yield the plain controls that this one stands for, as things are now."""
+        yield self
+
+    def describe(self, subject: S) -> Json:
+        raise NotImplementedError
+
+    def apply(self, subject: S, value: Any) -> object:
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)
-class Switch:
-    label: str
-    read: Callable[[Run], bool]
-    write: Callable[[Run, bool], object]
+class Heading(Control[Any]):
+    """Starts a group of controls."""
 
-    def build(self, run: Run, wish: Wish) -> Any:
-        widget = widgets.Checkbox(self.read(run), description=self.label, indent=False)
-        widget.observe(
-            lambda change: wish(self.label, lambda run: self.write(run, change.new)), "value"
-        )
-        return widget
+    text: str
+
+    def describe(self, subject: object) -> Json:
+        return {"kind": "heading", "label": self.text}
 
 
 @dataclass(frozen=True)
-class Button:
-    label: str
-    action: Action
+class Remark(Control[Any]):
+    text: str
+    warning: bool = False
+
+    def describe(self, subject: object) -> Json:
+        return {"kind": "remark", "label": "", "text": self.text, "warning": self.warning}
+
+
+@dataclass(frozen=True)
+class Slider(Control[S]):
+    """It stops at `values`. The box beside it takes any number in their range, or up to `most`."""
+
+    label: str = field()
+    values: Sequence[float]
+    read: Callable[[S], Any]
+    write: Callable[[S, Any], object]
     hint: str = ""
+    unit: Unit = WHOLE
+    words: Mapping[str, float] = field(default_factory=dict)  # Such as {"unset": 0}.
+    most: float = 0
+    replay: bool = False
 
-    def build(self, run: Run, wish: Wish) -> Any:
-        # Each click is a wish of its own: two quick clicks must claim two jobs.
-        return button(self.label, lambda: wish("", self.action), self.hint)
+    def describe(self, subject: S) -> Json:
+        value = self.read(subject)
+        at = next((i for i, stop in enumerate(self.values) if stop >= value), len(self.values) - 1)
+        return {
+            **{"kind": "slider", "label": self.label, "hint": self.hint, "replay": self.replay},
+            **{"stops": [*map(self._show, self.values)], "at": at, "text": self._show(value)},
+        }
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, self._parse(str(value).strip().lower()))
+
+    def _show(self, value: float) -> str:
+        words = (word for word, meaning in self.words.items() if meaning == value)
+        return next(words, None) or self.unit.show(value)
+
+    def _parse(self, text: str) -> float:
+        if text in self.words:
+            return self.words[text]
+        numbers = [value for value in self.values if value not in self.words.values()]
+        least, most = min(numbers), max(*numbers, self.most)
+        least = min(least, 1) if self.most else least
+        try:
+            if least <= (value := self.unit.parse(text)) <= most or value in self.words.values():
+                return value
+        except InputError:
+            pass
+        span = f"from {self.unit.show(least)} to {self.unit.show(most)}"
+        others = "".join(f", or “{word}”" for word in self.words)
+        raise InputError(f"`{self.label}` takes {self.unit.example}, {span}{others}.")
 
 
 @dataclass(frozen=True)
-class Row:
-    controls: Sequence[Control]
+class Switch(Control[S]):
+    label: str = field()
+    read: Callable[[S], bool]
+    write: Callable[[S, bool], object]
 
-    def build(self, run: Run, wish: Wish) -> Any:
-        return widgets.HBox([control.build(run, wish) for control in self.controls])
+    def describe(self, subject: S) -> Json:
+        return {"kind": "switch", "label": self.label, "on": self.read(subject)}
 
-
-def slider(label: str, values: Sequence[Any], value: Any, show: Callable[[Any], str] = str) -> Any:
-    """Return a slider over `values`, with `value` among them even if a file chose another."""
-    if isinstance(values, range) and value in values and show is str:
-        return widgets.IntSlider(value, values[0], values[-1], values.step, description=label)
-    choices = sorted({*values, value})
-    options = [(show(choice), choice) for choice in choices]
-    return widgets.SelectionSlider(options=options, index=choices.index(value), description=label)
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, bool(value))
 
 
-def button(label: str, on_click: Callable[[], object], hint: str = "") -> Any:
-    widget = widgets.Button(description=label, tooltip=hint)
-    widget.on_click(lambda _: on_click())
-    return widget
+@dataclass(frozen=True)
+class Button(Control[S]):
+    label: str = field()
+    action: Callable[[S], object]
+    hint: str = ""
+    enabled: bool = True
+    replay: bool = False
+
+    def describe(self, subject: S) -> Json:
+        return {"kind": "button", "label": self.label, "hint": self.hint, "enabled": self.enabled}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.action(subject)
+
+
+@dataclass(frozen=True)
+class Text(Control[S]):
+    """A line of text, with `options` on offer. If `only` is set, it is a menu of them."""
+
+    label: str = field()
+    options: Sequence[str]
+    read: Callable[[S], str]
+    write: Callable[[S, str], object]
+    only: bool = False
+
+    def describe(self, subject: S) -> Json:
+        shown = {"label": self.label, "options": list(self.options), "text": self.read(subject)}
+        return shown | {"kind": "menu" if self.only else "text"}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, str(value))
+
+
+@dataclass(frozen=True)
+class Row(Control[S]):
+    controls: Sequence[Control[S]]
+
+    def leaves(self, subject: S) -> Iterator[Control[S]]:
+        for control in self.controls:
+            yield from control.leaves(subject)
+
+
+def describe(controls: Sequence[Control[S]], subject: S) -> list[Json]:
+    return [leaf.describe(subject) for leaf in Row(controls).leaves(subject)]
+
+
+def find(controls: Sequence[Control[S]], subject: S, label: str) -> Control[S]:
+    for leaf in Row(controls).leaves(subject):
+        if leaf.label == label:
+            return leaf
+    raise InputError(f"There is no control called “{label}” any more.")

@@ -1,72 +1,75 @@
 """The controls that the sandbox and the lessons share."""
 
+from collections.abc import Iterator
 from math import inf
 from typing import Any
 
-import ipywidgets as widgets
-
 from vorq_lab import rules
-from vorq_lab.durations import exact, spoken
+from vorq_lab.durations import spoken
 from vorq_lab.lab.run import Run
-from vorq_lab.scenario.model import Batch, Crash, Disturbance, Steady, Unlimited
-from vorq_lab.widgets.controls import Button, Slider, Wish, button, slider
+from vorq_lab.scenario.model import Batch, Crash, Disturbance, Steady, Stop, Unlimited
+from vorq_lab.widgets import units
+from vorq_lab.widgets.controls import Button, Control, Slider
+from vorq_lab.widgets.window_knobs import WindowsKnob as WindowsKnob
 
 # Every value where one slot matters, and then ever larger steps.
-COUNTS = (*range(1, 13), 16, 20, 30, 40, 60, 80, 100, 120, 140, 160, 200, 300, 400, 500, 700, 1000)
-LENGTHS = (10, 60, 300, 600, 1800, 3600, 6 * 3600, 12 * 3600, 86_400)
-MOST_WINDOWS = 3
+COUNTS = (*range(1, 13), 16, 20, 24, 32, 40, 50, 64, 80, 100, 140, 200, 240, 300, 400, 700, 1000)
+MOST_TYPED = 5000  # Slots or orders. A live run of more would keep the page waiting.
 OUTAGE_LASTS, RESTART_LASTS = 20 * 60, 30
+DOCKERS_STOP_TIMEOUT = 10
+_SHARED_KEYS = Unlimited.model_fields.keys() & Steady.model_fields.keys() - {"kind"}
+_UNSET = {"unset": 0}
 
-
-def _or_unset(value: float) -> str:
-    """A slider cannot hold None, so 0 stands for a key that is left out."""
-    return f"{value:g}" if value else "unset"
-
-
-REPUTATION = Slider(
+REPUTATION = Slider[Run](
     "reputation",
     range(rules.MIN_REPUTATION, rules.MAX_REPUTATION + 1, 10),
-    lambda run: run.setup.reputation,
+    lambda run: run.record.reputation,
     lambda run, value: run.curate(reputation=value),
-    "Curation overwrites the reputation with this. Jobs then move it on from there.",
+    "It moves as jobs end. Drag it, and curation overwrites it.",
 )
-CEILING = Slider(
+CEILING = Slider[Run](
     "ceiling",
     (0, *COUNTS),
-    lambda run: run.setup.ceiling,
+    lambda run: run.record.ceiling,
     lambda run, value: run.curate(ceiling=value),
     "The most slots that curation lets this provider request.",
+    most=MOST_TYPED,
 )
-CAPACITY = Slider(
+CAPACITY = Slider[Run](
     "capacity",
     (0, *COUNTS),
     lambda run: run.config.stated_capacity or 0,
     lambda run, value: run.set_capacity(value or None),
     "The slots that vorqd requests. Unset, it is what the entries may hold.",
-    _or_unset,
+    words=_UNSET,
+    most=MOST_TYPED,
 )
-CONCURRENCY = Slider(
+CONCURRENCY = Slider[Run](
     "concurrency",
-    (0, *COUNTS[:16]),
+    (0, *COUNTS[:19]),
     lambda run: run.limits.concurrency or 0,
     lambda run, value: run.set_limits(concurrency=value or None),
     "How many jobs vorqd sends to the backend at once.",
-    _or_unset,
+    words=_UNSET,
+    most=MOST_TYPED,
 )
-RETRIES = Slider(
+RETRIES = Slider[Run](
     "retries",
     range(7),
     lambda run: run.limits.retries,
     lambda run, value: run.set_limits(retries=value),
     "How often vorqd tries a job again after an error.",
+    most=100,
 )
-TIMEOUT = Slider(
+TIMEOUT = Slider[Run](
     "timeout_s",
-    (0, 60, 120, 180, 240, 300, 600, 1200),
+    (0, 60, 120, 180, 240, 280, 300, 600, 1200),
     lambda run: run.limits.timeout_s or 0,
     lambda run, value: run.set_limits(timeout_s=value or None),
     "How long vorqd waits for one attempt.",
-    _or_unset,
+    units.SECONDS,
+    words=_UNSET,
+    most=86_400,
 )
 
 
@@ -76,111 +79,65 @@ def _set_job_time(run: Run, seconds: float) -> None:
     run.set_backend(job_time=seconds, p95=p95, samples=())
 
 
-JOB_TIME = Slider(
+JOB_TIME = Slider[Run](
     "job time",
     (5, 10, 20, 30, 45, 60, 90, 120, 180, 240, 300, 420, 600, 1200, 1800, 3600),
     lambda run: run.backend.mean,
     _set_job_time,
     "The mean time of one job on a backend that is not overloaded.",
-    spoken,
+    units.DURATION,
+    most=86_400,
 )
-ERROR_RATE = Slider(
+ERROR_RATE = Slider[Run](
     "error rate",
     (0, 0.01, 0.02, 0.05, 0.08, 0.11, 0.15, 0.2, 0.3, 0.5, 0.75, 1),
     lambda run: run.backend.error_rate,
     lambda run, value: run.set_backend(error_rate=value),
     "The share of attempts that the backend answers with an error.",
-    lambda share: f"{share:.0%}",
+    units.PERCENT,
 )
 
 
-def _demand_index(run: Run) -> int | None:
-    """Find the first demand for the model that has a rate to set."""
-    for i, demand in enumerate(run.scenario.demand):
-        if demand.model == run.model and isinstance(demand, Steady | Unlimited | Batch):
-            return i
-    return None
+class DemandKnob(Control[Run]):
+    """Orders per hour, or the size of a batch, whichever the model's first demand has."""
+
+    def leaves(self, run: Run) -> Iterator[Control[Run]]:
+        for i, demand in enumerate(run.scenario.demand):
+            if demand.model == run.model and isinstance(demand, Steady | Unlimited | Batch):
+                yield _batch_size(i, demand) if isinstance(demand, Batch) else _rate(i, demand)
+                return
 
 
-class DemandKnob:
-    """Orders per hour, or the size of a batch, whichever the scenario has."""
+def _batch_size(index: int, demand: Batch) -> Slider[Run]:
+    return Slider(
+        "batch size",
+        COUNTS,
+        lambda _: demand.orders,
+        lambda run, orders: run.set_demand(index, demand.replace(orders=orders)),
+        "How many orders arrive at once. A change starts the run over.",
+        most=MOST_TYPED,
+        replay=True,
+    )
 
-    def build(self, run: Run, wish: Wish) -> Any:
-        if (index := _demand_index(run)) is None:
-            return widgets.Box()
-        demand = run.scenario.demand[index]
-        if isinstance(demand, Batch):
-            return Slider(
-                "batch size",
-                COUNTS,
-                lambda _: demand.orders,
-                lambda run, orders: run.set_demand(index, demand.replace(orders=orders)),
-                "How many orders arrive at once. A change starts the run over.",
-                replay=True,
-            ).build(run, wish)
-        shared = {key: getattr(demand, key) for key in Unlimited.model_fields if key != "kind"}
+
+def _rate(index: int, demand: Steady | Unlimited) -> Slider[Run]:
+    def write(run: Run, rate: float) -> None:
+        shared = {key: getattr(demand, key) for key in _SHARED_KEYS}
         rated = demand if isinstance(demand, Steady) else Steady(per_hour=0, **shared)
+        run.set_demand(index, Unlimited(**shared) if rate == inf else rated.replace(per_hour=rate))
 
-        def write(run: Run, rate: float) -> None:
-            changed = Unlimited(**shared) if rate == inf else rated.replace(per_hour=rate)
-            run.set_demand(index, changed)
-
-        return Slider(
-            "orders/hour",
-            (0, 10, 20, 40, 60, 100, 150, 200, 300, 500, 1000, inf),
-            lambda _: getattr(demand, "per_hour", inf),
-            write,
-            "How many orders clients post.",
-            lambda rate: "no end" if rate == inf else f"{rate:g}",
-        ).build(run, wish)
+    return Slider(
+        "orders/hour",
+        (0, 10, 20, 40, 60, 100, 150, 200, 300, 500, 1000, inf),
+        lambda _: getattr(demand, "per_hour", inf),
+        write,
+        "How many orders clients post.",
+        words={"no end": inf},
+        most=MOST_TYPED,
+    )
 
 
-class WindowsKnob:
-    """The `rate_limit` windows: a length and a count for each, and buttons to add and remove."""
-
-    def build(self, run: Run, wish: Wish) -> Any:
-        rows: list[tuple[Any, Any, Any]] = []
-        box = widgets.VBox()
-
-        def changed(_: object = None) -> None:
-            # Of two rows with one length the later counts, as it does in a vorqd.yaml.
-            windows = {exact(length.value): count.value for length, count, _ in rows}
-            wish("rate_limit", lambda run: run.set_limits(rate_limit=windows))
-
-        def lay_out() -> None:
-            add.disabled, remove.disabled = len(rows) >= MOST_WINDOWS, not rows
-            box.children = [*(row for _, _, row in rows), buttons]
-
-        def append(seconds: int, starts: int) -> None:
-            length = slider(f"window {len(rows) + 1}", LENGTHS, seconds, exact)
-            count = slider("↳ count", COUNTS, starts)
-            length.tooltip, count.tooltip = "Its length.", "The attempts that may start in it."
-            for widget in (length, count):
-                widget.observe(changed, "value")
-            rows.append((length, count, widgets.VBox([length, count])))
-
-        def add_window() -> None:
-            taken = {length.value for length, _, _ in rows}
-            offers = ((60, 10), (3600, 120), (86_400, 1000))
-            append(*next(offer for offer in offers if offer[0] not in taken))
-            lay_out()
-            changed()
-
-        def remove_window() -> None:
-            rows.pop()
-            lay_out()
-            changed()
-
-        add = button("Add window", add_window, "Add a rate_limit window.")
-        remove = button("Remove window", remove_window, "Remove the last window.")
-        buttons = widgets.HBox([add, remove])
-        for seconds, starts in run.limits.windows.items():
-            append(seconds, starts)
-        lay_out()
-        return box
-
-
-def _disturb(kind: Any) -> Button:
+def _disturb(kind: Any) -> Button[Run]:
     return Button(
         kind.capitalize(),
         lambda run: run.simulation.strike(
@@ -192,8 +149,31 @@ def _disturb(kind: Any) -> Button:
 
 
 OUTAGE, HANG = _disturb("outage"), _disturb("hang")
-RESTART = Button(
-    "Restart vorqd",
+RESTART = Button[Run](
+    "Crash vorqd",
     lambda run: run.simulation.strike(Crash(provider=run.provider, lasts=RESTART_LASTS)),
-    f"The daemon goes down, and is back in {spoken(RESTART_LASTS)}.",
+    f"The daemon dies at once, and is back in {spoken(RESTART_LASTS)}.",
+)
+STOP_TIMEOUT = Slider[Run](
+    "stop timeout",
+    (1, 10, 30, 60, 90, 120, 300, 600, 1800, 3600, inf),
+    lambda run: run.choices.get("stop timeout", DOCKERS_STOP_TIMEOUT),
+    lambda run, seconds: run.choices.update({"stop timeout": seconds}),
+    "How long after SIGTERM the daemon is killed. Docker waits 10s.",
+    units.DURATION,
+    words={"never": inf},
+    most=86_400,
+)
+
+
+def _send_sigterm(run: Run) -> None:
+    wait = None if (timeout := STOP_TIMEOUT.read(run)) == inf else timeout
+    run.simulation.strike(Stop(provider=run.provider, lasts=RESTART_LASTS, kill_after=wait))
+
+
+STOP = Button[Run](
+    "Send SIGTERM",
+    _send_sigterm,
+    "vorqd claims no more and finishes its jobs, unless the stop timeout kills it first. A new "
+    f"daemon starts once it has gone, and no sooner than {spoken(RESTART_LASTS)} from now.",
 )

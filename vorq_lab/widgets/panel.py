@@ -1,11 +1,11 @@
-"""A live panel: a toolbar, controls on the left, and the run on the right."""
+"""A live panel: the stage, its history, a few goals, and the controls."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from math import inf
 from time import monotonic
-from typing import Any
 
-import ipywidgets as widgets
 from IPython.core.getipython import get_ipython
 
 from vorq_lab.daemon.config import Config
@@ -15,63 +15,73 @@ from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.views.page import card
-from vorq_lab.widgets.controls import Action, Control, button
-from vorq_lab.widgets.parts import Part
+from vorq_lab.views.chart import chart, moment
+from vorq_lab.views.feed import feed, is_news
+from vorq_lab.views.page import Shown, card, paragraph
+from vorq_lab.views.stage import frame
+from vorq_lab.widgets.base import Json, ShownAsWidget, Widget, script
+from vorq_lab.widgets.controls import Control, describe, find
 from vorq_lab.widgets.player import Player
-from vorq_lab.widgets.screen import Drawn, Screen
-from vorq_lab.widgets.shown import ShownAsWidget
 
 SPEEDS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600)  # Simulated seconds in a real one.
-STEP_S = 30
 WORK_S = 0.06  # The most that one frame simulates for. Past it the run slows, and not the sliders.
 SLICES = 8
+STEPS = (1,) * 300 + (5,) * 660  # How Step feels its way to the next event, for up to an hour.
+
+Readout = Callable[[Run], str | Shown | None]  # A sentence or a table, under the stage.
 
 _open: dict[str, "Panel"] = {}  # By the cell that made each.
 
 
+@dataclass(frozen=True)
+class Goal:
+    """Something to try. It is ticked off once `reached` is true of the run, and stays so."""
+
+    text: str
+    reached: Callable[[Run], object]
+
+
+class _PanelWidget(Widget):
+    _esm = script("panel.js")
+
+
 class Panel(ShownAsWidget):
-    """Plays a scenario on a chain of its own, for as long as it is in view."""
+    """Plays a scenario on a network of its own, for as long as it is in view."""
 
     def __init__(
         self,
         scenario: Scenario,
-        controls: Sequence[Control],
-        parts: Sequence[Part],
+        controls: Sequence[Control[Run]] = (),
         *,
+        goals: Sequence[Goal] = (),
+        readouts: Sequence[Readout] = (),
         speed: int | None = 60,
-        tools: Sequence[Control] = (),
-        prepare: Action = lambda run: None,
+        prepare: Callable[[Run], object] = lambda run: None,
         endless: bool = False,
+        gates: bool = False,
     ) -> None:
-        """With no `speed`, time stands still. `prepare` sets the stage on each new chain."""
-        self._controls, self._parts, self._tools = controls, parts, tools
-        self._prepare, self._endless, self._timed = prepare, endless, speed is not None
-        self._notice, self._drawn = "", list[Drawn]()
+        """With no `speed`, time stands still. `prepare` is called at the start of each run."""
+        self._controls, self._goals, self._readouts = controls, goals, readouts
+        self._prepare, self._endless, self._gates, self._speed = prepare, endless, gates, speed
+        self._reached: set[Goal] = set()
+        self._notice, self._closed = "", False
         self._failure: Exception | None = None
         self._replay = self._changed = False
+        self._past: float | None = None  # The moment on show, if the reader has scrubbed back.
+        self._hovered: float | None = None
+        self._job: str | None = None
+        self._frames = self._painted = self._answered = 0
         self._run = self._begin(Run(scenario))
 
         cell = (_current_cell() or scenario.name) if controls else "replay"
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self
-        self._player = Player(self._frame, lambda: self._screen.unpainted, self._refuse, self._fail)
-        self._screen: Screen = Screen(self._player.nudge)
-        self._play = button("", lambda: self._player.wish(self._toggle))
-        self._play.layout.width = "64px"
-        self._speed = widgets.Dropdown(
-            options=[(f"speed ×{n}", n) for n in SPEEDS],
-            value=speed or 1,
-            tooltip="Simulated seconds in a real one.",
-            layout={"width": "118px"},
+        self._widget = _PanelWidget(self._receive)
+        self._player = Player(
+            self._frame, lambda: self._frames - self._painted, self._refuse, self._fail
         )
-        self._toolbar = widgets.HBox().add_class("vq-toolbar")
-        self._sidebar = widgets.VBox().add_class("vq-controls")
-        self._widget = widgets.VBox([self._toolbar, widgets.HBox([self._sidebar, self._screen])])
-        self._widget.add_class("vq").add_class("vq-panel")
-        self._lay_out()
-        self._set_playing(self._timed)
+        self._player.playing = speed is not None
         self._frame(0)
 
     @property
@@ -91,7 +101,7 @@ class Panel(ShownAsWidget):
 
     def advance(self, duration: str) -> None:
         """Skip ahead by a duration such as "1h", and draw the result."""
-        self._player.grant_wishes()
+        self._player.apply_changes()
         self._frame(0)
         self.lab.advance(duration)
         self._frame(0)
@@ -100,12 +110,14 @@ class Panel(ShownAsWidget):
         """Stop the run and its chain."""
         self._player.stop()
         self._run.lab.close()
-        self._toolbar.children = self._sidebar.children = ()
-        self._screen.draw([card("info", "This run has stopped.", "Run its cell to start again.")])
+        self._closed = True
+        stopped = card("info", "This run has stopped.", "Run its cell to start again.")
+        self._widget.state = self._widget.state | {"closed": True, "notice": stopped}
 
     def __repr__(self) -> str:
         trace = self._run.trace
-        lines = [f"Live panel '{self.scenario.name}', on the chain at {clock_time(trace.now)}."]
+        when = clock_time(trace.now)
+        lines = [f"Live panel '{self.scenario.name}', on the {trace.engine} at {when}."]
         for record in trace.ledger.providers.values():
             polls = "".join(f"; {polls[-1]}" for polls in record.polls.values())
             lines.append(
@@ -116,113 +128,154 @@ class Panel(ShownAsWidget):
     def _begin(self, run: Run) -> Run:
         run.simulation.run_until(0.5)  # Past the first sweep, so that there is a poll to show.
         self._prepare(run)
-        run.provider = run.provider or run.trace.provider().name
+        run.provider = run.record.name
         return run
 
-    def _lay_out(self) -> None:
-        def built(controls: Sequence[Control]) -> list[Any]:
-            return [control.build(self._run, self._wish) for control in controls]
+    def _receive(self, request: Json) -> None:
+        if request["do"] == "painted":
+            self._painted = request["value"]
+            self._player.nudge()
+        else:
+            # Of a drag, only the latest value matters. Each click counts.
+            key = f"{request['do']} {request.get('label')}" if "value" in request else ""
+            self._player.queue(partial(self._handle, request), key)
 
-        step = button("Step", lambda: self._player.wish(self._step), f"Play {STEP_S} seconds.")
-        reset = button("Reset", lambda: self._player.wish(self._reset), "Start over, as now set.")
-        transport = [self._play, step, reset, self._speed] if self._timed else [reset]
-        self._toolbar.children = [*transport, *built(self._tools)]
-        self._sidebar.children = built(self._controls)
-        self._sidebar.layout.display = None if self._controls else "none"
+    def _handle(self, request: Json) -> None:
+        self._answered = max(self._answered, request.get("serial", 0))
+        value = request.get("value")
+        match request["do"]:
+            case "set":
+                self._set(request["label"], value)
+            case "play" if self._past is None and self._run.lab.now >= self._end():
+                self._swap(self._run.again())
+            case "play":
+                self._past, self._player.playing = None, not self._player.playing
+            case "step":
+                self._step()
+            case "reset":
+                self._swap(self._run.again())
+            case "speed" if value in SPEEDS:
+                self._speed = value
+            case "scrub":
+                self._player.playing = False
+                self._past = value if value is not None and value < self._run.lab.now else None
+            case "hover":
+                self._hovered = value
+            case "pick":
+                self._job = value
 
-    def _wish(self, key: str, action: Action, *, replay: bool = False) -> None:
-        def act() -> None:
-            if not self._failure:
-                self._notice = ""
-            self._take(action(self._run))
-            self._replay |= replay
-            self._changed = True
-
-        self._player.wish(act, key)
-
-    def _take(self, result: object) -> None:
-        """An action may answer with a run to show, a transaction or a notice."""
+    def _set(self, label: str, value: object) -> None:
+        if self._failure:
+            return
+        self._notice, self._run.notice, self._past = "", "", None
+        control = find(self._controls, self._run, label)
+        result = control.apply(self._run, value)
         if isinstance(result, Run):
             self._swap(result)
-            self._lay_out()
         elif isinstance(result, Transaction):
             self._run.latest = result
-        elif isinstance(result, str):
-            self._notice = card("good", result)
+        self._replay |= control.replay and not self._run.refusal
+        self._changed = True
 
     def _swap(self, run: Run) -> None:
-        if run is not self._run:
-            self._run.lab.close()
-            self._run = self._begin(run)
-            self._notice, self._failure = "", None
-            self._set_playing(self._timed)
-
-    def _reset(self) -> None:
-        self._take(self._run.again())
-
-    def _toggle(self) -> None:
-        if self._run.lab.now >= self._end():
-            self._reset()
-        else:
-            self._set_playing(not self._player.playing)
+        self._run.lab.close()
+        self._run = self._begin(run)
+        self._notice, self._failure, self._past, self._job = "", None, None, None
+        self._player.playing = self._speed is not None
 
     def _step(self) -> None:
-        self._set_playing(False)
-        self._run.simulation.run_until(self._run.lab.now + STEP_S)
-
-    def _set_playing(self, playing: bool) -> None:
-        self._player.playing = playing
-        over = self._run.lab.now >= self._end()
-        self._play.description = "Pause" if playing else "Replay" if over else "Play"
+        """Go on to the next event: in the trace if the reader is looking back, else in the run."""
+        self._player.playing = False
+        simulation, events = self._run.simulation, self._run.trace.events
+        if (past := self._past) is not None:
+            self._past = next((e.at for e in events if e.at > past and is_news(e)), None)
+            return
+        for seconds in STEPS:
+            known = len(events)
+            simulation.run_until(min(simulation.clock.now + seconds, self._end()))
+            if any(map(is_news, events[known:])) or simulation.clock.now >= self._end():
+                return
 
     def _end(self) -> float:
         return inf if self._endless else self.scenario.duration
 
     def _frame(self, elapsed: float) -> None:
+        if self._closed:
+            return
         if self._replay:
             self._replay = False
-            self._swap(self._run.again())  # The controls stay, since one is in the reader's hand.
+            self._swap(self._run.again())
+        shown = self._widget.state
         if not self._failure:
-            self._pass_time(elapsed * self._speed.value * self._player.playing)
-            self._drawn = [part(self._run) for part in self._parts]
-        self._draw()
+            self._pass_time(elapsed * (self._speed or 0) * self._player.playing)
+            shown = self._picture()
+        self._draw(shown)
 
     def _pass_time(self, seconds: float) -> None:
         simulation, began = self._run.simulation, monotonic()
         start = simulation.clock.now
-        if self._changed and self._timed:
+        if self._changed and self._speed and (config := self._run.config_at(start)):
             # Even when paused, go on to the next sweep, where the daemon sees the change.
-            simulation.run_until(start + self._run.setup.config.poll_interval_s)
+            simulation.run_until(start + config.poll_interval_s)
         self._changed = False
         for part in range(1, SLICES + 1):
             simulation.run_until(min(start + seconds * part / SLICES, self._end()))
             if not seconds or monotonic() - began > WORK_S:
                 break
         if simulation.clock.now >= self._end():
-            self._set_playing(False)
+            self._player.playing = False
 
-    def _draw(self) -> None:
-        refusal = self._run.refusal and card(
-            "warn",
-            "vorqd would refuse this config:",
-            f"{self._run.refusal} The run keeps its last good one.",
-        )
-        self._screen.draw([self._notice + refusal, *self._drawn])
+    def _picture(self) -> Json:
+        run, trace = self._run, self._run.trace
+        at = trace.now if self._past is None else self._past
+        self._reached |= {g for g in self._goals if g not in self._reached and g.reached(run)}
+        # A readout speaks of now, so it would contradict a picture of the past.
+        said = [readout(run) for readout in self._readouts if self._past is None]
+        return {
+            "stage": frame(trace, run.provider, at, job=self._job, config=run.config_at(at)),
+            "gates": self._gates,
+            "readouts": [paragraph(r) if isinstance(r, str) else r._html() for r in said if r],
+            "goals": [{"text": g.text, "reached": g in self._reached} for g in self._goals],
+            "controls": describe(self._controls, run),
+            "chart": self._speed and chart(trace, run.provider),
+            "moment": "" if self._hovered is None else moment(trace, run.provider, self._hovered),
+            "feed": feed(trace, at) if self._speed else [],
+        }
+
+    def _draw(self, picture: Json) -> None:
+        run, notices = self._run, [self._notice]
+        if run.notice:
+            notices.append(card("good", "", run.notice))
+        if run.refusal:
+            kept = f"{run.refusal} The run keeps its last good one."
+            notices.append(card("warn", "vorqd would refuse this config:", kept))
+        over = self._past is None and run.lab.now >= self._end()
+        self._frames += 1
+        self._widget.state = picture | {
+            "frame": self._frames,
+            "answered": self._answered,
+            "notice": "".join(notices),
+            "play": "Pause" if self._player.playing else "Replay" if over else "Play",
+            "speed": self._speed,
+            "speeds": sorted({*SPEEDS, self._speed or 1}),
+            "past": self._past is not None,
+        }
 
     def _refuse(self, error: InputError) -> None:
         self._notice = card("warn", "", str(error))
 
     def _fail(self, error: Exception) -> None:
         said = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
-        self._notice, self._failure = card("bad", "The run has stopped.", said), error
-        self._set_playing(False)
-        self._draw()
+        self._notice = card("bad", "The run has stopped.", f"{said} Reset starts it over.")
+        self._failure, self._player.playing = error, False
+        self._draw(self._widget.state)
         _raise_in_next_cell(lambda: self._failure)
 
 
 def _current_cell() -> str | None:
-    kernel = getattr(get_ipython(), "kernel", None)
-    return kernel and kernel.get_parent().get("metadata", {}).get("cellId")
+    # The browser edition's kernel has no `get_parent`.
+    parent: Json = getattr(getattr(get_ipython(), "kernel", None), "get_parent", dict)() or {}
+    return parent.get("metadata", {}).get("cellId")  # type: ignore[no-any-return]
 
 
 def _raise_in_next_cell(failure: Callable[[], Exception | None]) -> None:

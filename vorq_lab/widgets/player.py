@@ -1,4 +1,4 @@
-"""The loop behind a panel: grant the reader's wishes, let time pass, draw, wait for the paint."""
+"""The loop behind a panel: apply the reader's changes, let time pass, draw, wait for the paint."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,7 +10,7 @@ from vorq_lab.errors import InputError
 
 FRAME_S = 0.11  # The least time between frames, unless the reader is waiting on a change.
 LONGEST_FRAME_S = 0.5  # After a longer gap, such as a busy kernel, the run does not leap ahead.
-PATIENCE_S = 1.0  # How long a wish waits for a paint that may never be reported.
+PATIENCE_S = 1.0  # How long a change waits for a paint that may never be reported.
 
 
 class Player:
@@ -25,16 +25,16 @@ class Player:
     ) -> None:
         self._frame, self._unpainted, self._refuse, self._fail = frame, unpainted, refuse, fail
         self.playing = False
-        self._wishes: dict[object, Callable[[], object]] = {}
+        self._changes: dict[object, Callable[[], object]] = {}
         self._serial = count()
         self._news = asyncio.Event()
         self._task: asyncio.Task[None] | None = None
         with suppress(RuntimeError):  # Outside a notebook there is no loop, and nobody to watch.
             self._task = asyncio.get_running_loop().create_task(self._play())
 
-    def wish(self, action: Callable[[], object], key: str = "") -> None:
-        """Have the loop call `action`, in place of any wish that still waits under `key`."""
-        self._wishes[key or next(self._serial)] = action
+    def queue(self, action: Callable[[], object], key: str = "") -> None:
+        """Have the loop call `action`, in place of any that still waits under `key`."""
+        self._changes[key or next(self._serial)] = action
         self.nudge()
 
     def nudge(self) -> None:
@@ -46,10 +46,10 @@ class Player:
         if self._task:
             self._task.cancel()
 
-    def grant_wishes(self) -> None:
-        while self._wishes:
+    def apply_changes(self) -> None:
+        while self._changes:
             try:
-                self._wishes.pop(next(iter(self._wishes.copy())))()
+                self._changes.pop(next(iter(self._changes.copy())))()
             except InputError as error:
                 self._refuse(error)
 
@@ -58,7 +58,7 @@ class Player:
         while True:
             began, was_playing = monotonic(), self.playing
             try:
-                self.grant_wishes()
+                self.apply_changes()
                 self._frame(min(elapsed, LONGEST_FRAME_S) if was_playing else 0)
             except Exception as error:
                 self._fail(error)
@@ -71,6 +71,6 @@ class Player:
 
     def _next_frame_after(self) -> float | None:
         """How long after the last frame the next is due, or None if it waits on the browser."""
-        if self._wishes:  # A wish may overtake one unpainted frame, and no more.
+        if self._changes:  # A change may overtake one unpainted frame, and no more.
             return 0 if self._unpainted() <= 1 else PATIENCE_S
         return FRAME_S if self.playing and not self._unpainted() else None

@@ -1,20 +1,20 @@
 """The widget that draws HTML and plotly figures, a whole frame in one message."""
 
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from anywidget import AnyWidget
 from plotly.offline import get_plotlyjs
 from traitlets import Int, List
 
-from vorq_lab.views.theme import CSS, Figure
+from vorq_lab.views.theme import Figure
+from vorq_lab.widgets.base import STYLE, script
 
 Drawn = str | Figure  # HTML, or a figure.
 
 
 class Screen(AnyWidget):
-    _esm = Path(__file__).with_name("screen.js").read_text(encoding="utf-8")
-    _css = CSS
+    _esm = script("screen.js")
+    _css = STYLE
 
     parts: "List[Drawn]" = List().tag(sync=True)
     frame = Int().tag(sync=True)

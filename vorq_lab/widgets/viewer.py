@@ -9,10 +9,15 @@ import ipywidgets as widgets
 
 from vorq_lab.errors import LabError
 from vorq_lab.views.page import card
-from vorq_lab.widgets.controls import button
+from vorq_lab.widgets.base import bundle
 from vorq_lab.widgets.panel import Panel
 from vorq_lab.widgets.screen import Drawn, Screen
-from vorq_lab.widgets.shown import bundle
+
+
+def button(label: str, action: Callable[[], object]) -> Any:
+    widget = widgets.Button(description=label)
+    widget.on_click(lambda _: action())
+    return widget
 
 
 class Replay:

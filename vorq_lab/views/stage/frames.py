@@ -47,6 +47,9 @@ def frame(
     capacity = latest(own.capacities, at) or Capacity(at, 0, 0)
     switch = latest(own.switches, at)
     booted_at = switch.at if isinstance(switch, Booted) else None
+    daemon = "down" if booted_at is None else "up"
+    if booted_at is not None and (sigterm := latest(own.sigterms, at)) and sigterm.at >= booted_at:
+        daemon = "stopping"
     held = [(job, _state(job, at, config)) for job in held_at(record, at)]
     steps = count_by(own.steps, at)
     return {
@@ -59,12 +62,13 @@ def frame(
         "requested": capacity.requested,
         "ceiling": capacity.ceiling,
         "orders": None if _endless(trace, at) else moments.open_orders(at),
-        "daemon": "none" if config is None else "down" if booted_at is None else "up",
+        "daemon": "none" if config is None else daemon,
         "trouble": [i.kind for i in record.incidents if i.at <= at < i.at + i.lasts],
         "held": dict(Counter(state for _, state in held)),
         "jobs": _tokens(held, at),
         "entries": [
             _entry(entry, record, held, own.starts[model], booted_at, at)
+            | ({} if daemon == "up" else {"poll": None})
             for model, entry in (config.entries.items() if config else ())
         ],
         "ended": _ended(record, at),
@@ -142,7 +146,7 @@ def _entry(
                 "ages": [round((at - start) / length, 4) for start in ticks],
             }
         )
-    poll = None if booted_at is None else latest(record.polls.get(entry.model, ()), at)
+    poll = latest(record.polls.get(entry.model, ()), at)
     return {
         "model": entry.model,
         "sla": exact(entry.shortest_sla),

@@ -53,6 +53,7 @@ class ProviderMoments:
     capacities: list[Capacity] = field(default_factory=list)
     switches: list[daemon.DaemonEvent] = field(default_factory=list)  # Each boot and each exit.
     steps: list[Step] = field(default_factory=list)
+    sigterms: list[daemon.Stopping] = field(default_factory=list)
     starts: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
 
@@ -93,8 +94,10 @@ class Moments:
             self.of_job[job].append(event)
         if isinstance(event, daemon.AttemptStarted):
             own.starts[ledger.jobs[event.job].model].append(event.at)
-        elif isinstance(event, daemon.Booted | daemon.Crashed):
+        elif isinstance(event, daemon.Booted | daemon.Crashed | daemon.Stopped):
             own.switches.append(event)
+        elif isinstance(event, daemon.Stopping):
+            own.sigterms.append(event)
 
     def _receipt(self, serial: int, receipt: Receipt, ledger: Ledger) -> None:
         job = getattr(receipt.op, "job", None)

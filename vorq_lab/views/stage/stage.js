@@ -10,6 +10,7 @@ const GATES = {
   NotListed: "listed?", ModelNotAllowed: "model allowed?", NotDesignated: "open to you?",
   AtCapacity: "empty slot?",
 };
+const SILENCES = { down: "is down", stopping: "got SIGTERM, and only finishes the jobs it holds" };
 const MOST_SEATS = { line: 8, backend: 16, stuck: 8 };
 const MOST_CELLS = 400, MOST_ORDERS = 12, MOST_FLYING = 14, FLIGHT_MS = 620;
 
@@ -165,8 +166,8 @@ function drawLimits(parts, frame, slide) {
   const behind = reasons.length ? ` behind ${reasons.join(" and ")}` : "";
   write(parts.waiting, frame.held.waiting ? `${number(frame.held.waiting)} waiting${behind}` : "");
   const polls = frame.entries.filter((entry) => entry.poll).map(({ model, poll }) => [model, poll]);
-  refill(parts.because, [frame.daemon, polls], () => frame.daemon === "down"
-    ? [make("div", "", make("b", "vq-alarm", "No poll:"), " vorqd is down")]
+  refill(parts.because, [frame.daemon, polls], () => frame.daemon in SILENCES
+    ? [make("div", "", make("b", "vq-alarm", "No poll:"), ` vorqd ${SILENCES[frame.daemon]}`)]
     : polls.map(([model, poll]) => make("div", "", make("span", "", several ? model : "last poll"),
       " ", make("b", "", `free = ${poll.free}`), ` because ${poll.because}`)));
 }

@@ -1,0 +1,74 @@
+"""The readiness check, one situation at a time, and its one-page result."""
+
+from dataclasses import replace
+from secrets import randbelow
+
+from vorq_lab.progress import store
+from vorq_lab.progress.readiness import PASS_MARK, Mark, judge, situations
+from vorq_lab.progress.record import MAX_SEED, SITUATIONS, Readiness, Record
+from vorq_lab.views.markup import render
+from vorq_lab.views.page import card
+from vorq_lab.widgets.base import ShownAsWidget
+from vorq_lab.widgets.question import Asking, Question
+
+LONGEST_ANSWER = 40
+
+
+class ReadinessCheck(ShownAsWidget):
+    def __init__(self) -> None:
+        self._widget = Question(self._answer, self._go_on)
+        self._begin()
+
+    def __repr__(self) -> str:
+        return f"The readiness check: {SITUATIONS} situations, with new numbers each time."
+
+    def _begin(self) -> None:
+        self._seed = randbelow(MAX_SEED + 1)
+        self._answers: list[str] = []
+        self._ask()
+
+    def _ask(self) -> None:
+        done = len(self._answers)
+        self._situation = situation = situations(self._seed)[done]
+        heading = f"Situation {done + 1} of {SITUATIONS}"
+        self._asking = Asking(
+            heading, situation.question, situation.choices, done=done, total=SITUATIONS
+        )
+        self._widget.ask(self._asking)
+
+    def _answer(self, typed: str) -> None:
+        given = "".join(filter(str.isprintable, typed))[:LONGEST_ANSWER]
+        answer, why = self._situation.answer, self._situation.why
+        if not (self._situation.choices or (given.isascii() and given.isdecimal())):
+            self._widget.ask(replace(self._asking, reply=card("warn", "Type a whole number.")))
+            return
+        self._answers.append(given)
+        if Mark(self._situation, given).right:
+            reply = card("good", f"Yes: {answer}.", why)
+        else:
+            reply = card("warn", f"You said {given}. The answer: {answer}.", why)
+        done = len(self._answers)
+        onward = "Next" if done < SITUATIONS else "See my result"
+        self._widget.ask(
+            replace(self._asking, given=given, answer=answer, reply=reply, onward=onward, done=done)
+        )
+
+    def _go_on(self) -> None:
+        if len(self._answers) < SITUATIONS:
+            self._ask()
+        elif self._widget.state["question"]:
+            self._conclude(Readiness(seed=self._seed, answers=tuple(self._answers)))
+        else:
+            self._begin()
+
+    def _conclude(self, readiness: Readiness) -> None:
+        result = judge(readiness)
+        said = f"{result.score} of {SITUATIONS} are right, and it takes {PASS_MARK}."
+        verdict = card("good", "Ready.", said) if result.ready else card("warn", "Not yet.", said)
+        page = verdict + render("readiness", result.marks, result.revisit)
+        self._widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
+        store.note(lambda kept: kept.merged(Record(readiness=readiness)))
+
+
+def check() -> ReadinessCheck:
+    return ReadinessCheck()

@@ -1,0 +1,48 @@
+"""Ways for a cell to show part of a lab, which work in the browser edition too."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from vorq_lab.durations import clock_time, exact
+from vorq_lab.lab.lab import Lab
+from vorq_lab.network import DEFAULT_ENGINE
+from vorq_lab.trace.ledger import JobRecord
+from vorq_lab.views.page import Aside, Lines, Table
+
+T = TypeVar("T")
+
+
+def with_web3(step: Callable[[], T]) -> T | Aside:
+    """Take a step that needs a real chain, or say that there is none here."""
+    if DEFAULT_ENGINE == "chain":
+        return step()
+    return Aside(
+        "This cell needs a real chain. In the browser the lab runs on the twin, a copy of the "
+        "contracts' rules, so install the lab to try it."
+    )
+
+
+def lines(*texts: object) -> Lines:
+    return Lines([*map(str, texts)])
+
+
+def jobs(lab: Lab, *, rows: int = 5) -> Table:
+    """Return the first jobs that the first provider claimed."""
+    return Table(
+        ("job", "SLA", "claimed", "started", "now"),
+        [
+            (
+                *(job.job, exact(job.sla), clock_time(job.claimed_at or 0)),
+                ", ".join(map(clock_time, job.attempt_starts)) or "–",
+                _state(job, lab),
+            )
+            for job in lab.trace.provider().jobs[:rows]
+        ],
+    )
+
+
+def _state(job: JobRecord, lab: Lab) -> str:
+    if job.outcome != "held":
+        return job.outcome.replace("_", " ")
+    state = job.state(lab.now)
+    return state if lab.trace.scenario.providers or state == "overdue" else "held"

@@ -1,0 +1,31 @@
+"""HTML from the templates in `templates/`, which escape whatever they are given."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+
+def prose(text: str) -> Markup:
+    """Escape a text, and set what it has in backticks as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters["prose"] = prose
+    return environment
+
+
+def render(macro: str, *arguments: object, template: str = "blocks.html") -> str:
+    """Return what a template's macro makes of the arguments."""
+    return str(getattr(_environment().get_template(template).module, macro)(*arguments)).strip()

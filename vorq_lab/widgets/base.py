@@ -1,0 +1,67 @@
+"""What the lab's widgets share: a state that the browser draws, and requests that it sends back."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from anywidget import AnyWidget
+from traitlets import Dict
+
+from vorq_lab.views import stage
+from vorq_lab.views.theme import CSS
+
+Json = dict[str, Any]
+
+STATIC = Path(__file__).with_name("static")
+STYLE = CSS + stage.STYLE + (STATIC / "widgets.css").read_text(encoding="utf-8")
+
+_IMPORT = re.compile(r'^import .* from "\S*?(\w+\.js)";\n', re.MULTILINE)
+
+
+def script(name: str) -> str:
+    """Return a module of `static/` with those that it imports, since anywidget takes one text."""
+    return "\n".join(_IMPORT.sub("", _source(module)) for module in dict.fromkeys(_needed(name)))
+
+
+@cache
+def _source(name: str) -> str:
+    return stage.SCRIPT if name == "stage.js" else (STATIC / name).read_text(encoding="utf-8")
+
+
+def _needed(name: str) -> list[str]:
+    return [*(each for other in _IMPORT.findall(_source(name)) for each in _needed(other)), name]
+
+
+class Widget(AnyWidget):
+    """`on_request` gets each message of the browser's. It may be called on another thread."""
+
+    _css = STYLE
+    state: "Dict[str, Any]" = Dict().tag(sync=True)
+
+    def __init__(self, on_request: Callable[[Json], object]) -> None:
+        super().__init__()
+
+        def receive(_widget: object, request: Json, files: Sequence[memoryview]) -> None:
+            on_request(request | {"files": [bytes(file) for file in files]} if files else request)
+
+        self.on_msg(receive)
+
+    def download(self, name: str, text: str) -> None:
+        """Hand the reader a file. It is a message, and so is never saved with the notebook."""
+        self.send({"download": name}, [text.encode()])
+
+
+def bundle(widget: Any, text: str) -> Json:
+    shown = widget._repr_mimebundle_()
+    return {**(shown[0] if isinstance(shown, tuple) else shown), "text/plain": text}
+
+
+class ShownAsWidget:
+    """A notebook shows it as its widget, and anything else as its stable `repr`."""
+
+    _widget: Any
+
+    def _repr_mimebundle_(self, **_: Any) -> Json:
+        return bundle(self._widget, repr(self))

@@ -1,0 +1,22 @@
+// Draws what form.py describes: some HTML, the controls, a notice, and more HTML.
+import { make } from "../../views/stage/stage.js";
+import { connect, createControls, show } from "./controls.js";
+
+function render({ model, el }) {
+  const { ask, settled } = connect(model, el, "vq-form");
+  const [above, controls, notice, below] = ["", "", "vq-notice", ""].map((name) => el.appendChild(make("div", name)));
+  const drawControls = createControls(controls, ask);
+  notice.setAttribute("role", "status");
+
+  function draw() {
+    const state = model.get("state");
+    show(above, state.above);
+    drawControls(state.controls, settled());
+    show(notice, state.notice);
+    show(below, state.below);
+  }
+  model.on("change:state", draw);
+  draw();
+}
+
+export default { render };
