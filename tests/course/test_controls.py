@@ -17,7 +17,8 @@ BEFORE = {
     "Hand one back": ["Claim a job"],
     "Remove window 1": [("window 1 count", 1), ("capacity", 8)],
     "Reclaim one yourself": ["8m"],
-    **dict.fromkeys(("Add window", "window 1 length"), (("job time", 5), ("orders/hour", 1000))),
+    "Add window": [("concurrency", 50), ("capacity", 20), ("orders/hour", 1000), "Remove window 1"],
+    "window 1 length": [("job time", 5), ("orders/hour", 1000)],
 }
 AFTER = {"stop timeout": ["5m", "Send SIGTERM"], "retries": ["Outage"]}
 FILE_CONTROLS = {"Load", "Save"}  # tests/unit/test_panel.py has these.
@@ -94,8 +95,6 @@ def test_every_control_changes_the_run(name):
         elif kind == "button" and label not in FILE_CONTROLS:
             ends = ["0s", label]
         else:
-            continue
-        if (name, label) == ("8", "Add window"):  # It adds one that is too wide to bind.
             continue
         if what_happens(name, label, ends[0]) == what_happens(name, label, ends[1]):
             idle.append(label)

@@ -49,7 +49,7 @@ def panel() -> Panel:
     # A retry starts just before the daemon's deadline, and is answered just after it.
     too_late = [{"takes": 3509.5, "result": "retryable"}, {"takes": 0.75}]
     slow = {"kind": "scripted", "attempts": too_late}
-    demand: Mappings = [slow, slow, {"kind": "steady", "per_hour": 60, "at": "59m"}]
+    demand: Mappings = [slow, slow, {"kind": "batch", "orders": 1, "every": "1m", "at": "59m"}]
     config = make_config(capacity=2, retries=1)
     return _LESSON.panel(
         scenario_for(config, demand=demand, name="overdue", duration="100m", keeper={"after": 900}),
