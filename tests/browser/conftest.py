@@ -8,9 +8,14 @@ from tests.tools import need
 
 
 @pytest.fixture(scope="session")
-def browser():
-    with sync_playwright() as playwright:
-        yield launch_chromium(playwright, need("chromium", "chromium-browser", "google-chrome"))
+def playwright():
+    with sync_playwright() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def browser(playwright):
+    return launch_chromium(playwright, need("chromium", "chromium-browser", "google-chrome"))
 
 
 @pytest.fixture(scope="session")

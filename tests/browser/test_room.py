@@ -1,65 +1,179 @@
+"""The form, the host's page and the projector, used together as in a workshop."""
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from tests.browser.jupyter import screenshot
-from tests.room.hosting import SAFE, room_in_a_thread
+from tests.room.hosting import SAFE, room_in_a_thread, short_round
+from tests.room.pages import button, take_seat
+from tests.room.test_roster import COHORT
+from tests.tools import eventually
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-LAST_ROW = """() => {
-    const row = [...document.querySelectorAll(".row")].at(-1);
-    return [row.getBoundingClientRect().bottom, parseFloat(getComputedStyle(row).fontSize)];
-}"""
+LONG_NAMES = ["Maximiliane Schwarzenberg-Okafor", "W" * 32, "👩‍💻 Zoë 東京"]
+# Whatever is off the screen, cut off, or in type too small to read from the back of a room.
+UNREADABLE = """() => [...document.querySelectorAll(
+    ".row:not(.titles) > *, .names .name, #side > *, #side .name, #address, #code, #qr, .choice, .vq-stage")]
+    .filter((node) => {
+        const box = node.getBoundingClientRect(), size = parseFloat(getComputedStyle(node).fontSize);
+        const frame = node.closest("#spotlight, #side")?.getBoundingClientRect().bottom ?? innerHeight;
+        const cut = node.matches(".name") && node.scrollWidth > node.clientWidth + 1;
+        return box.height && (box.bottom > frame + 1 || box.right > innerWidth || size < 13 || cut);
+    }).map((node) => node.textContent)"""
 
 
-def test_the_form_the_hosts_page_and_the_projector(browser, tmp_path):
-    context = browser.new_context(viewport={"width": 1280, "height": 720})
-    form, host, projector = (context.new_page() for _ in range(3))
-    dialogs, fetched = [], []
-    context.on("dialog", lambda dialog: dialogs.append(dialog) or dialog.dismiss())
-    context.on("request", lambda request: fetched.append(request.url))
-    with room_in_a_thread(tmp_path, bots=40, pace=12) as room:
-        form.goto(room.url)
-        form.get_by_label("Code").fill("WRONG")
-        form.get_by_label("Name").fill(HOSTILE)
-        form.get_by_role("button", name="Join").click()
-        expect(form.locator("#answer")).to_contain_text("not this room's code")
-        form.get_by_label("Code").fill(room.code.lower())
-        form.get_by_role("button", name="Join").click()
+@pytest.fixture
+def new_page(browser):
+    """Each page is another device. None may open a dialog unasked, or reach another host."""
+    contexts, trouble = [], []
+
+    def make(address):
+        contexts.append(context := browser.new_context(viewport={"width": 1280, "height": 720}))
+        own = ("http://127.0.0.1:", "data:", "blob:")
+        context.on("request", lambda r: r.url.startswith(own) or trouble.append(r.url))
+        context.on("weberror", lambda error: trouble.append(error.error))
+        page = context.new_page()
+        page.goto(address)
+        return page
+
+    yield make
+    for context in contexts:
+        context.close()
+    assert not trouble
+
+
+def answer_next_question(page, yes):
+    page.once("dialog", lambda dialog: dialog.accept() if yes else dialog.dismiss())
+
+
+def serious_faults(page):
+    found = Axe().run(page).response["violations"]
+    return [
+        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
+    ]
+
+
+def test_a_session_from_joining_to_being_removed(new_page, tmp_path):
+    with room_in_a_thread(tmp_path, [short_round(tmp_path), "day-batch"], 3, pace=6) as room:
+        form, host = new_page(room.url), new_page(f"{room.url}/host#{room.host}")
+        projector = new_page(f"{room.url}/projector#{room.projector}")
+        take_seat(form, "WRONG", HOSTILE)
+        expect(form.locator("#refusal")).to_contain_text("not this room's code")
+        take_seat(form, room.code.lower(), HOSTILE)
         expect(form.locator("#seated")).to_contain_text(HOSTILE)
-        form.get_by_label("rate_limit").fill("1h: 100, 1m: 1")
-        form.get_by_role("button", name="Hand in").click()
-        expect(form.locator("#answer")).to_contain_text("vorqd would refuse this")
-        form.get_by_label("rate_limit").fill("1H = 100")
-        form.get_by_role("button", name="Hand in").click()
-        expect(form.locator("#answer")).to_contain_text("Handed in")
-        room.join("W" * 32, SAFE)
-        room.join("Zoë 東京")
 
-        projector.goto(f"{room.url}/projector#{room.projector}")
-        expect(projector.locator(".lobby")).to_contain_text(f"✓ {HOSTILE}")
-        expect(projector.locator("#code")).to_have_text(room.code)
-        screenshot(projector, "room-lobby")
-        host.goto(f"{room.url}/host#{room.host}")
-        expect(host.locator("#seats")).to_contain_text(HOSTILE)
-        host.get_by_role("button", name="Start the round").click()
-
-        rows = projector.locator(".row:not(.titles)")
-        expect(projector.locator("#side")).to_contain_text("× −40")
-        projector.reload()
-        expect(rows).to_have_count(40)
-        screenshot(projector, "room-playing")
-        expect(projector.locator("#clock")).to_have_text("final", timeout=300_000)
-        shown = rows.locator(".name").all_text_contents()
-        assert shown == [row["name"] for row in room.board()["round"]["ranking"]]
-        assert HOSTILE in shown
-        bottom, type_size = projector.evaluate(LAST_ROW)
-        assert 360 < bottom <= 720 and type_size >= 720 / 36
-        screenshot(projector, "room-final")
-        screenshot(host, "room-host")
-
+        answer, windows = form.locator("#answer"), form.get_by_label("rate_limit")
+        windows.fill("1h: 100, 1m: 1")
+        button(form, "Hand in").click()
+        expect(answer).to_contain_text("In the short round, vorqd would refuse this")
+        windows.fill("10M = 100")
+        expect(answer).not_to_contain_text("refuse")
+        form.get_by_label("timeout_s").fill("280")
+        button(form, "Hand in").click()
+        expect(answer).to_contain_text("Handed in for round 1 (short)")
         form.reload()
-        expect(form.locator("#last")).to_contain_text("What cost you most")
-        expect(form.get_by_label("rate_limit")).to_have_value("1h: 100")
-        screenshot(form, "room-form")
-        assert not dialogs and not any(page.locator("img").count() for page in context.pages)
-        assert all(url.startswith(room.url) for url in fetched)
-    context.close()
+        expect(windows).to_have_value("10m: 100")
+        form.get_by_label("retries").fill("3")
+        expect(answer).to_contain_text("not handed in. The room has retries 0")
+        expect(form.locator("label.edited")).to_have_count(1)
+        form.get_by_label("retries").fill("0")
+        expect(projector.locator(".lobby")).to_contain_text(f"✓ {HOSTILE}")
+        expect(host.locator("#count")).to_contain_text("1 of 1 have handed in")
+
+        button(host, "Start the round").click()
+        expect(form.locator("#state")).to_contain_text("Round 1 (short) is playing")
+        expect(answer).to_contain_text("will play round 2 (day-batch)")
+        expect(form.locator("#warning")).to_contain_text("shorter than a job")
+        expect(host.locator("#count")).to_contain_text("0 of 1 have handed in for round 2")
+        expect(form.locator("#last")).to_contain_text("you would have settled", timeout=300_000)
+        expect(projector.locator("#board")).to_contain_text(HOSTILE)
+        expect(button(host, "Play short again, with the revised configs")).to_be_visible()
+        assert not any(page.locator("img:not(#qr)").count() for page in (form, host, projector))
+        for name, page in {"form": form, "host": host, "projector": projector}.items():
+            screenshot(page, f"room-{name}")
+            assert not serious_faults(page)
+
+        button(host, "Watch a recording of round 1").click()
+        expect(projector.locator("#flag")).to_contain_text("recording")
+        expect(form.locator("#state")).to_contain_text("It changes nothing")
+        room.finish()
+        answer_next_question(host, yes=False)
+        button(host, "Reset reputations").click()
+        assert not room.board()["reset"]
+        answer_next_question(host, yes=True)
+        button(host, "Reset reputations").click()
+        for page in (form, host, projector):
+            expect(page.locator("body")).to_contain_text("has reset reputations")
+
+        button(host, "Move to a new device").click()
+        expect(button(host, "Cancel the move")).to_be_visible()
+        other = new_page(f"{room.url}/#{room.code}")
+        take_seat(other, None, HOSTILE)
+        expect(other.get_by_label("rate_limit")).to_have_value("10m: 100")
+        expect(form.locator("#lost")).to_contain_text("moved to another device")
+        answer_next_question(host, yes=True)
+        button(host, "Remove").click()
+        expect(other.locator("#lost")).to_contain_text("has removed your seat")
+        for page in (host, projector):
+            expect(page.locator("body")).not_to_contain_text(HOSTILE)
+        with host.expect_download() as download:
+            button(host, "Download results").click()
+        assert "bot: hoarder" in download.value.path().read_text()
+
+    for page in (form, host, projector):
+        expect(page.locator("#trouble")).to_contain_text("The room does not answer")
+    button(host, "Download results").click()
+    expect(host.locator("#answer")).to_contain_text("The download failed")
+
+
+def test_sixty_seats_and_a_cohort_on_a_720p_projector(new_page, tmp_path):
+    with room_in_a_thread(tmp_path, pace=12) as room:
+        names = [*LONG_NAMES, *(f"attendee {i}" for i in range(57))]
+        tokens = [
+            room.join(name, SAFE | {"retries": 4 * (i % 5 < 3)}) for i, name in enumerate(names)
+        ]
+        for token, record in zip(tokens, COHORT, strict=False):
+            room.ask("PUT", "seat/record", token, record).raise_for_status()
+        projector = new_page(f"{room.url}/projector#{room.projector}")
+
+        def look(name, at):
+            expect(projector.locator(at).first).to_be_visible(timeout=300_000)
+            screenshot(projector, f"room-{name}")
+            assert projector.evaluate(UNREADABLE) == []
+            expect(projector.locator("#address")).to_have_text(room.url.removeprefix("http://"))
+            assert projector.locator("#qr").evaluate("qr => qr.naturalWidth && qr.width") >= 160
+
+        def see_every_name(where):
+            seen = set()
+
+            def all_seen():
+                seen.update(
+                    n.removeprefix("✓ ") for n in projector.locator(where).all_inner_texts()
+                )
+                assert projector.evaluate(UNREADABLE) == []
+                return seen >= set(names)
+
+            eventually(all_seen, 120)
+
+        look("lobby", ".names")
+        see_every_name(".names .name")
+        host = new_page(f"{room.url}/host#{room.host}")
+        expect(host.locator("#ready")).to_contain_text("3 of 60 are ready")
+        button(host, "Show the split").click()
+        look("split", ".choice")
+        expect(projector.locator(".choice b")).to_have_text(["1", "1", "2"])
+        expect(projector.locator(".choice.right")).to_have_count(0)
+        button(host, "Reveal the answer").click()
+        expect(projector.locator(".choice.right")).to_contain_text("✓ 1")
+        host.locator("#roster").scroll_into_view_if_needed()
+        screenshot(host, "room-roster")
+        host.close()
+
+        room.order("start")
+        look("playing", ".vq-stage .vq-token")
+        room.finish()
+        expect(projector.locator("#clock")).to_have_text("final")
+        look("final", ".penalty")
+        see_every_name(".row .name")
+        expect(projector.locator(".titles").first).to_contain_text("free fails")

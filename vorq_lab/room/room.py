@@ -40,7 +40,7 @@ class Room:
         self._experiments: dict[int, list[Worker]] = {}  # By round.
         self._live: Json | None = None
         self._stage: Json | None = None
-        self._recording = False
+        self._recording = self._ended = False
         self._warning = lru_cache(maxsize=16 * MAX_SEATS)(self._find_warning)
 
         played, chosen = store.rounds(), store.next_round()
@@ -55,7 +55,7 @@ class Room:
 
     @property
     def playing(self) -> bool:
-        return bool(self._player and self._player.busy)
+        return bool(self._player and self._player.busy and not self._ended)
 
     def wait(self) -> None:
         """Wait for the round and its experiments."""
@@ -123,7 +123,7 @@ class Room:
                 raise InputError(f"There is no round {number}.")
             scenario = self._scenario(number)
             self._recording, self._live = ended, round_view(number, Trace(scenario, "chain"))
-            self._stage = None
+            self._stage, self._ended = None, False
             self.cohort.show(None)
             self._player = Worker(partial(play, number, scenario, self._pace), self._show)
             self._experiment(number)
@@ -226,10 +226,11 @@ class Room:
         return parse_scenario(self.store.scenario(number), source=f"round {number}")
 
     def _show(self, view: Json) -> None:
-        self._stage = view.pop("stage")
-        if view.pop("ended", False) and not self._recording:
-            self.store.end_round(view["number"], view)
-        self._live = view
+        stage, ended = view.pop("stage"), view.pop("ended", False)
+        with self._lock:
+            if ended and not self._recording:
+                self.store.end_round(view["number"], view)
+            self._live, self._stage, self._ended = view, stage, ended
 
     def _experiment(self, number: int) -> None:
         """Start on what cost each seat most. The twin need not wait for the round to end."""

@@ -8,17 +8,21 @@ const span = (className, text) => element("span", className, String(text));
 const stage = createStage($("stage"), {});
 
 // A room too large for one screen is shown in pages of equal size, so that the type stays large.
-function pageOf(items, most) {
+function pageOf(all, most, skipped = 0) {
+  const items = all.slice(skipped);
   const pages = Math.max(1, Math.ceil(items.length / most)), size = Math.ceil(items.length / pages);
   const first = (Math.floor(Date.now() / PAGE_MS) % pages) * size;
   const shown = items.slice(first, first + size);
-  say("page", pages > 1 && `${first + 1}–${first + shown.length} of ${items.length}`);
+  say("page", pages > 1 && `${skipped + first + 1}–${skipped + first + shown.length} of ${all.length}`);
   return shown;
 }
 
+// The leaders keep the first column, and the others take turns in the second.
 function ranking(all, rowsInAColumn) {
-  const rows = pageOf(all, 2 * rowsInAColumn), most = Math.max(1, all[0]?.settled ?? 1);
-  const count = all.length > Math.min(12, rowsInAColumn) ? 2 : 1, height = Math.ceil(rows.length / count);
+  const count = all.length > Math.min(12, rowsInAColumn) ? 2 : 1;
+  const height = Math.min(rowsInAColumn, Math.ceil(all.length / count));
+  const rows = [...all.slice(0, height), ...pageOf(all, rowsInAColumn, height)];
+  const most = Math.max(1, all[0]?.settled ?? 1);
   const line = (row) => {
     const name = span("name", row.name);
     name.style.setProperty("--share", `${(100 * row.settled) / most}%`);
@@ -93,10 +97,8 @@ keepAsking(300, async () => {
   say("code", board.code);
   $("progress").value = round?.progress ?? 0;
   $("spotlight").hidden = !staged;
-  if (staged) {
-    $("watched").textContent = board.stage.provider;
-    stage.draw(board.stage);
-  }
+  $("watched").textContent = staged ? board.stage.provider : "";
+  if (staged) stage.draw(board.stage);
   const [data, build] = split ? prediction(split)
     : round ? ranking(round.ranking, staged ? ROWS.withStage : ROWS.alone) : lobby(board);
   if (redraw("board", [data, staged, innerWidth], build)) fitNames();

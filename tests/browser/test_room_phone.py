@@ -1,0 +1,72 @@
+"""The form on a phone, by touch, over a slow link that drops."""
+
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.jupyter import screenshot
+from tests.room.hosting import room_in_a_thread
+from tests.room.pages import button, slow_link
+
+PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
+# The share of a message that is on the screen says nothing of what lies over it.
+UNCOVERED = """node => {
+    const box = node.getBoundingClientRect(), x = box.x + box.width / 2;
+    return [box.top + 3, box.bottom - 3].every((y) => node.contains(document.elementFromPoint(x, y)));
+}"""
+
+
+@pytest.fixture(params=["chromium", "webkit"])
+def phone(request, browser, playwright):
+    if request.param == "webkit":
+        if not Path(playwright.webkit.executable_path).exists():
+            pytest.skip("WebKit is not installed: playwright install --with-deps webkit")
+        browser = playwright.webkit.launch()
+        request.addfinalizer(browser.close)
+    with browser.new_context(**PHONE) as context:
+        yield context.new_page()
+
+
+def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):
+    def says(where, text):
+        message = phone.locator(where)
+        expect(message).to_contain_text(text, timeout=300_000)
+        expect(message).to_be_in_viewport(ratio=1)
+        assert message.evaluate(UNCOVERED)
+        assert phone.evaluate("document.documentElement.scrollWidth") <= 360
+
+    def hand_in(**fields):
+        for label, text in fields.items():
+            phone.get_by_label(label).fill(text)
+        button(phone, "Hand in").tap()
+
+    with room_in_a_thread(tmp_path, bots=2) as room, slow_link(room, delay_s=0.3) as link:
+        phone.goto(f"{link.url}/#{room.code}")  # As the QR code has it.
+        phone.get_by_label("Name").fill("👩‍💻 Ada")
+        link.drops = "answers"
+        button(phone, "Join").tap()
+        says("#trouble", "does not answer")
+        link.drops = None
+        says("#seated", "Ada")
+        assert len(room.board()["seats"]) == 1
+        assert button(phone, "Hand in").bounding_box()["height"] >= 44
+
+        hand_in(rate_limit="1h: 100, 1m: 1")
+        says("#answer", "vorqd would refuse this")
+        screenshot(phone, "room-phone-refusal")
+        link.drops = "requests"
+        hand_in(rate_limit="", timeout_s="60")
+        says("#answer", "Not handed in. The room does not answer")
+        assert not room.board()["seats"][0]["ready"]
+        link.drops = "answers"
+        hand_in()
+        says("#answer", "Not handed in")
+        link.drops = None
+        says("#answer", "Handed in for round 1")
+        says("#warning", "shorter than a job")
+        expect(phone.locator("#trouble")).to_be_hidden()
+
+        room.order("start")
+        says("#last", "With timeout_s")
+        screenshot(phone, "room-phone-result")
