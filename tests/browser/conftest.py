@@ -1,16 +1,9 @@
 """Real JupyterLab, opened by `vorq-lab` on a copy of the notebooks, in the system's Chromium."""
 
 import pytest
-from playwright.sync_api import sync_playwright
 
 from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
 from tests.tools import need
-
-
-@pytest.fixture(scope="session")
-def playwright():
-    with sync_playwright() as started:
-        yield started
 
 
 @pytest.fixture(scope="session")

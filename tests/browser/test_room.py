@@ -14,13 +14,14 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 LONG_NAMES = ["Maximiliane Schwarzenberg-Okafor", "W" * 32, "👩‍💻 Zoë 東京"]
 # Whatever is off the screen, cut off, or in type too small to read from the back of a room.
 UNREADABLE = """() => [...document.querySelectorAll(
-    ".row:not(.titles) > *, .names .name, #side > *, #side .name, #address, #code, #qr, .choice, .vq-stage")]
-    .filter((node) => {
-        const box = node.getBoundingClientRect(), size = parseFloat(getComputedStyle(node).fontSize);
-        const frame = node.closest("#spotlight, #side")?.getBoundingClientRect().bottom ?? innerHeight;
-        const cut = node.matches(".name") && node.scrollWidth > node.clientWidth + 1;
-        return box.height && (box.bottom > frame + 1 || box.right > innerWidth || size < 13 || cut);
-    }).map((node) => node.textContent)"""
+    ".row:not(.titles) > *, .name, #side > *, #address, #code, #qr, .choice, .vq-stage"
+)].filter((node) => {
+    const box = node.getBoundingClientRect(), size = parseFloat(getComputedStyle(node).fontSize);
+    const frame = (node.closest("#spotlight, #side") ?? document.body).getBoundingClientRect();
+    const off = box.bottom > frame.bottom + 1 || box.right > innerWidth;
+    const cut = node.matches(".name") && node.scrollWidth > node.clientWidth + 1;
+    return box.height && (off || cut || size < 13);
+}).map((node) => node.textContent)"""
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touc
 # The share of a message that is on the screen says nothing of what lies over it.
 UNCOVERED = """node => {
     const box = node.getBoundingClientRect(), x = box.x + box.width / 2;
-    return [box.top + 3, box.bottom - 3].every((y) => node.contains(document.elementFromPoint(x, y)));
+    const shows = (y) => node.contains(document.elementFromPoint(x, y));
+    return shows(box.top + 3) && shows(box.bottom - 3);
 }"""
 
 

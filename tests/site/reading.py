@@ -5,16 +5,20 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
+import httpx
+
 from tests.browser.jupyter import Notebook
+from tests.tools import need
 
 # Browsers treat loopback as secure. Under this name it is plain HTTP, as on a local network.
 LAN_NAME = "laptop.test"
 
 
-def launch_offline(playwright, path):
+def launch_offline(playwright):
     """Return a Chromium in which no name resolves, but for those of loopback."""
     rules = f"MAP {LAN_NAME} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = ["--disable-gpu", "--disable-background-networking", "--no-proxy-server"]
+    path = need("chromium", "chromium-browser", "google-chrome")
     return playwright.chromium.launch(
         executable_path=path, args=[*flags, f"--host-resolver-rules={rules}"]
     )
@@ -55,6 +59,16 @@ class Reader(Notebook):
         self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
         self.wait_until_idle()
 
+    def run_all(self):
+        """Run every cell, and return the text that each shows."""
+        self.command("notebook:run-all-cells")
+        self.wait_until_idle()
+        return [*map(text_of, self.cells())]
+
+    def index_of(self, text):
+        sources = ((c["cell_type"], "".join(c["source"])) for c in self.cells())
+        return next(i for i, (kind, code) in enumerate(sources) if kind == "code" and text in code)
+
     def run_code(self, code):
         """Run code as a new last cell, and return the text that it shows."""
         add = "nb.model.sharedModel.addCell({cell_type: 'code', source: arg})"
@@ -70,3 +84,13 @@ def text_of(cell):
         return "".join(output.get("text") or output["data"].get("text/plain", ""))
 
     return "\n".join(map(text, cell.get("outputs", ())))
+
+
+def download_course(room_url, paths):
+    """Fetch the files as one attendee's browser would, and return the bytes that they took."""
+    with httpx.Client(base_url=room_url, trust_env=False, timeout=300) as client:
+        size = 0
+        for path in paths:
+            with client.stream("GET", path) as response:
+                size += sum(map(len, response.raise_for_status().iter_raw()))
+        return size

@@ -1,0 +1,73 @@
+"""The built site in Chromium: under a sub-path, on plain HTTP, and with no other host."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.browser.jupyter import screenshot
+from tests.tools import vorq_lab
+from vorq_lab.bundled import NOTEBOOKS
+
+SLOW = 240_000
+
+
+def tagged(cells, tag):
+    return ["".join(cell["source"]) for cell in cells if tag in cell["metadata"].get("tags", ())]
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
+def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, name):
+    reader.open(name)
+    page, cells, shown = reader.page, reader.cells(), reader.run_all()
+    assert [text for text in shown if re.match(r"Error |.*Warning:", text)] == []
+    assert all(cell.get("execution_count", 1) for cell in reader.cells())
+    expect(page.locator(".jp-Dialog")).to_have_count(0)
+
+    for i, text in enumerate(shown):
+        if "\nChoose: " in text:
+            reader.show(i)
+            asking = page.locator(".jp-mod-active .vq-asking")
+            asking.get_by_role("button").first.click()
+            expect(asking).to_contain_text(re.compile("Yes:|The answer:"), timeout=SLOW)
+        elif text.startswith("Live panel"):
+            reader.show(i)
+            clock = page.locator(".jp-mod-active .vq-stage .vq-clock").first
+            expect(clock).to_contain_text("on the twin")
+            if page.locator(".jp-mod-active").get_by_role("button", name="Pause").count():
+                expect(clock).not_to_have_text(clock.text_content())
+            screenshot(page, f"site-{name.removesuffix('.ipynb')}")
+
+    solutions = re.findall(r"```python\n(.*?)```", "".join(tagged(cells, "solution")), re.DOTALL)
+    assert len(solutions) == len(tagged(cells, "exercise"))
+    assert not any(text.startswith("Solved") for text in shown)
+    for solution in solutions:
+        assert "Solved." in reader.run_code(solution)
+
+
+def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(reader):
+    page = reader.page
+    page.goto(reader.address)
+    clock = page.locator(".vq-stage .vq-clock").first
+    expect(clock).to_contain_text("on the twin", timeout=SLOW)
+    expect(clock).not_to_have_text(clock.text_content())
+    assert not page.evaluate("isSecureContext")
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Get the real chain").click()
+    expect(opened.value.locator("pre")).to_have_text("make lab")
+
+    said = reader.run_code("from vorq_lab import Lab\nLab.start(engine='chain')")
+    assert "browser" in said.splitlines()[0] and "ModuleNotFoundError" not in said
+    page.evaluate("fetch('http://elsewhere.test/').catch(() => {})")
+    assert reader.outside.pop() == "http://elsewhere.test/"  # So the count can be trusted.
+
+
+def test_the_site_is_under_60_mb(site):
+    assert sum(path.stat().st_size for path in site.rglob("*") if path.is_file()) < 60e6
+
+
+def test_a_folder_with_other_files_is_left_alone(tmp_path):
+    (tmp_path / "notes.txt").write_text("mine")
+    refused = vorq_lab("site", tmp_path)
+    assert refused.returncode == 2 and "holds other files" in refused.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]

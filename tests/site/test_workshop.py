@@ -1,0 +1,56 @@
+"""A workshop with one laptop: the room serves the course, and attendees have only a browser."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from playwright.sync_api import expect
+
+from tests.room.hosting import room_by_command, short_round
+from tests.room.pages import button
+from tests.site.reading import LAN_NAME, download_course
+from tests.tools import need
+from vorq_lab import simulate
+from vorq_lab.room.board import ranking
+from vorq_lab.scenario.file import parse_scenario
+
+
+def test_lesson_10_joins_the_room_that_served_it_while_forty_load_the_course(reader_at, tmp_path):
+    need("npm")
+    options = ["--course", "--round", short_round(tmp_path), "--pace", 5]
+    with room_by_command(tmp_path, *options) as (_, room):
+        address = room.url.replace("127.0.0.1", LAN_NAME)
+        reader = reader_at(f"{address}/course/")
+        form, fetched = reader.context.new_page(), set()
+        reader.context.on("response", lambda answer: answer.ok and fetched.add(answer.url))
+        form.goto(address)
+        expect(form.get_by_role("link", name="Open the course")).to_be_visible()
+
+        reader.page.bring_to_front()
+        reader.open("10_workshop.ipynb")
+        assert reader.page.evaluate("navigator.serviceWorker") is None
+        said = reader.run_code(f"""
+from vorq_lab import make_config
+from vorq_lab.course import lesson10, sharing
+seat = lesson10.join(code="{room.code}", name="Zoë")
+seat.hand_in(make_config(capacity=8, concurrency=4))""")
+        assert "Handed in for the short round" in said
+        expect(form.locator("#seated")).to_have_text("Seated as Zoë")  # One browser, one seat.
+        expect(form.get_by_label("capacity")).to_have_value("8")
+
+        paths = [url.removeprefix(address) for url in fetched if f"{address}/course/" in url]
+        room.order("start")
+        with ThreadPoolExecutor(40) as pool:
+            sizes = set(pool.map(lambda _: download_course(room.url, paths), range(40)))
+        assert len(sizes) == 1 and sizes.pop() > 10e6
+        result = room.finish()
+        ended = room.ask("GET", "rounds/1", room.join("onlooker")).json()
+        assert result["ranking"] == ranking(simulate(parse_scenario(ended["scenario"], source="")))
+        assert "checked against the room's chain" in reader.run_code("seat.result()")
+
+        reader.run_code("lesson10.check(make_config(capacity=2))\nsharing.share()")
+        reader.show(len(reader.cells()) - 1)
+        for label, text in {"your name": "Zoë", "room code": room.code}.items():
+            reader.page.get_by_label(label).last.fill(text)
+            reader.page.keyboard.press("Tab")
+        button(reader.page, "Send to the room").last.click()
+        expect(reader.page.locator(".jp-mod-active .vq-notice")).to_contain_text("Sent.")
+        assert "10" in room.ask("GET", "host/records", room.host).json()["Zoë"]["exercises"]
