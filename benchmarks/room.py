@@ -1,4 +1,4 @@
-"""The shipped rounds in a full room: how fast they can be played, and how soon they are explained."""
+"""The shipped rounds in a full room: how fast they play, and how soon they are explained."""
 
 from contextlib import closing
 from random import Random

@@ -7,7 +7,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
 
-from benchmarks import engines, panel, room, sizing
+from benchmarks import engines, panel, room, site, sizing
 from benchmarks.recorder import Json, add_recorder_option, load_recorder
 
 AT_LEAST = {
@@ -27,6 +27,9 @@ AT_MOST = {
     "forecast_s": 3,
     "size_s": 20,
     "round_of_forty_s": 120,
+    "wait_for_sixty_costs_in_rounds": 0.5,
+    "link_to_playing_stage_s": 20,
+    "round_while_forty_load": 1.05,
 }
 
 
@@ -69,6 +72,7 @@ def main() -> None:
         "panel": [panel.measure],
         "sizing": [sizing.measure],
         "room": [room.measure],
+        "site": [site.measure],
     }
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("--json", action="store_true", help="print one JSON object")

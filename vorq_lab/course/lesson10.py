@@ -21,10 +21,12 @@ from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading, Row, Slider
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.widgets.panel import Goal, Panel
 
+_LESSON = Lesson("10")
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
 _UNSEEN_SEED, _CLOSE_ENOUGH = 4242, 0.9
+_CLEAN_RUN = 50
 
 _practice: tuple[Config, Panel] | None = None  # The latest panel, and the config it began with.
 
@@ -37,7 +39,7 @@ def predict() -> Prediction:
         said = (f"{r['name']} settled {r['settled']} (reputation {r['reputation']})" for r in rows)
         return Finding(rows[0]["name"], f"Sharing one order book, {', '.join(said)}.")
 
-    return Lesson("10").prediction(
+    return _LESSON.prediction(
         "Four bots share one order book for 90 minutes, and their backends have a bad day. "
         "Which settles the most?",
         HABITS,
@@ -61,7 +63,7 @@ def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
             scenario = seat.practice(_practice[1].config)
     scenario = scenario or seat.practice(config)
     timeout = _timeout_slider(scenario)
-    shown = Panel(
+    shown = _LESSON.panel(
         scenario,
         controls=[
             Heading("Your vorqd.yaml"),
@@ -69,10 +71,33 @@ def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
             Heading("Try some trouble"),
             Row([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
         ],
+        goals=[
+            Goal("Keep the whole backend busy", _backend_is_full),
+            Goal("Cause trouble, and hand a job back for free", _failed_for_free_in_trouble),
+            Goal(f"Settle {_CLEAN_RUN} jobs with no penalty", _settled_cleanly),
+        ],
         speed=120 if scenario.duration <= 6 * 3600 else 1800,
     )
     _practice = config, shown
     return shown
+
+
+def _backend_is_full(run: Run) -> bool:
+    running = sum(job.state(run.lab.now) == "running" for job in run.record.held.values())
+    return running >= (run.setup.backend.slots or 1)
+
+
+def _failed_for_free_in_trouble(run: Run) -> bool:
+    record = run.record
+    return any(
+        job.outcome == "failed_free" and (job.ended_at or 0) >= incident.at
+        for incident in record.incidents[:1]
+        for job in record.ended
+    )
+
+
+def _settled_cleanly(run: Run) -> bool:
+    return run.record.outcomes["settled"] >= _CLEAN_RUN and not run.record.penalties
 
 
 def _timeout_slider(scenario: Scenario) -> Slider[Run]:
@@ -82,6 +107,7 @@ def _timeout_slider(scenario: Scenario) -> Slider[Run]:
     return replace(knobs.TIMEOUT, values=sorted(stops))
 
 
+@_LESSON.exercise
 def check(config: Config) -> Verdict:
     trace = play_the_bots({"you": config}, _UNSEEN_SEED, "twin")
     rows = ranking(trace)

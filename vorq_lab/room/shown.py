@@ -1,11 +1,11 @@
 """What a seat shows in a notebook."""
 
-from vorq_lab.api.report import Report
 from vorq_lab.room.board import Json, ranking_table
 from vorq_lab.trace.trace import Trace
-from vorq_lab.views.document import Block, Note
 from vorq_lab.views.history import history
-from vorq_lab.views.page import Shown, Tone, card
+from vorq_lab.views.page import Shown, Tone, card, paragraph
+from vorq_lab.widgets.base import bundle
+from vorq_lab.widgets.screen import Screen
 
 _TOP = 5
 
@@ -26,23 +26,26 @@ def handed_in(round_name: str, keys: str, warning: str) -> Message:
     return Message(title, f"`{keys}` {warning}".strip(), "warn" if warning else "info")
 
 
-class RoundReport(Report):
+class RoundReport:
     """How one seat did. `trace` is the whole round."""
 
     def __init__(self, trace: Trace, own: Json, rows: list[Json], source: str) -> None:
-        self.trace, self._own, self._rows, self._source = trace, own, rows, source
-        self._title = f"Round {own['number']}: {trace.scenario.name}"
+        self.trace, self._own, self._source = trace, own, source
+        rank = f"Your rank is {own['rank']} of {len(trace.scenario.providers)}."
+        tone: Tone = "warn" if own["penalties"] else "info"
+        self._parts = (
+            Message(f"Round {own['number']}: {trace.scenario.name}.", rank),
+            ranking_table([r for i, r in enumerate(rows) if i < _TOP or r["rank"] == own["rank"]]),
+            Message("What cost you most?", own["cost"], tone),
+        )
 
     def to_json(self) -> Json:
         return self._own
 
-    def _blocks(self) -> list[Block]:
-        own, providers = self._own, len(self.trace.scenario.providers)
-        shown = [row for i, row in enumerate(self._rows) if i < _TOP or row["rank"] == own["rank"]]
-        return [
-            Note("info", f"Round {own['number']}: your rank is {own['rank']} of {providers}."),
-            ranking_table(shown),
-            Note("warn" if own["penalties"] else "info", "What cost you most?", own["cost"]),
-            history(self.trace, own["name"], 220),
-            self._source,
-        ]
+    def __repr__(self) -> str:
+        return "\n\n".join([*map(repr, self._parts), self._source])
+
+    def _repr_mimebundle_(self, **_: object) -> Json:
+        screen, figure = Screen(), history(self.trace, self._own["name"], 220)
+        screen.draw([*(part._html() for part in self._parts), figure, paragraph(self._source)])
+        return bundle(screen.add_class("vq").add_class("vq-report"), repr(self))

@@ -80,7 +80,7 @@ function showRoster(roster) {
   const judged = roster.people.filter((person) => person.readiness);
   redraw("roster", roster, rosterTable);
   $("roster").hidden = !$("roster").firstChild;
-  say("ready", $("roster").hidden ? "Nobody has sent their progress yet. They can, from the last cell of a lesson."
+  say("ready", $("roster").hidden ? "Nobody has sent their progress yet. They can, from the notebook share.ipynb."
     : `${judged.filter((p) => p.readiness.ready).length} of ${roster.people.length} are ready. ` +
       `${judged.length} sent a readiness check, which the room has judged again.`);
   const missed = roster.missed.slice(0, 3).map((m) => `${m.topic} (lesson ${m.lesson}): ${m.count} of ${m.of}`);
