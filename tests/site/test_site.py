@@ -10,6 +10,19 @@ from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
 SLOW = 240_000
+ECHO = """
+from vorq_lab.widgets.base import Widget
+class Echo(Widget):
+    _esm = '''export default { render({ model, el }) {
+        el.className = "echo";
+        model.on("msg:custom", (back) => (el.textContent += `, and ${back} on the way back`));
+        el.textContent = String(model.get("state").value);
+        model.send({ value: null });
+    } }'''
+echo = Echo(lambda request: echo.send(repr(request["value"])))
+echo.state = {"value": None}
+echo
+"""
 
 
 def tagged(cells, tag):
@@ -58,6 +71,8 @@ def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(re
 
     said = reader.run_code("from vorq_lab import Lab\nLab.start(engine='chain')")
     assert "browser" in said.splitlines()[0] and "ModuleNotFoundError" not in said
+    reader.run_code(ECHO)
+    expect(page.locator(".echo")).to_have_text("null, and None on the way back")
     page.evaluate("fetch('http://elsewhere.test/').catch(() => {})")
     assert reader.outside.pop() == "http://elsewhere.test/"  # So the count can be trusted.
 

@@ -6,11 +6,12 @@ import sys
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from zipfile import ZipFile
 
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.site.packages import files_under, write_packages
-from vorq_lab.site.runtime import fetch_runtime, run
+from vorq_lab.site.runtime import fetch_runtime, run, write_zip
 
 MARKER = "vorq-lab-site.json"  # Shows that a folder is a built site, which may be replaced.
 
@@ -60,6 +61,7 @@ def _build(scratch: Path) -> Path:
     pyodide = shutil.copytree(runtime, site / "pyodide")
     for name in _KERNEL_WHEELS:
         shutil.copy(next((_INSTALLED / _KERNEL).rglob(f"{name}-*.whl")), pyodide)
+    _mend_kernel(next(pyodide.glob("pyodide_kernel-*.whl")))
     _configure(site, write_packages(pyodide))
     _add_pages(site)
     (site / MARKER).write_text('{"version": 1}')
@@ -76,6 +78,14 @@ def _copy_notebooks(folder: Path) -> None:
             data = json.dumps(notebook).encode()
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
+
+
+def _mend_kernel(wheel: Path) -> None:
+    with ZipFile(wheel) as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    mend = "from vorq_lab.site.nulls import keep_nulls\nkeep_nulls(Comm)\n"
+    files["pyodide_kernel/comm.py"] += mend.encode()
+    write_zip(wheel, files.items())
 
 
 def _configure(site: Path, packages: list[str]) -> None:
