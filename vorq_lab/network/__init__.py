@@ -29,6 +29,8 @@ def start_network(engine: Engine, *, providers: int = 20, genesis: int = GENESIS
         return Twin()
     if engine != "chain":
         raise InputError("engine must be 'chain' or 'twin'.")
+    if DEFAULT_ENGINE == "twin":
+        raise InputError("A browser cannot start anvil, so the real chain needs the lab installed.")
     # Imported late: the twin needs no process, no socket and no ABI.
     from vorq_lab.network.chain.network import Chain
 
