@@ -10,6 +10,10 @@ from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
 SLOW = 240_000
+PICTURES_LOADED = """() => {
+    const pictures = [...document.querySelectorAll(".jp-mod-active .jp-MarkdownOutput img")];
+    return pictures.length && pictures.every((picture) => picture.naturalWidth);
+}"""
 ECHO = """
 from vorq_lab.widgets.base import Widget
 class Echo(Widget):
@@ -38,7 +42,10 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
     expect(page.locator(".jp-Dialog")).to_have_count(0)
 
     for i, text in enumerate(shown):
-        if "\nChoose: " in text:
+        if "](pictures/" in "".join(cells[i]["source"]):
+            reader.show(i)
+            page.wait_for_function(PICTURES_LOADED)
+        elif "\nChoose: " in text:
             reader.show(i)
             asking = page.locator(".jp-mod-active .vq-asking")
             asking.get_by_role("button").first.click()

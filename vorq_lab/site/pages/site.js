@@ -23,6 +23,5 @@ async function follow(page) {
 }
 
 await app.restored;
-app.shell.collapseLeft();
 app.shell.currentChanged.connect((_, { newValue }) => follow(newValue));
 follow(app.shell.currentWidget);
