@@ -29,7 +29,8 @@ c.Spawner.args = ["--allow-root"] if os.geteuid() == 0 else []
 c.Spawner.notebook_dir = "~/notebooks"
 c.Spawner.default_url = "/lab/tree/00_welcome.ipynb"
 c.Spawner.http_timeout = c.Spawner.start_timeout = 300  # A whole room signs in at once.
-# Attendees share the hub's cache, so anvil is fetched once.
+# Attendees share the hub's cache, so anvil is fetched once. A seat's token is not kept there, but
+# in the attendee's own home.
 c.Spawner.environment = {
     "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", f"{Path.home()}/.cache")
 }

@@ -1,0 +1,70 @@
+"""Lesson 10's practice panel, and its game against the bots."""
+
+import subprocess
+import sys
+
+import pytest
+
+from tests.panels import click, control, set_value, state
+from tests.room.hosting import SAFE, room_in_a_thread
+from vorq_lab import make_config
+from vorq_lab.course import lesson10
+
+STARTER = make_config(capacity=4, concurrency=4)
+
+
+@pytest.fixture
+def practise():
+    panels = []
+    yield lambda *given: panels.append(lesson10.panel(*given)) or panels[-1]
+    for panel in panels:
+        panel.close()
+
+
+def test_the_sliders_are_kept_and_scaled_to_the_next_round(practise, tmp_path):
+    with room_in_a_thread(tmp_path, ["outage", "day-batch"]) as room:
+        seat = lesson10.join(address=room.url, code=room.code, name="ada")
+        first = practise(seat, STARTER)
+        set_value(first, "retries", 3)
+        room.order("choose/1")
+        again = practise(seat, STARTER)
+        assert again.scenario.name == "day-batch" and again.config.models[0].limits.retries == 3
+        stops = [lesson10._timeout_slider(panel.scenario).values for panel in (first, again)]
+        assert max(stops[0]) < 2400 and sum(stop > 2400 for stop in stops[1]) >= 3
+        assert control(again, "timeout_s")
+        assert practise(seat, make_config(**SAFE)).config.models[0].limits.retries == 0
+
+
+def test_each_goal_can_be_reached_and_none_is_at_the_start(practise):
+    panel = practise(lesson10.join(), make_config(capacity=2, concurrency=4))
+
+    def reached():
+        return [goal["reached"] for goal in state(panel)["goals"]]
+
+    assert reached() == [False, False, False]
+    set_value(panel, "capacity", 20)
+    panel.advance("40m")
+    assert reached() == [True, False, True]
+    click(panel, "Outage")
+    panel.advance("5m")
+    assert all(reached())
+
+
+def test_a_solo_seat_is_warned_and_told_what_cost_it_most():
+    seat = lesson10.join()
+    assert "No result yet" in repr(seat.result())
+    assert "shorter than a job" in repr(seat.hand_in(make_config(**SAFE | {"timeout_s": 60})))
+    assert "Your timeout was shorter than a job. With `timeout_s: 280`" in repr(seat.result())
+
+
+def test_playing_the_bots_loads_no_server_and_no_document():
+    code = """
+import sys
+from vorq_lab import make_config
+from vorq_lab.course import lesson10
+seat = lesson10.join()
+seat.hand_in(make_config(capacity=4))
+seat.result()
+print(*{"uvicorn", "fastapi", "httpx", "web3", "vorq_lab.views.document"} & sys.modules.keys())
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
