@@ -1,7 +1,11 @@
-"""The playing sandbox in Chromium, beside a slider that updates one bare FigureWidget."""
+"""The playing sandbox in Chromium, beside the first release's and beside one bare FigureWidget."""
 
 import shutil
+import subprocess
+import tarfile
 import tempfile
+from contextlib import ExitStack, contextmanager
+from io import BytesIO
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -13,7 +17,12 @@ from playwright.sync_api import sync_playwright
 
 from benchmarks.recorder import Json
 from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
+from tests.tools import ROOT
 
+RELEASE = "35b0d05"
+STARTS = 5  # After one more, which fills the caches.
+
+# Like the stage, it answers to the pointer, and its slider goes by way of the kernel.
 BARE = """\
 import ipywidgets, plotly.graph_objects as go
 figure = go.FigureWidget(go.Scatter(x=list(range(200)), y=[100] * 200, mode="lines"))
@@ -21,16 +30,25 @@ slider = ipywidgets.IntSlider(100, 100, 1000, 10, description="reputation")
 slider.observe(lambda change: figure.data[0].update(y=[change.new] * 200), "value")
 ipywidgets.VBox([slider, figure])
 """
+BARE_SLIDER = """{
+    set: (n) => document.querySelector(".noUi-target").noUiSlider.set(n),
+    read: () => document.querySelector(".js-plotly-plot").data[0].y.at(-1),
+}"""
+OUR_SLIDER = """{
+    set: (n) => Object.assign(document.querySelector("[aria-label=reputation]"),
+        { value: (n - 100) / 10 }).dispatchEvent(new Event("input")),
+    read: () => +document.querySelector("[data-part=reputation]").textContent,
+}"""
 
-# Moves the slider, and stops the clock on the first paint after the line has got there.
-MOVES = """async (slider) => {
+# Moves the slider, and stops the clock on the first paint after the picture has got there.
+MOVES = """async () => {
     const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
-    const plot = document.querySelector(".js-plotly-plot"), took = [];
+    const slider = %s, took = [];
     for (let i = 0; i < 41; i++) {
-        await new Promise((done) => setTimeout(done, 200 + ((i * 37) % 110)));
-        const wanted = i % 2 ? 200 : 900, began = performance.now();
-        slider.querySelector(".noUi-target").noUiSlider.set(wanted);
-        while (Math.abs(plot.data[0].y.at(-1) - wanted) > 100) {
+        await new Promise((done) => setTimeout(done, 200 + ((i * 37) %% 110)));
+        const wanted = i %% 2 ? 200 : 900, began = performance.now();
+        slider.set(wanted);
+        while (Math.abs(slider.read() - wanted) > 100) {
             await new Promise((done) => setTimeout(done, 1));
         }
         await frame();
@@ -39,60 +57,91 @@ MOVES = """async (slider) => {
     return took;
 }"""
 
+# Counts the browser's frames over ten seconds in which something on the stage is in motion.
+FRAME_RATE = """async () => {
+    const stage = document.querySelector(".vq-stage");
+    let frames = 0, spent = 0, last = await new Promise(requestAnimationFrame);
+    while (spent < 10_000) {
+        const moving = stage.getAnimations({ subtree: true }).length;
+        const now = await new Promise(requestAnimationFrame);
+        if (moving) [frames, spent] = [frames + 1, spent + now - last];
+        last = now;
+    }
+    return (1000 * frames) / spent;
+}"""
+
+HAS_FIGURES = "document.querySelector('.js-line')"
+IS_MOVING = "/[1-9]/.test(document.querySelector('[data-part=clock]')?.textContent ?? '')"
+
+
+@contextmanager
+def _opened(browser, server, name):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    notebook = Notebook(page, server, name)
+    page.wait_for_timeout(3000)  # JupyterLab finishes loading while a reader reads.
+    yield notebook
+    page.close()
+    server.stop_kernels()
+
+
+def _start(notebook, cell, until):
+    began = perf_counter()
+    notebook.run(cell)
+    notebook.page.wait_for_function(until, timeout=120_000)
+    return perf_counter() - began
+
+
+def _beside(ours, theirs, unit):
+    return {"lab": ours, "baseline": theirs, "unit": unit, "ratio": ours / theirs}
+
+
+def _first_cell(browser, server, home):
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        return {"skipped": f"It needs a git clone with the commit {RELEASE}."}
+    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
+        files.extractall(home / "source", filter="data")
+    with jupyterlab(home, source=home / "source") as released:
+        ours, theirs = [], []
+        for _ in range(STARTS + 1):
+            for times, each, until in ((ours, server, IS_MOVING), (theirs, released, HAS_FIGURES)):
+                with _opened(browser, each, "sandbox.ipynb") as notebook:
+                    times.append(_start(notebook, 1, until))
+    return _beside(median(ours[1:]), median(theirs[1:]), "s")
+
 
 def measure() -> Json:
     chromium = shutil.which("chromium") or shutil.which("google-chrome")
     if not chromium:
         return {"slider_vs_bare_figure": {"skipped": "Chromium is not installed."}}
-    with (
-        tempfile.TemporaryDirectory() as home,
-        jupyterlab(Path(home)) as server,
-        sync_playwright() as playwright,
-    ):
-        browser = launch_chromium(playwright, chromium)
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        notebook = Notebook(page, server, "sandbox.ipynb")
-        page.wait_for_timeout(3000)  # JupyterLab finishes loading while a reader reads.
-        began = perf_counter()
-        notebook.run(1)
-        notebook.stat("grant").wait_for()
-        live_after = perf_counter() - began
-        page.locator(".js-line").first.wait_for(state="attached")
-        drawn_after = perf_counter() - began
+    with ExitStack() as stack:
+        home, other = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
+        server = stack.enter_context(jupyterlab(home))
+        browser = launch_chromium(stack.enter_context(sync_playwright()), chromium)
+        first_cell = _first_cell(browser, server, other)
 
-        page.wait_for_timeout(2000)
-        frames = int(notebook.evaluate("panel._screen.frame"))
-        began = perf_counter()
-        page.wait_for_timeout(10_000)
-        frames = (int(notebook.evaluate("panel._screen.frame")) - frames) / (perf_counter() - began)
-        ours = median(notebook.slider("reputation").evaluate(MOVES))
-
-        kernel = psutil.Process(int(notebook.evaluate("__import__('os').getpid()")))
-        family = [kernel, *kernel.children(recursive=True)]
-        written = sum(p.io_counters().write_bytes for p in family)
-        notebook.evaluate("panel.advance('24h')")
-        written = sum(p.io_counters().write_bytes for p in family) - written
-        memory = sum(p.memory_info().rss for p in family)
-        server.stop_kernels()
+        with _opened(browser, server, "sandbox.ipynb") as notebook:
+            _start(notebook, 1, IS_MOVING)
+            frames = notebook.page.evaluate(FRAME_RATE)
+            ours = median(notebook.page.evaluate(MOVES % OUR_SLIDER))
+            kernel = psutil.Process(int(notebook.evaluate("__import__('os').getpid()")))
+            family = [kernel, *kernel.children(recursive=True)]
+            written = sum(p.io_counters().write_bytes for p in family)
+            notebook.evaluate("panel.advance('24h')")
+            written = sum(p.io_counters().write_bytes for p in family) - written
+            memory = sum(p.memory_info().rss for p in family)
 
         bare = new_notebook(cells=[new_code_cell(BARE)])
         bare.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
         nbformat.write(bare, server.folder / "bare.ipynb")
-        page.close()
-        page = browser.new_page(viewport={"width": 1280, "height": 800})
-        notebook = Notebook(page, server, "bare.ipynb")
-        notebook.run(0)
-        page.locator(".js-line").first.wait_for(state="attached", timeout=120_000)
-        page.wait_for_timeout(2000)
-        theirs = median(notebook.slider("reputation").evaluate(MOVES))
+        with _opened(browser, server, "bare.ipynb") as notebook:
+            _start(notebook, 0, HAS_FIGURES)
+            notebook.page.wait_for_timeout(2000)
+            theirs = median(notebook.page.evaluate(MOVES % BARE_SLIDER))
     return {
-        "slider_vs_bare_figure": {
-            **{"lab": ours, "baseline": theirs},
-            **{"unit": "ms", "ratio": ours / theirs},
-        },
-        "frames_per_s": {"value": frames},
-        "first_cell_to_live_panel_s": {"value": live_after},
-        "first_cell_to_figures_s": {"value": drawn_after},
+        "first_cell_vs_release": first_cell,
+        "stage_frames_per_s": {"value": frames},
+        "slider_vs_bare_figure": _beside(ours, theirs, "ms"),
         "memory_after_a_day_mb": {"value": memory / 1e6},
         "disk_written_in_a_day_mb": {"value": written / 1e6},
     }

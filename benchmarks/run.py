@@ -14,14 +14,14 @@ AT_LEAST = {
     "twin_vs_vorqd_day": 25,
     "twin_vs_vorqd_batch": 500,
     "chain_vs_web3": 8,
-    "frames_per_s": 7,
+    "stage_frames_per_s": 30,
     "two_cores_vs_one": 1.6,
 }
 AT_MOST = {
     "twin_growth_10x": 12,
     "chain_growth": 1.3,
-    "slider_vs_bare_figure": 2,
-    "first_cell_to_live_panel_s": 3,
+    "slider_vs_bare_figure": 1.5,
+    "first_cell_vs_release": 0.333,
     "memory_after_a_day_mb": 500,
     "disk_written_in_a_day_mb": 0,
     "forecast_s": 3,

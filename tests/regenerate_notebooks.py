@@ -1,25 +1,55 @@
-"""`make notebooks`: run each notebook, and save it with text outputs and nothing else."""
+"""`make notebooks`: run each notebook, and save what it shows before a reader has run it.
+
+Each output keeps its text, which nbval compares. A reader sees something else in its place: a still
+picture of a widget, or else a line that gives no answer away.
+"""
 
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import nbformat
 from nbclient import NotebookClient
+from nbformat.v4 import new_code_cell
 
+from tests.stills import film_html, readme_animation, still
 from vorq_lab.bundled import NOTEBOOKS
+
+WIDGET = "application/vnd.jupyter.widget-view+json"
+WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
+UNRUN = '<i style="opacity: 0.75">Run this cell to see its result.</i>'
+# A run that has only just begun makes an empty picture.
+PLAY_A_WHILE = """
+from vorq_lab.widgets import panel as _panels
+for _panel in _panels._open.values():
+    if _panel._speed and not _panel._closed:
+        _panel.advance(f"{_panel.scenario.duration / 7:.0f}s")
+"""
 
 
 def regenerate(path):
     notebook = nbformat.read(path, as_version=4)
-    NotebookClient(notebook, store_widget_state=False, record_timing=False).execute(cwd=path.parent)
+    notebook.cells.append(new_code_cell(PLAY_A_WHILE))
+    NotebookClient(notebook, record_timing=False).execute(cwd=path.parent)
+    notebook.cells.pop()
+    models = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
     notebook.metadata["language_info"] = {"name": "python"}
     for cell in notebook.cells:
-        for output in cell.get("outputs", ()):
-            if "data" in output:
-                output.data, output.metadata = {"text/plain": output.data["text/plain"]}, {}
-            # Folded until the cell is run, so that no answer shows before the reader has guessed.
-            cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+        tags = cell.metadata.get("tags", [])
+        cell.metadata = {"tags": tags} if tags else {}
+        for i, output in enumerate(cell.get("outputs", ())):
+            if "data" not in output:  # What a cell prints cannot be covered, so it is folded.
+                cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
+                continue
+            model = models.get(output.data.get(WIDGET, {}).get("model_id"), {}).get("state", {})
+            if "film" in tags:
+                shown = {"text/html": film_html(still(model))}
+            elif "state" in model:
+                shown = {"image/png": b64encode(still(model)).decode()}
+            else:
+                shown = {"text/html": "<span></span>" if i else UNRUN}
+            output.data, output.metadata = {"text/plain": output.data["text/plain"]} | shown, {}
     nbformat.write(notebook, path)
 
 
@@ -27,3 +57,5 @@ if __name__ == "__main__":
     for path in map(Path, sys.argv[1:] or sorted(NOTEBOOKS.glob("*.ipynb"))):
         regenerate(path)
         print(path.name)
+    if not sys.argv[1:]:
+        readme_animation()

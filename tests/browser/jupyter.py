@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ from pathlib import Path
 from uuid import uuid4
 
 import httpx
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.tools import ROOT, VORQ_LAB, eventually, vorq_lab
+from tests.tools import ROOT, VORQ_LAB, eventually
 
 SCREENSHOTS = ROOT / "screenshots"
 expect.set_options(timeout=60_000)
@@ -44,16 +46,22 @@ class Server:
 
 
 @contextmanager
-def jupyterlab(home, command=VORQ_LAB, own_copy=True):
-    """Run `vorq-lab` with settings of its own, and read its address from what it prints."""
+def jupyterlab(home, command=VORQ_LAB, own_copy=True, source=None):
+    """Run `vorq-lab` with settings of its own, and read its address from what it prints.
+
+    `source` is another checkout of the lab, to be run in place of this one.
+    """
     folder, log = home / "notebooks", home / "log"
     options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"]
     options.append("--LabApp.extension_manager=readonly")  # The other one calls out to PyPI.
     if own_copy:
-        vorq_lab("init", folder, check=True)
+        shutil.copytree((source or ROOT) / "notebooks", folder)
         options.append(f"--ServerApp.root_dir={folder}")
-    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
+    folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")
     env = os.environ | {name: str(home / name) for name in folders}
+    env["VORQ_LAB_PROGRESS"] = str(home / "progress.json")
+    if source:
+        env["PYTHONPATH"] = str(source)
     settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
     settings.mkdir(parents=True)
     (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
@@ -125,29 +133,57 @@ class Notebook:
         }"""
         return self.page.evaluate(script, code)
 
-    def stat(self, name):
-        return self.panel.locator(f".vq-stat[data-name='{name}'] b")
+    def part(self, name):
+        """Return a part of the stage, such as its `grant`, `clock`, `because` or `settled`."""
+        return self.panel.locator(f"[data-part='{name}'], [data-ending='{name}'] b")
 
     def press(self, label):
         self.page.get_by_role("button", name=label, exact=True).first.click()
 
     def slider(self, label):
-        named = self.page.locator("label", has_text=re.compile(f"^{re.escape(label)}$"))
-        return self.page.locator(".widget-slider", has=named).first
+        return self.page.get_by_role("slider", name=label, exact=True).first
+
+    def box(self, label):
+        return self.page.get_by_role("textbox", name=f"{label}, typed", exact=True).first
+
+    def type(self, label, text):
+        self.box(label).fill(str(text))
+        self.box(label).press("Enter")
 
     def drag(self, label, to, leftwards=False):
-        """Drag a slider with the mouse, a pixel at a time, until its readout says `to`."""
+        """Drag a slider with the mouse from one end, until the box beside it says `to`."""
         slider, mouse = self.slider(label), self.page.mouse
         slider.scroll_into_view_if_needed()
-        track = slider.locator(".noUi-base").bounding_box()
-        handle = slider.locator(".noUi-handle").bounding_box()
-        start, y = int(handle["x"] + handle["width"] / 2), handle["y"] + handle["height"] / 2
-        left, right = int(track["x"]) - 6, int(track["x"] + track["width"]) + 6
-        mouse.move(start, y)
+        track = slider.bounding_box()
+        xs = range(int(track["x"]) + 1, int(track["x"] + track["width"]))[:: -1 if leftwards else 1]
+        y = track["y"] + track["height"] / 2
+        mouse.move(xs[0], y)
         mouse.down()
-        for x in range(start, left, -1) if leftwards else range(start, right):
+        for x in xs:
             mouse.move(x, y)
-            if slider.locator(".widget-readout").inner_text() == str(to):
+            if self.box(label).input_value() == str(to):
                 break
         mouse.up()
-        expect(slider.locator(".widget-readout")).to_have_text(str(to))
+        expect(self.box(label)).to_have_value(str(to))
+
+    def set_theme(self, theme):
+        self.command("apputils:change-theme", theme=f"JupyterLab {theme}")
+        expect(self.page.locator("body")).to_have_attribute(
+            "data-jp-theme-name", f"JupyterLab {theme}"
+        )
+        expect(self.page.locator("#jupyterlab-splash")).to_have_count(0)
+
+    def errors(self):
+        outputs = (output for cell in self.cells() for output in cell.get("outputs", ()))
+        return [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
+
+
+def serious_faults(page, selector=".vq"):
+    """Return what axe-core finds serious in what the lab has drawn."""
+    found = Axe().run(page, context=selector).response["violations"]
+    return [
+        (fault["id"], node["html"][:150], node["failureSummary"])
+        for fault in found
+        if fault["impact"] in ("serious", "critical")
+        for node in fault["nodes"]
+    ]

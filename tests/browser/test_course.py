@@ -1,47 +1,94 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
+from tests.browser.jupyter import screenshot, serious_faults
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.progress.record import parse_record
 
-LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]]
-
-
-def errors(notebook):
-    outputs = (output for cell in notebook.cells() for output in cell.get("outputs", ()))
-    return [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
+LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("0[1-8]*.ipynb"))]
 
 
 @pytest.mark.parametrize("name", LESSONS)
-def test_a_lesson_runs_twice_and_answers_its_controls(open_notebook, page, name):
+def test_a_lesson_works_by_keyboard_at_800_pixels_in_both_themes(open_notebook, page, name):
+    page.set_viewport_size({"width": 800, "height": 1000})
     notebook = open_notebook(name)
-    for _ in range(2):
-        notebook.command("notebook:run-all-cells")
-        assert errors(notebook) == []
+    page.evaluate("jupyterapp.shell.collapseLeft()")
+    diagram = page.locator(f"img[src*='{name[:2]}.svg']")
+    expect(diagram).to_have_js_property("naturalWidth", 720)
+    expect(page.locator(".jp-OutputArea img").first).to_be_attached()  # A still.
+    notebook.command("notebook:run-all-cells")
+    assert notebook.errors() == []
 
     notebook.show_cell_with(".predict()")
-    prediction = page.locator(".vq-prediction")
-    prediction.get_by_role("button").first.click()
-    expect(prediction.locator(".vq-good, .vq-warn")).to_be_visible()
+    prediction = page.locator(".vq-asking")
+    prediction.get_by_role("button").first.press("Enter")
+    expect(prediction.get_by_role("status")).to_contain_text(re.compile("Yes:|The answer:"))
+    assert serious_faults(page) == []
 
     notebook.show_cell_with(".panel(")
-    panel, screen = notebook.panel, notebook.panel.locator(".vq-screen").first
-    expect(screen.locator(".vq-stat, .vq-card, .vq-table").first).to_be_visible()
+    panel = notebook.panel
+    expect(notebook.part("grant")).to_have_text(re.compile(r"\d"))
     if (pause := panel.get_by_role("button", name="Pause")).count():
-        page.wait_for_timeout(3000)  # Long enough for there to be something to draw.
-        pause.click()
+        expect(notebook.part("clock")).not_to_have_text(notebook.part("clock").inner_text())
+        pause.press("Space")
         expect(pause).to_have_count(0)
-    before = screen.inner_text()
-    controls = notebook.slider("reputation")
-    if not controls.count():
-        controls = panel.locator(".vq-controls")
-    control = controls.locator(".noUi-handle, input[type=checkbox]").first
-    control.press("ArrowRight" if control.get_attribute("role") == "slider" else "Space")
-    expect(screen).not_to_have_text(before, use_inner_text=True)
+    stage = panel.locator(".vq-stage")
+    before = stage.inner_text()
+    control = panel.locator(".vq-controls :is([type=range], [type=checkbox])").first
+    control.press("ArrowRight" if control.get_attribute("type") == "range" else "Space")
+    expect(stage).not_to_have_text(before, use_inner_text=True)
 
     expect(panel).not_to_contain_text("The run has stopped")
-    # Each figure has a box of its own height, which must hold a drawn line.
-    for figure in screen.locator("> div[style*='height']").all():
-        expect(figure.locator(".js-line").first).to_be_attached()
     assert panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
-    screenshot(page, name.removesuffix(".ipynb"))
+    for theme in ("Dark", "Light"):
+        notebook.set_theme(theme)
+        screenshot(page, f"{name.removesuffix('.ipynb')}-{theme.lower()}")
+        assert serious_faults(page) == []
+
+
+def test_the_welcome_page_plays_before_any_cell_is_run_unless_motion_is_unwanted(
+    open_notebook, page
+):
+    open_notebook("00_welcome.ipynb")
+    clock = page.locator(".vq-stage [data-part='clock']")
+    expect(clock).not_to_have_text(clock.inner_text())
+    expect(page.get_by_role("link", name="Start lesson 1")).to_be_in_viewport()
+    screenshot(page, "00_welcome")
+    page.emulate_media(reduced_motion="reduce")
+    notebook = open_notebook("00_welcome.ipynb")
+    expect(page.get_by_role("button", name="Play", exact=True)).to_be_visible()
+    notebook.run(1)
+    expect(notebook.part("settled")).not_to_have_text("0")
+    assert notebook.panel.evaluate("panel => panel.getAnimations({subtree: true}).length") == 0
+
+
+def test_the_readiness_check_is_taken_and_its_result_saved(open_notebook, page):
+    notebook = open_notebook("readiness.ipynb")
+    notebook.run(1)
+    check = page.locator(".vq-asking")
+    for number in range(1, 9):
+        expect(check).to_contain_text(f"Situation {number} of 8")
+        if (box := check.get_by_role("textbox")).count():
+            box.fill("9999")
+        check.locator(".vq-choices > *").first.press("Enter")
+        expect(check.locator(".vq-primary")).to_be_focused()
+        page.keyboard.press("Enter")
+    expect(check).to_contain_text("Go back to lessons 1, 2, 3, 4")
+    screenshot(page, "readiness")
+    assert serious_faults(page) == []
+
+    notebook = open_notebook("share.ipynb")
+    notebook.run(1)
+    page.get_by_placeholder("your name").press_sequentially("row 3")
+    expect(page.locator(".vq-share")).to_contain_text('"name": "row 3"')
+    with page.expect_download() as download:
+        notebook.press("Save as a file")
+    saved = download.value.path().read_text()
+    assert saved == page.locator(".vq-share pre").text_content()
+    assert parse_record(saved).readiness.answers[0] == "9999"
+    notebook.press("Send to the room")
+    expect(page.locator(".vq-form")).to_contain_text("Give the room's code")
+    screenshot(page, "share")
+    assert serious_faults(page) == []

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
+from tests.browser.jupyter import screenshot, serious_faults
 from tests.tools import eventually
 from vorq_lab import load_scenario
 
@@ -18,7 +18,7 @@ ANVIL_PID = "panel.lab._chain.anvil.pid"
 def sandbox(open_notebook):
     notebook = open_notebook("sandbox.ipynb")
     notebook.run(1)
-    expect(notebook.panel.locator(".scatterlayer .js-line").first).to_be_attached()
+    expect(notebook.part("grant")).to_be_visible()
     return notebook
 
 
@@ -29,64 +29,74 @@ def pause(sandbox):
 
 def test_sliders_move_the_grant_and_free(sandbox):
     because = sandbox.panel.locator(".vq-because")
-    sandbox.drag("orders/hour", 0, leftwards=True)
+    sandbox.drag("orders/hour", 0)
     sandbox.press("Reset")  # With no orders, nothing but the sliders moves the figures.
     expect(because).to_contain_text("free = 2 because the grant is 2 and the daemon holds 0")
 
     sandbox.drag("reputation", 1000)
-    expect(sandbox.stat("grant")).to_have_text("8")
+    expect(sandbox.part("grant")).to_have_text("8")
     expect(because).to_contain_text("free = 4 because concurrency is 4")
     assert sandbox.evaluate(ON_CHAIN.format("reputationOf")) == "1000"
 
-    sandbox.drag("ceiling", 3, leftwards=True)
-    expect(sandbox.stat("grant")).to_have_text("3")
+    sandbox.type("ceiling", 3)
+    expect(sandbox.part("grant")).to_have_text("3")
     expect(because).to_contain_text("free = 3 because the grant is 3")
     assert sandbox.evaluate(ON_CHAIN.format("effectiveCap")) == "3"
+    sandbox.type("ceiling", "lots")
+    expect(sandbox.panel).to_contain_text("takes a whole number")
+    expect(sandbox.box("ceiling")).to_have_value("3")
 
-    sandbox.drag("↳ count", 2, leftwards=True)
+    sandbox.drag("window 1 count", 2)
     expect(because).to_contain_text("free = 2 because the 1m window allows 2 starts")
 
-    sandbox.drag("↳ count", 1, leftwards=True)
     sandbox.press("Add window")
+    sandbox.type("window 2 length", "1h")
+    sandbox.type("window 2 count", 500)
     expect(sandbox.panel).to_contain_text("vorqd would refuse this config")
-    moment = sandbox.stat("time on the chain").inner_text()
-    expect(sandbox.stat("time on the chain")).not_to_have_text(moment)
+    expect(sandbox.part("clock")).not_to_have_text(sandbox.part("clock").inner_text())
     screenshot(sandbox.page, "sandbox-refusal")
 
 
-def test_it_fits_a_laptop_in_both_themes_and_survives_a_reload(sandbox):
+def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.drag("retries", 4)
     pause(sandbox)
     sandbox.evaluate("panel.advance('50m')")
     sandbox.press("Outage")
-    expect(sandbox.panel.locator(".js-plotly-plot").first).to_contain_text("outage")
-    sandbox.evaluate("panel.advance('45m')")
-    expect(sandbox.stat("penalties")).not_to_have_text("0")
-    sandbox.panel.evaluate("panel => panel.scrollIntoView({block: 'center'})")
-    expect(sandbox.panel).to_be_in_viewport(ratio=1)
-    assert sandbox.panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
-    screenshot(sandbox.page, "sandbox-light")
+    expect(sandbox.part("trouble")).to_have_text("outage")
+    sandbox.evaluate("panel.advance('14m')")
+    expect(sandbox.part("failed_late")).not_to_have_text("0")
+    expect(sandbox.box("reputation")).to_have_value(sandbox.part("reputation").inner_text())
+    sandbox.panel.locator("button.vq-token:not([inert])").first.press("Enter")
+    expect(sandbox.part("life")).to_contain_text("you → claim(job-")
+    assert serious_faults(page) == []
+    sandbox.press("Close")
 
-    label = sandbox.panel.locator(".xtitle").first
-    expect(label).to_have_css("fill", "rgba(0, 0, 0, 0.87)")
-    sandbox.command("apputils:change-theme", theme="JupyterLab Dark")
-    expect(label).to_have_css("fill", "rgba(255, 255, 255, 0.87)")
-    expect(sandbox.page.locator("#jupyterlab-splash")).to_have_count(0)
-    screenshot(sandbox.page, "sandbox-dark")
-    sandbox.command("apputils:change-theme", theme="JupyterLab Light")
+    moment = sandbox.part("clock").inner_text()
+    sandbox.slider("Look back in time").click(position={"x": 60, "y": 30})
+    expect(sandbox.panel.locator(".vq-moment")).to_contain_text(re.compile(r"free = \d because"))
+    expect(sandbox.part("failed_late")).to_have_text("0")
+    sandbox.panel.get_by_role("button", name="Return to now").click()
+    expect(sandbox.part("clock")).to_have_text(moment)
 
-    # After a reload, Jupyter draws widgets only if every saved output was made by this reader.
-    for cell in (3, 5, 7):
-        sandbox.run(cell)
-    sandbox.show(1)
-    expect(sandbox.stat("time on the chain")).to_have_text(re.compile("^[2-9]:"))
-    moment = sandbox.stat("time on the chain").inner_text()
     sandbox.command("docmanager:save")
-    sandbox.page.reload()
-    expect(sandbox.stat("time on the chain")).to_have_text(moment)
-    expect(sandbox.panel.locator(".scatterlayer .js-line").first).to_be_attached()
-    sandbox.press("Play")
-    expect(sandbox.stat("time on the chain")).not_to_have_text(moment)
+    page.reload()
+    expect(sandbox.part("clock")).to_have_text(moment)
+    sandbox.press("Step")
+    expect(sandbox.part("clock")).not_to_have_text(moment)
+
+    for label, value in (("ceiling", 400), ("capacity", 400), ("concurrency", 100)):
+        sandbox.type(label, value)
+    for label, value in (("reputation", 800), ("window 1 length", "1h"), ("window 1 count", 300)):
+        sandbox.type(label, value)
+    sandbox.type("orders/hour", "no end")
+    sandbox.press("Reset")
+    expect(sandbox.part("waiting")).to_contain_text("waiting behind concurrency")
+    assert sandbox.panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
+    sandbox.show(1)
+    screenshot(page, "sandbox-400")
+
+    page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(sandbox.panel.get_by_text("Run the notebook's first code cell")).to_be_visible()
 
 
 def test_a_killed_anvil_is_explained_and_reset_starts_over(sandbox):
@@ -94,14 +104,14 @@ def test_a_killed_anvil_is_explained_and_reset_starts_over(sandbox):
     expect(sandbox.panel).to_contain_text("The local chain (anvil) has stopped")
     sandbox.press("Reset")
     expect(sandbox.panel).not_to_contain_text("has stopped")
-    expect(sandbox.stat("settled")).not_to_have_text("0")
+    expect(sandbox.part("settled")).not_to_have_text("0")
 
 
 def test_the_chain_outlasts_an_interrupt_but_not_a_rerun_or_its_kernel(sandbox):
     first = int(sandbox.evaluate(ANVIL_PID))
     sandbox.command("notebook:interrupt-kernel")
-    moment = sandbox.stat("settled").inner_text()
-    expect(sandbox.stat("settled")).not_to_have_text(moment)
+    moment = sandbox.part("settled").inner_text()
+    expect(sandbox.part("settled")).not_to_have_text(moment)
     assert psutil.pid_exists(first)
 
     sandbox.run(1)
@@ -115,7 +125,7 @@ def test_the_chain_outlasts_an_interrupt_but_not_a_rerun_or_its_kernel(sandbox):
 
 def test_settings_are_saved_and_loaded_and_names_stay_text(sandbox, jupyter):
     name = sandbox.panel.get_by_placeholder("scenario or file")
-    sandbox.drag("ceiling", 20)
+    sandbox.type("ceiling", 20)
     name.fill("mine")
     sandbox.press("Save")
     expect(sandbox.panel).to_contain_text("Saved mine.yaml")

@@ -76,15 +76,20 @@ def solution(number):
     return re.search(r"```python\n(.*?)```", cell(number, "solution"), re.DOTALL)[1]
 
 
+def run_cell(code, names):
+    """Run code as a notebook does, and return its last expression."""
+    steps = ast.parse(code).body
+    last = steps.pop().value if isinstance(steps[-1], ast.Expr) else ast.parse("None").body[0].value
+    exec(compile(ast.Module(steps, []), "<cell>", "exec"), names)
+    return eval(compile(ast.Expression(last), "<cell>", "eval"), names)
+
+
 def verdict_of(number, code):
-    """Run code after the notebook's imports, and return its last expression."""
+    """Run code after the notebook's imports."""
     cells = nbformat.read(LESSONS[number], as_version=4).cells
     opening = ast.parse(next(cell.source for cell in cells if cell.cell_type == "code")).body
-    *steps, last = ast.parse(code).body
-    imports = [node for node in opening if isinstance(node, ast.ImportFrom)]
-    names = {}
-    exec(compile(ast.Module([*imports, *steps], []), "<cell>", "exec"), names)
-    return eval(compile(ast.Expression(last.value), "<cell>", "eval"), names)
+    imports = [ast.unparse(node) for node in opening if isinstance(node, ast.ImportFrom)]
+    return run_cell("\n".join([*imports, code]), {"display": lambda *_: None})
 
 
 def lesson(number):
@@ -168,12 +173,30 @@ def test_an_excerpt_that_no_longer_matches_is_an_error():
 
 
 @pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_are_saved_with_text_outputs_alone(path):
+def test_a_saved_notebook_pictures_its_panel_and_gives_no_answer_away(path):
     notebook = nbformat.read(path, as_version=4)
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     assert "widgets" not in notebook.metadata and all(cell.execution_count for cell in code)
-    kinds = {kind for cell in code for output in cell.outputs for kind in output.get("data", ())}
-    assert kinds <= {"text/plain"}
+    for cell in code:
+        for data in (output.data for output in cell.outputs if "data" in output):
+            pictured = "image/png" in data or "<img" in data["text/html"]
+            assert pictured or len(data["text/html"]) < 80
+            assert pictured or not data["text/plain"].startswith("Live panel")
     for cell in notebook.cells:
         for link in re.findall(r"\]\(([^):]+)\)", cell.source):
             assert (NOTEBOOKS / link).exists()
+
+
+@pytest.mark.parametrize("number", range(1, 9))
+def test_after_the_solution_each_cell_says_the_same_again_in_any_order(number):
+    cells = nbformat.read(LESSONS[number], as_version=4).cells
+    code = [cell for cell in cells if cell.cell_type == "code"]
+    shown = []
+    names = {"display": lambda *values: shown.extend(values)}
+    run_cell(code[0].source, names)
+    run_cell(solution(number), names)
+    for cell in reversed(code):
+        shown.clear()
+        if (value := run_cell(cell.source, names)) is not None:
+            shown.append(value)
+        assert [*map(repr, shown)] == [output.data["text/plain"] for output in cell.outputs]

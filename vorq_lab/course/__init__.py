@@ -6,7 +6,7 @@ scenarios of `setting`. The `readiness` check ends the course, and `sharing` han
 
 from vorq_lab.course.lesson import Finding, Lesson
 from vorq_lab.course.setting import compare, scenario_for, start_daemon
-from vorq_lab.course.showing import jobs, lines, with_web3
+from vorq_lab.course.showing import jobs, lines, metrics, with_web3
 from vorq_lab.course.source import solidity
 from vorq_lab.course.verdict import not_quite, not_yet, solved
 from vorq_lab.widgets import knobs
@@ -20,6 +20,7 @@ __all__ = [
     "jobs",
     "knobs",
     "lines",
+    "metrics",
     "not_quite",
     "not_yet",
     "scenario_for",

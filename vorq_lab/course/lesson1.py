@@ -82,6 +82,7 @@ def panel() -> Panel:
         ],
         readouts=[_formula, lambda run: run.latest],
         speed=None,
+        untaught=["grace"],
         prepare=_onboard,
     )
 

@@ -65,6 +65,7 @@ def panel() -> Panel:
         ],
         readouts=[_next_slot],
         speed=120,
+        untaught=["grace", "polls"],
     )
 
 

@@ -22,6 +22,7 @@ _STARTER = make_config(capacity=20, concurrency=4, retries=0)
 _ONE_IN, _ERROR_AFTER = "one job in", "error after"
 _DOOMED = {_ONE_IN: 9, _ERROR_AFTER: FAIL_GRACE + 1}
 _OK, _ERROR = {"takes": 60}, {"takes": 1, "result": "retryable"}
+_SECONDS = replace(units.SECONDS, show="{:g}s".format)  # 301s says more here than 5m 1s.
 _REPUTATION, _OUTAGE_AT = 600, 3000
 
 
@@ -55,7 +56,7 @@ def panel() -> Panel:
         [
             Heading("Jobs that can never succeed"),
             _doom(_ONE_IN, [3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 20], units.WHOLE, 90),
-            _doom(_ERROR_AFTER, [1, 30, 60, 120, 240, 299, 300, 301, 420], units.DURATION, 3000),
+            _doom(_ERROR_AFTER, [1, 30, 60, 120, 240, 299, 300, 301, 420], _SECONDS, 3000),
             Heading("Your vorqd.yaml"),
             replace(knobs.RETRIES, replay=True),
         ],
@@ -69,6 +70,7 @@ def panel() -> Panel:
         ],
         readouts=[_last_fail],
         speed=120,
+        untaught=["polls"],
     )
 
 

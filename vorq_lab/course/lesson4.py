@@ -77,6 +77,7 @@ def panel() -> Panel:
             Goal("Let the keeper free a slot", lambda run: _reclaims(run, keeper=True)),
         ],
         readouts=[_counts, lambda run: run.latest],
+        untaught=["polls"],
         prepare=lambda run: run.lab.advance("56m"),
     )
 

@@ -84,6 +84,7 @@ def panel() -> Panel:
         ],
         readouts=[_registries],
         speed=30,
+        untaught=["polls"],
         prepare=prepare,
         endless=True,
     )

@@ -1,6 +1,7 @@
 """Ways for a cell to show part of a lab, which work in the browser edition too."""
 
 from collections.abc import Callable
+from importlib.util import find_spec
 from typing import TypeVar
 
 from vorq_lab.durations import clock_time, exact
@@ -24,6 +25,13 @@ def with_web3(step: Callable[[], T]) -> T | Aside:
 
 def lines(*texts: object) -> Lines:
     return Lines([*map(str, texts)])
+
+
+def metrics(lab: Lab, *prefixes: str) -> Lines | Aside:
+    """Return the lines of a daemon's /metrics page that start with one of these."""
+    if not find_spec("prometheus_client"):
+        return Aside("The browser edition has no `/metrics` page. Install the lab to see one.")
+    return Lines([line for line in lab.metrics().splitlines() if line.startswith(prefixes)])
 
 
 def jobs(lab: Lab, *, rows: int = 5) -> Table:

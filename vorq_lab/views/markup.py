@@ -9,8 +9,12 @@ from markupsafe import Markup, escape
 
 
 def prose(text: str) -> Markup:
-    """Escape a text, and set what it has in backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    """Escape a text, and set what it has in backticks as code.
+
+    >>> prose("`a<b` & c")
+    Markup('<code>a&lt;b</code> &amp; c')
+    """
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @cache

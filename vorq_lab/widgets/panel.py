@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from math import inf
 from time import monotonic
+from typing import Literal
 
 from IPython.core.getipython import get_ipython
 
@@ -59,10 +60,15 @@ class Panel(ShownAsWidget):
         prepare: Callable[[Run], object] = lambda run: None,
         endless: bool = False,
         gates: bool = False,
+        untaught: Sequence[Literal["grace", "polls"]] = (),
     ) -> None:
-        """With no `speed`, time stands still. `prepare` is called at the start of each run."""
+        """With no `speed`, time stands still. `prepare` is called at the start of each run.
+
+        `gates` spells out the gates of a claim. The stage does not speak of what is `untaught`.
+        """
+        self._look = {"gates": gates, "untaught": " ".join(untaught)}
         self._controls, self._goals, self._readouts = controls, goals, readouts
-        self._prepare, self._endless, self._gates, self._speed = prepare, endless, gates, speed
+        self._prepare, self._endless, self._speed = prepare, endless, speed
         self._reached: set[Goal] = set()
         self._notice, self._closed = "", False
         self._failure: Exception | None = None
@@ -233,7 +239,7 @@ class Panel(ShownAsWidget):
         said = [readout(run) for readout in self._readouts if self._past is None]
         return {
             "stage": frame(trace, run.provider, at, job=self._job, config=run.config_at(at)),
-            "gates": self._gates,
+            **self._look,
             "readouts": [paragraph(r) if isinstance(r, str) else r._html() for r in said if r],
             "goals": [{"text": g.text, "reached": g in self._reached} for g in self._goals],
             "controls": describe(self._controls, run),

@@ -168,7 +168,7 @@ function drawLimits(parts, frame, slide) {
   const polls = frame.entries.filter((entry) => entry.poll).map(({ model, poll }) => [model, poll]);
   refill(parts.because, [frame.daemon, polls], () => frame.daemon in SILENCES
     ? [make("div", "", make("b", "vq-alarm", "No poll:"), ` vorqd ${SILENCES[frame.daemon]}`)]
-    : polls.map(([model, poll]) => make("div", "", make("span", "", several ? model : "last poll"),
+    : polls.map(([model, poll]) => make("div", "", make("span", "", several ? `last poll for ${model}` : "last poll"),
       " ", make("b", "", `free = ${poll.free}`), ` because ${poll.because}`)));
 }
 

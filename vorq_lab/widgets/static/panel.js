@@ -9,6 +9,7 @@ function render({ model, el }) {
   const add = (className, tag = "div") => el.appendChild(make(tag, className));
   const pick = (job) => ask({ do: "pick", value: job });
   const first = model.get("state");
+  el.dataset.untaught = first.untaught;
 
   const stage = createStage(add(""), { onPick: pick, gates: first.gates });
   const readouts = add("vq-readouts"), toolbar = add("vq-toolbar"), notice = add("vq-notice");
