@@ -9,7 +9,7 @@ from tests.browser.jupyter import screenshot
 from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
-SLOW = 240_000
+SLOW = 120_000
 PICTURES_LOADED = """() => {
     const pictures = [...document.querySelectorAll(".jp-mod-active .jp-MarkdownOutput img")];
     return pictures.length && pictures.every((picture) => picture.naturalWidth);
