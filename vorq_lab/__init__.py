@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vorq_lab.api.sizing import check, forecast, size
+    from vorq_lab.api.sizing import check, compare, forecast, size
     from vorq_lab.daemon.config import Config
     from vorq_lab.daemon.loader import load_config, make_config, parse_config
     from vorq_lab.errors import InputError, LabError
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # Each is imported on first use, so that the twin runs without web3, widgets or plots.
 _HOMES = {
-    "api.sizing": ("check", "forecast", "size"),
+    "api.sizing": ("check", "compare", "forecast", "size"),
     "daemon.config": ("Config",),
     "daemon.loader": ("load_config", "make_config", "parse_config"),
     "errors": ("InputError", "LabError"),
@@ -42,6 +42,7 @@ __all__ = [
     "Scenario",
     "Trace",
     "check",
+    "compare",
     "forecast",
     "load_config",
     "load_scenario",

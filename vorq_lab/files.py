@@ -1,10 +1,12 @@
 """Reading the files that people bring. They may hold secrets, so no message quotes a value."""
 
+import io
 import os
 import re
 import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
@@ -26,14 +28,32 @@ _EASILY_MISSED = {
 }
 
 
-def read_text(path: str | Path, limit: int = MAX_FILE_BYTES) -> str:
+@dataclass(frozen=True)
+class Upload:
+    """A file from the reader's browser. It stands for a path, and never reaches the disk."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+Readable = str | Path | Upload
+
+
+def read_text(path: Readable, limit: int = MAX_FILE_BYTES) -> str:
     """Return a UTF-8 file's text, refusing one past the size limit without reading it."""
     with open_bytes(path, limit) as file:
         return decode(file.read(limit + 1), str(path), limit)
 
 
 @contextmanager
-def open_bytes(path: str | Path, limit: int) -> Iterator[IO[bytes]]:
+def open_bytes(path: Readable, limit: int) -> Iterator[IO[bytes]]:
+    if isinstance(path, Upload):
+        _check_size(len(path.data), path.name, limit)
+        yield io.BytesIO(path.data)
+        return
     try:
         with Path(path).open("rb") as file:
             _check_size(os.fstat(file.fileno()).st_size, str(path), limit)

@@ -1,73 +1,61 @@
-"""Check, forecast and size a vorqd.yaml. The arguments are those of the commands."""
+"""Check, forecast, size and compare vorqd.yaml files. The arguments are those of the commands."""
 
-from collections.abc import Collection, Sequence
-from pathlib import Path
-from typing import TypedDict, Unpack, get_args
+from collections.abc import Collection
+from dataclasses import replace
+from math import ceil
+from typing import Unpack
 
-from vorq_lab.api.reports import CheckReport, ForecastReport, SizeReport
-from vorq_lab.daemon.config import Config
-from vorq_lab.errors import InputError, did_you_mean
-from vorq_lab.scenario.size import expected_orders
-from vorq_lab.sizing import conditions as given
-from vorq_lab.sizing.advisor import advise
-from vorq_lab.sizing.conditions import Conditions, PerModel
-from vorq_lab.sizing.forecast import Progress, default_duration, forecasts, scenario_for
-from vorq_lab.sizing.hazards import Code, hazards
+from vorq_lab.api.check_report import CheckReport
+from vorq_lab.api.compare_report import CompareReport
+from vorq_lab.api.forecast_report import ForecastReport
+from vorq_lab.api.preparing import Source, duration_of, horizon_of, playable, seeds_of
+from vorq_lab.api.size_report import SizeReport
+from vorq_lab.errors import InputError, did_you_mean, option
+from vorq_lab.sizing.advisor import LEAST_RISK, advise
+from vorq_lab.sizing.conditions import DAY
+from vorq_lab.sizing.findings import NOTES, WARNINGS
+from vorq_lab.sizing.forecast import Progress, forecasts
+from vorq_lab.sizing.inputs import options
 from vorq_lab.sizing.inputs.config_file import ConfigFile
+from vorq_lab.sizing.inputs.setting import Setting, read_setting
+from vorq_lab.sizing.play import HOUR
+from vorq_lab.sizing.remark import Remark
+from vorq_lab.sizing.switching_off import notice_needed
+from vorq_lab.sizing.week_one import week_one
 
-DEFAULT_SEEDS, FEWEST_SEEDS, MOST_SEEDS = 20, 5, 1000
-JOBS_A_DAY_KIND = 15_000  # A faster backend gets fewer seeds, each of which says more.
-LONGEST_RUN = 7 * 86_400
-
-Source = ConfigFile | Config | str | Path  # A path, or the file's text, or a config.
-
-
-class Setting(TypedDict, total=False):
-    job_time: PerModel
-    backend_slots: PerModel
-    error_rate: PerModel
-    demand: PerModel
-    metrics: Sequence[str | Path] | str | Path
-    apart: str | None
-    reputation: int | None
-    ceiling: int | None
-    seeds: int | None
-    duration: str | None
+ASSUMED_ERROR_RATE = 0.01
 
 
 def check(
-    config: Source,
-    *,
-    reputation: int | None = None,
-    ceiling: int | None = None,
-    job_time: PerModel = None,
-    backend_slots: PerModel = None,
-    metrics: Sequence[str | Path] | str | Path = (),
-    apart: str | None = None,
-    ignore: Collection[str] = (),
+    config: Source, *, ignore: Collection[str] = (), **setting: Unpack[Setting]
 ) -> CheckReport:
     """Say what a config requests and may hold, and warn of what vorqd accepts in silence."""
-    file = ConfigFile.of(config)
-    given.check_standing(reputation, ceiling)
-    if ceiling is not None and reputation is None:
-        raise InputError("--ceiling needs --reputation, to work out the grant.")
-    for code in set(ignore) - set(codes := get_args(Code)):
-        raise InputError(f"--ignore takes one of {', '.join(codes)}.{did_you_mean(code, codes)}")
-    backends, notes = given.read_backends(
-        file.config, job_time, backend_slots, None, _pages(metrics), apart
-    )
-    found = [hazard for hazard in hazards(file, backends) if hazard.code not in ignore]
-    return CheckReport(file, found, notes, reputation, ceiling)
+    file, codes = ConfigFile.of(config), (*WARNINGS, *NOTES)
+    given = read_setting(file.config, setting)
+    stated = [name for name, value in setting.items() if value is not None]
+    if "ceiling" in stated and "reputation" not in stated:
+        raise InputError(
+            f"{option('ceiling')} needs {option('reputation')}, to work out the grant."
+        )
+    for code in set(ignore) - set(codes):
+        raise InputError(
+            f"{option('ignore')} takes one of {', '.join(codes)}.{did_you_mean(code, codes)}"
+        )
+    return CheckReport(file, given, ignore, stated)
 
 
 def forecast(
     config: Source, *, progress: Progress = lambda done: None, **setting: Unpack[Setting]
 ) -> ForecastReport:
-    """Play a config on many seeds of a normal day and of four bad ones."""
+    """Play a config on many seeds of a normal day, and of five bad ones."""
     file = ConfigFile.of(config)
-    conditions, duration, seeds, notes = _prepare(file.config, setting)
-    (found,) = forecasts([file.config], conditions, duration, seeds, progress)
-    return ForecastReport(file, found, notes)
+    given, limits = playable(file, setting), file.config
+    conditions = given.conditions
+    duration = duration_of(setting, max(HOUR, horizon_of([limits], conditions)))
+    seeds = range(1, seeds_of(setting, limits, conditions, duration) + 1)
+    (found,) = forecasts([limits], conditions, duration, seeds, progress)
+    notice = notice_needed(limits, conditions, seeds) if conditions.off else None
+    return ForecastReport(file, given, found, week_one(limits, conditions), notice)
 
 
 def size(
@@ -79,48 +67,43 @@ def size(
 ) -> SizeReport:
     """Search for the limits that settle most, with at most `risk` of a collapse on a bad day."""
     file = ConfigFile.of(config)
-    try:
-        chance = given.share(risk)
-    except InputError as error:
-        raise InputError(f"--risk {error}.") from None
-    conditions, duration, seeds, notes = _prepare(file.config, setting)
-    return SizeReport(
-        file, advise(file.config, conditions, duration, seeds, chance, progress), notes
-    )
+    with options.reading("risk"):
+        chance = options.share(risk)
+    given, limits = playable(file, setting, ASSUMED_ERROR_RATE), file.config
+    conditions = given.conditions
+    if chance < LEAST_RISK:
+        given.remarks.append(Remark("least-risk", risk=LEAST_RISK))
+    if off := conditions.off:
+        slowest = 3 * max(backend.mean for backend in conditions.backends.values())
+        notice = min(300 * ceil(slowest / 300), (DAY - off.lasts) // 2)
+        conditions = given.conditions = replace(conditions, off=replace(off, notice=notice))
+        given.remarks.append(Remark("notice-assumed", notice=notice))
+    duration = duration_of(setting, horizon_of([limits], conditions))
+    seeds = seeds_of(setting, limits, conditions, duration)
+    return SizeReport(file, given, advise(limits, conditions, duration, seeds, chance, progress))
 
 
-def _pages(metrics: Sequence[str | Path] | str | Path) -> Sequence[str | Path]:
-    return [metrics] if isinstance(metrics, str | Path) else metrics
-
-
-def _prepare(config: Config, setting: Setting) -> tuple[Conditions, float, range, list[str]]:
-    for key in setting.keys() - (known := Setting.__annotations__.keys()):
-        raise InputError(f"{key} is not an argument.{did_you_mean(key, known)}")
-    backends, notes = given.read_backends(
-        config,
-        setting.get("job_time"),
-        setting.get("backend_slots"),
-        setting.get("error_rate"),
-        _pages(setting.get("metrics", ())),
-        setting.get("apart"),
+def compare(
+    old: Source,
+    new: Source,
+    *,
+    margin: str | float = "5%",
+    progress: Progress = lambda done: None,
+    **setting: Unpack[Setting],
+) -> CompareReport:
+    """Play two configs on the same seeds and backends, and say whether the new one is worse."""
+    files = [ConfigFile.of(old), ConfigFile.of(new)]
+    configs = [file.config for file in files]
+    with options.reading("margin"):
+        allowed = options.share(margin)
+    # Whatever is not stated is taken from the old config, so that both meet the same world.
+    entries = configs[1].entries | configs[0].entries
+    most = max(config.capacity for config in configs)
+    both = replace(configs[0], models=tuple(entries.values()), stated_capacity=most)
+    given = playable(replace(files[0], config=both), setting)
+    conditions = given.conditions
+    duration = duration_of(setting, max(HOUR, horizon_of(configs, conditions)))
+    seeds = range(1, seeds_of(setting, both, conditions, duration) + 1)
+    return CompareReport(
+        files, given, forecasts(configs, conditions, duration, seeds, progress), allowed
     )
-    conditions = given.read_conditions(
-        config,
-        backends,
-        notes,
-        setting.get("reputation"),
-        setting.get("ceiling"),
-        setting.get("demand"),
-    )
-    typed = setting.get("duration")
-    duration = (
-        given.duration("--duration", typed) if typed else default_duration(config, conditions)
-    )
-    if not 3600 <= duration <= LONGEST_RUN:
-        raise InputError("--duration must be between 1h and 7d.")
-    if (seeds := setting.get("seeds")) is None:
-        jobs = expected_orders(scenario_for(config, conditions, duration, "normal", 0))
-        seeds = int(min(DEFAULT_SEEDS, max(FEWEST_SEEDS, JOBS_A_DAY_KIND // max(jobs, 1))))
-    if type(seeds) is not int or not 2 <= seeds <= MOST_SEEDS:
-        raise InputError(f"--seeds must be a whole number from 2 to {MOST_SEEDS:,}.")
-    return conditions, duration, range(1, seeds + 1), notes

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import typer
 
-from vorq_lab.cli import doctor, notebooks, room, run, sizing
+from vorq_lab.cli import doctor, notebooks, options, room, run, sizing
 
 # Typer's own tracebacks print local variables, which could hold a config's secrets.
 app = typer.Typer(
@@ -15,14 +15,12 @@ app = typer.Typer(
 app.add_typer(notebooks.app)
 app.command()(doctor.doctor)
 app.command()(run.run)
-app.command()(sizing.check)
-app.command()(sizing.forecast)
-app.command()(sizing.size)
+app.add_typer(sizing.app)
 app.add_typer(room.app)
 
 
 def dispatch(arguments: list[str]) -> None:
-    arguments = sizing.spread_metrics(arguments)
+    arguments = options.spread_metrics(arguments)
     if arguments == ["--version"]:
         print(f"vorq-lab {version('vorq-lab')}")
         return

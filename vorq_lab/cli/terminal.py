@@ -1,5 +1,6 @@
 """What the commands share to write to a terminal."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -16,6 +17,11 @@ def say(text: object = "") -> None:
     plain = isinstance(text, str)
     console = Console(markup=False, highlight=False, emoji=False)
     console.print(printable(str(text)) if plain else text, soft_wrap=plain)
+
+
+def remark(text: str) -> None:
+    """Say something beside the result, where a program that reads the result will not see it."""
+    print(printable(text), file=sys.stderr, flush=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:

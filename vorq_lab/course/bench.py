@@ -9,7 +9,9 @@ import ipywidgets as widgets
 
 from vorq_lab import rules
 from vorq_lab.api import sizing as api
-from vorq_lab.api.reports import ForecastReport, SizeReport
+from vorq_lab.api.forecast_report import ForecastReport
+from vorq_lab.api.preparing import Source
+from vorq_lab.api.size_report import SizeReport
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import LabError
 from vorq_lab.files import decode
@@ -34,7 +36,7 @@ class _Stopped(Exception):
 
 
 class Bench(ShownAsWidget):
-    def __init__(self, config: api.Source) -> None:
+    def __init__(self, config: Source) -> None:
         self._file = ConfigFile.of(config)
         self._report: Document | None = None
         self._stop = Event()

@@ -1,6 +1,6 @@
 """What should I configure?"""
 
-from vorq_lab.api.sizing import Source
+from vorq_lab.api.preparing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
@@ -55,7 +55,7 @@ def panel(config: Source | None = None) -> Bench:
 def check(config: Config) -> Verdict:
     if not isinstance(config, Config) or list(config.entries) != [DEFAULT_MODEL]:
         raise InputError("This needs a config of the one model, such as make_config(capacity=4).")
-    (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS, lambda done: None)
+    (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS)
     rate = forecast.days["normal"].per_hour.typical
     late = {name: day.late_failures.high for name, day in forecast.days.items()}
     said = f"A normal day settles {rate:.0f} an hour."
@@ -65,4 +65,4 @@ def check(config: Config) -> Verdict:
         return not_yet(said)
     if bad or rate < _GOAL:
         return not_quite(said + f" The target is {_GOAL}." * (rate < _GOAL))
-    return solved(f"{said} No seed had a late failure, on any of the five kinds of day.")
+    return solved(f"{said} No seed had a late failure, on any of the six kinds of day.")

@@ -74,7 +74,7 @@ class ModelEntry:
     slas: tuple[str, ...]
     limits: Limits
     api: Api = field(default_factory=Api)
-    sla_apis: dict[str, Api] = field(default_factory=dict)  # Where `sla_backends` changes it.
+    sla_apis: dict[str, Api] = field(default_factory=dict)  # For each of `sla_backends`.
 
     def api_for(self, sla: int) -> Api:
         own = (api for window, api in self.sla_apis.items() if window_seconds(window) == sla)

@@ -32,7 +32,8 @@ class Daemon:
     __slots__ = (
         *("_back_at", "_capacity", "_due", "_due_tick", "_first_tick", "_grant", "_kill"),
         *("_node", "_offers", "_polls", "_seats", "_slas", "_stopping", "backend_for", "clock"),
-        *("config", "emit", "entries", "handles", "held", "interval", "provider", "seat"),
+        *("config", "emit", "entries", "forgotten_starts", "handles", "held", "interval"),
+        *("provider", "seat"),
     )
 
     def __init__(self, config: Config, around: Surroundings) -> None:
@@ -41,6 +42,7 @@ class Daemon:
         self.seat, self._seats, self.interval = around.seat, around.seats, config.poll_interval_s
         self.entries: dict[str, Entry] = {}  # Empty while the daemon is down.
         self.handles: dict[Order, Attempt] = {}  # vorqd's state file, which outlives a restart.
+        self.forgotten_starts: dict[str, list[float]] = {}  # A vendor still counts them.
         self._first_tick = 0  # The earliest tick that can still be swept.
         self._due_tick = inf
         self._due: Timer | None = None
@@ -126,8 +128,9 @@ class Daemon:
             self._slas[model] = slas | self._slas.get(model, frozenset())
 
     def _go_down(self, how: Callable[..., events.DaemonEvent]) -> None:
-        for entry in self.entries.values():
+        for model, entry in self.entries.items():
             entry.crash()
+            self.forgotten_starts.setdefault(model, []).extend(entry.windows.starts)
         cancel(self._kill)
         self.entries, self._offers, self._kill, self._stopping = {}, {}, None, False
         self.held = self._grant = 0

@@ -142,8 +142,7 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
     _check_pace(entry, f"{path}.backend.rate_limit")
     _check_patches(item.get("sla_backends"), entry, f"{path}.sla_backends")
     for window, patch in (item.get("sla_backends") or {}).items():
-        if (own := _api(patched(backend, patch), f"{path}.sla_backends.{window}", env)) != api:
-            entry.sla_apis[window] = own
+        entry.sla_apis[window] = _api(patched(backend, patch), f"{path}.sla_backends.{window}", env)
     return entry
 
 

@@ -33,16 +33,15 @@ class VirtualLoop(asyncio.AbstractEventLoop):
     def time(self) -> float:
         return self._clock.now
 
-    def call_soon(self, *args: Any, **options: Any) -> Any:
-        self._ready.append(handle := asyncio.Handle(args[0], args[1:], self, **options))
+    def call_soon(self, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        self._ready.append(handle := asyncio.Handle(callback, args, self, **options))
         return handle
 
-    def call_later(self, *args: Any, **options: Any) -> Any:
-        return self.call_at(self.time() + args[0], *args[1:], **options)
+    def call_later(self, delay: float, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        return self.call_at(self.time() + delay, callback, *args, **options)
 
-    def call_at(self, *args: Any, **options: Any) -> Any:
-        when, callback, *rest = args
-        handle = asyncio.TimerHandle(when, callback, rest, self, **options)
+    def call_at(self, when: float, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]
+        handle = asyncio.TimerHandle(when, callback, args, self, **options)
         phase, rank = self._place()
         due = max(when, self.time())
         self._timers[id(handle)] = self._clock.call_at(due, phase, rank, self._fire, handle)

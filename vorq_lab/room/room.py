@@ -22,7 +22,8 @@ from vorq_lab.room.store import Store, StoredSeat
 from vorq_lab.room.worker import Worker
 from vorq_lab.scenario.file import dump_scenario, parse_scenario
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import check_size, simulate
+from vorq_lab.scenario.size import check_size
+from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 
 SEATS_FOR_A_WORKER = 8  # Fewer experiments than these are not worth another process.

@@ -39,7 +39,7 @@ class Market(ABC):
         self.on_authorization: Callable[[], None] = _ignore
         self.on_shortage: Callable[[str, str, Collection[int], int], list[Order]] | None = None
         self._books: dict[str, Book] = {}
-        self.orders_taken = self._claims = 0
+        self.orders_taken = self.claims = 0
 
     @abstractmethod
     def onboard(self, name: str, *, reputation: int, ceiling: int, listed: bool) -> object: ...
@@ -123,8 +123,8 @@ class Market(ABC):
         return list(self.accounts[provider].claimed.values())
 
     def _claimed(self, order: Order, account: Account, at: int) -> None:
-        self._claims += 1
-        order.claimed_at, order.rank = at, self._claims
+        self.claims += 1
+        order.claimed_at, order.rank = at, self.claims
         order.open, order.holder = False, account.name
         account.claimed[order.job] = order
         self.on_claim(order)

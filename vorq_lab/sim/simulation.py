@@ -15,8 +15,7 @@ from vorq_lab.durations import clock_time
 from vorq_lab.errors import LimitReached
 from vorq_lab.network import DEFAULT_ENGINE, Engine, Network, start_network
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.scenario.size import MAX_EVENTS
-from vorq_lab.scenario.size import check_size as check_size
+from vorq_lab.scenario.size import MAX_EVENTS, check_size
 from vorq_lab.sim.coordinator import Coordinator
 from vorq_lab.sim.world import Process, World
 from vorq_lab.trace.trace import Trace

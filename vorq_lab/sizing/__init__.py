@@ -1,7 +1,8 @@
-"""From a provider's own vorqd.yaml to the numbers for their machine.
+"""From a provider's own vorqd.yaml to the numbers for their machine. It returns data, not prose.
 
-`config_file` reads it, and `hazards` finds what vorqd accepts in silence. `conditions` describe
-the backend, from typed values, a `times_csv` or saved `metrics_pages`. A `forecast` plays many
-seeds on the twin; the `advisor` searches the `policies`; `reasons` explains the result, and
-`rewrite` puts it into a copy of the file.
+`inputs` reads what the reader brings into `conditions`. `findings` lists what vorqd accepts in
+silence. `days` says what is played, `play` plays one seed, and a `forecast` sums up many.
+`week_one`, `switching_off` and `comparison` each answer one more question with the same runs.
+The `advisor` searches the `plans`, `changes` lists what differs, and `rewrite` puts that into a
+copy of the file. Whatever is to be said comes back as a `Remark`, which `views.sizing` words.
 """

@@ -1,206 +1,103 @@
-"""What a config is up against: the backend, the standing on the network, and the demand."""
+"""What a config is up against: its backends, its standing, the demand, and its owner's habits."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, TypeVar
+from math import ceil, inf
 
 from vorq_lab import rules
-from vorq_lab.daemon.config import Config
-from vorq_lab.durations import parse_duration, spoken
-from vorq_lab.errors import InputError, did_you_mean
-from vorq_lab.files import read_text
-from vorq_lab.scenario.model import Backend
-from vorq_lab.sizing.inputs.metrics_pages import read_pages
-from vorq_lab.sizing.inputs.times_csv import read_times
-from vorq_lab.words import counted
+from vorq_lab.daemon.config import Config, ModelEntry
+from vorq_lab.scenario.model import Backend, backend_name
 
-# One value for all models, or "MODEL=VALUE" texts, or a mapping from model to value.
-PerModel = str | float | Path | Sequence[str] | Mapping[str, str | float | Path] | None
-T = TypeVar("T")
+DAY = 86_400
+DOCKER_STOP_TIMEOUT = 10.0
 
-_WITH_P95 = re.compile(r"(.+?)[\s,;]+p95\s*[=:]?\s*(.+)", re.IGNORECASE)
+
+@dataclass(frozen=True)
+class Off:
+    """The hours in which the machine is switched off, each day."""
+
+    starts: int  # Seconds after midnight.
+    lasts: int
+    notice: float = 0  # How long before that the daemon gets SIGTERM.
 
 
 @dataclass(frozen=True)
 class Conditions:
-    backends: dict[str, Backend]
+    backends: dict[str, Backend]  # By name. One that lists no models runs the one of its name.
     reputation: int
     ceiling: int
     demand: dict[str, float] = field(default_factory=dict)  # Orders an hour. Absent, unlimited.
+    sla_mix: dict[int, float] = field(default_factory=dict)
+    incident_lasts: tuple[float, float] | None = None
+    stop_timeout: float = DOCKER_STOP_TIMEOUT
+    off: Off | None = None
+    restarts_per_day: int = 0
 
-    def sustains(self, model: str) -> float:
-        """Return the jobs that a model's backend can finish in a second."""
-        backend = self.backends[model]
-        return (backend.slots or 1) / backend.mean
+    def slas(self, entry: ModelEntry) -> dict[int, float]:
+        """Return the share of a model's orders at each SLA. With no mix, all have the shortest."""
+        quoted = {sla: part for sla, part in self.sla_mix.items() if sla in entry.sla_seconds}
+        total = sum(quoted.values())
+        return {sla: part / total for sla, part in quoted.items()} or {entry.shortest_sla: 1.0}
 
-    def describe(self) -> list[str]:
-        lines = [f"Reputation starts at {self.reputation}, and the ceiling is {self.ceiling}."]
-        for model, backend in self.backends.items():
-            if backend.samples:
-                spread = f"from {counted(len(backend.samples), 'measured time')}"
-            else:
-                spread = f"p95 {spoken(backend.p95)}" if backend.p95 else "spread assumed"
-            demand = f"{self.demand[model]:g} an hour" if model in self.demand else "unlimited"
-            errors = f", {backend.error_rate:.1%} errors" * bool(backend.error_rate)
-            lines.append(
-                f"{model}: {backend.slots} at a time, {backend.mean:,.1f} s each ({spread}){errors}"
-                f", so it sustains {3600 * self.sustains(model):,.0f} an hour. Demand is {demand}."
-            )
-        return lines
+    def backend_name(self, model: str, sla: int | None = None) -> str | None:
+        return backend_name(self.backends, model, sla)
 
+    def backend(self, model: str, sla: int | None = None) -> Backend | None:
+        return self.backends.get(self.backend_name(model, sla) or "")
 
-def read_backends(
-    config: Config,
-    job_time: PerModel = None,
-    backend_slots: PerModel = None,
-    error_rate: PerModel = None,
-    metrics: Sequence[str | Path] = (),
-    apart: str | None = None,
-) -> tuple[dict[str, Backend], list[str]]:
-    """Return a backend for each model whose job time is known, and notes for the reader."""
-    times: dict[str, dict[str, Any]] = {}
-    notes: list[str] = []
-    if metrics:
-        reading = read_pages(metrics, config, duration("--apart", apart) if apart else None)
-        times = {model: {"job_time": mean} for model, mean in reading.job_times.items()}
-        notes = reading.notes
-    typed = per_model("--job-time", job_time, config, lambda text: _job_times(text, config))
-    for model, found in typed.items():
-        if keys := found.get(model) or found.get(None):
-            if model in times:
-                notes.append(f"{model}: --job-time is used, and not the metrics.")
-            times[model] = keys
-    slots = per_model("--backend-slots", backend_slots, config, _slots)
-    errors = per_model("--error-rate", error_rate, config, share)
-    backends = {}
-    for model, entry in config.entries.items():
-        if model in times:
-            at_once = slots.get(model, entry.limits.concurrency)
-            if model not in slots and at_once:
-                notes.append(f"{model}: with no --backend-slots, its concurrency is taken as safe.")
-            try:
-                backends[model] = Backend(
-                    **times[model], slots=at_once, error_rate=errors.get(model, 0.0)
-                )
-            except InputError as error:
-                raise InputError(f"The backend of {model}: {error}") from None
-    return backends, notes
+    def sharers(self, config: Config, name: str) -> list[ModelEntry]:
+        """Return the entries that send some of their jobs to one backend."""
+        return [
+            entry
+            for model, entry in config.entries.items()
+            if any(self.backend_name(model, sla) == name for sla in entry.sla_seconds)
+        ]
 
+    def running(self, config: Config, entry: ModelEntry) -> int:
+        """Return the most attempts that an entry can have in flight, at full reputation."""
+        held = self.held(config, entry)
+        return min(held, entry.limits.concurrency or held)
 
-def read_conditions(
-    config: Config,
-    backends: dict[str, Backend],
-    notes: list[str],
-    reputation: int | None,
-    ceiling: int | None,
-    demand: PerModel,
-) -> Conditions:
-    """Check that nothing a forecast needs is missing, and add to `notes` what was assumed."""
-    check_standing(reputation, ceiling)
-    for model in config.entries:
-        if model not in backends:
-            why = next((note for note in notes if note.startswith(f"{model}: the metrics")), None)
-            raise InputError(why or f"{model} needs a job time: give --job-time or --metrics.")
-        if backends[model].slots is None:
-            raise InputError(f"{model} has no concurrency, so --backend-slots is needed.")
-    if ceiling is None:
-        notes.append("With no --ceiling, it is taken to equal the capacity requested.")
-    return Conditions(
-        backends,
-        rules.MAX_REPUTATION if reputation is None else reputation,
-        min(config.capacity, rules.MAX_SLOTS) if ceiling is None else ceiling,
-        per_model("--demand", demand, config, _per_hour),
-    )
+    def load(self, config: Config, name: str) -> int:
+        """Return the most attempts that all entries together can have at one backend."""
+        grant = rules.grant(rules.MAX_REPUTATION, config.capacity, self.ceiling)
+        return min(grant, sum(self.running(config, each) for each in self.sharers(config, name)))
 
+    def slowed(self, config: Config, entry: ModelEntry, sla: int) -> float:
+        """Return how many times its idle time a job takes when the config is at full stretch."""
+        name = self.backend_name(entry.model, sla) or ""
+        backend = self.backends[name]
+        return backend.weights.get(entry.model, 1) * backend.slowed(self.load(config, name))
 
-def check_standing(reputation: int | None, ceiling: int | None) -> None:
-    for name, value, least, most in (
-        ("--reputation", reputation, rules.MIN_REPUTATION, rules.MAX_REPUTATION),
-        ("--ceiling", ceiling, 0, rules.MAX_SLOTS),
-    ):
-        if value is not None and (type(value) is not int or not least <= value <= most):
-            raise InputError(f"{name} must be a whole number from {least} to {most:,}.")
+    def job_time(self, config: Config, entry: ModelEntry, sla: int) -> float:
+        name = self.backend_name(entry.model, sla) or ""
+        return self.backends[name].mean * self.slowed(config, entry, sla)
 
+    def slot_time(self, config: Config, entry: ModelEntry) -> float:
+        """Return how long a job keeps its slot: to the status read, and the poll, after its end."""
+        total = config.poll_interval_s / 2
+        for sla, part in self.slas(entry).items():
+            takes, api = self.job_time(config, entry, sla), entry.api_for(sla)
+            reads = api.interval(sla)
+            total += part * (ceil(takes / reads) * reads if api.polled else takes)
+        return total
 
-def per_model(
-    option: str, given: PerModel, config: Config, read: Callable[[str], T]
-) -> dict[str, T]:
-    """Return an option's value for each model. One that names its model outranks the rest."""
-    if isinstance(given, Mapping):
-        given = [f"{model}={value}" for model, value in given.items()]
-    elif not isinstance(given, list | tuple):
-        given = [] if given is None else [str(given)]
-    everyone: dict[str, T] = {}
-    named: dict[str, T] = {}
-    try:
-        for text in map(str, given):
-            model, equals, value = text.partition("=")
-            if equals and model.strip() in config.entries:
-                named[model.strip()] = read(value.strip())
-            elif equals and not model.lower().rstrip().endswith("p95") and not Path(text).exists():
-                raise InputError(
-                    f"must name a model of the config: {', '.join(config.entries)}."
-                    + did_you_mean(model, config.entries)
-                )
-            elif everyone:
-                raise InputError("is given twice. To set one model's, write MODEL=VALUE.")
-            else:
-                everyone = dict.fromkeys(config.entries, read(text.strip()))
-    except InputError as error:
-        raise InputError(
-            f"{option} {str(error).rstrip('.')}{'.' * ('?' not in str(error))}"
-        ) from None
-    return everyone | named
+    def quotas(self, config: Config, entry: ModelEntry) -> list[int]:
+        """Return the lengths of the windows, its own or a vendor's, that an entry could fill."""
+        pace = self.running(config, entry) / self.slot_time(config, entry)
+        backends = filter(None, (self.backend(entry.model, sla) for sla in self.slas(entry)))
+        windows = [entry.limits.windows, *(backend.quota_windows for backend in backends)]
+        return [length for each in windows for length, n in each.items() if n < 1.5 * pace * length]
 
+    def held(self, config: Config, entry: ModelEntry) -> int:
+        """Return the most jobs that an entry can hold, at full reputation."""
+        grant = rules.grant(rules.MAX_REPUTATION, config.capacity, self.ceiling)
+        return min(grant, entry.may_hold or grant)
 
-def duration(option: str, text: str) -> float:
-    try:
-        return parse_duration(str(text))
-    except InputError as error:
-        raise InputError(f"{option} {error}.") from None
-
-
-def share(text: str | float) -> float:
-    """Read "5%" or "0.05".
-
-    >>> share("5 %"), share(0.05)
-    (0.05, 0.05)
-    """
-    text = str(text).strip()
-    number = _number(text.removesuffix("%"))
-    if not 0 <= (value := number / 100 if text.endswith("%") else number) <= 1:
-        raise InputError("must be a share, such as 5% or 0.05")
-    return value
-
-
-def _job_times(text: str, config: Config) -> dict[str | None, dict[str, Any]]:
-    if text.lower().endswith((".csv", ".tsv", ".txt")) or Path(text).is_file():
-        found = read_times(read_text(text), text, config.entries)
-        return {model: {"samples": times} for model, times in found.items()}
-    try:
-        if both := _WITH_P95.fullmatch(text):
-            return {None: {"job_time": parse_duration(both[1]), "p95": parse_duration(both[2])}}
-        return {None: {"job_time": parse_duration(text)}}
-    except InputError:
-        raise InputError("must be a mean such as 90s, or 90s,p95=3m, or a CSV file") from None
-
-
-def _slots(text: str) -> int:
-    if not (text.isdecimal() and len(text) < 7 and int(text)):
-        raise InputError("must be a whole number of at least 1")
-    return int(text)
-
-
-def _per_hour(text: str) -> float:
-    if not 0 < (rate := _number(re.sub(r"\s*/\s*h(our)?$", "", text))) <= 1e6:
-        raise InputError("must be a number of orders an hour, such as 120")
-    return rate
-
-
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return -1
+    def pace(self, config: Config, entry: ModelEntry) -> float:
+        """Return roughly how many jobs a second an entry settles, with the grant to itself."""
+        return min(
+            self.running(config, entry) / self.slot_time(config, entry),
+            self.demand.get(entry.model, inf) / 3600,
+            rules.ORDERS_PER_POLL / config.poll_interval_s,
+            *(count / length for length, count in entry.limits.windows.items() if length),
+        )

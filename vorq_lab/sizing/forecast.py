@@ -1,48 +1,25 @@
-"""Many seeded runs on the twin, on a normal day and on four bad ones."""
+"""Many seeds of each kind of day, summed up."""
 
-import signal
-import threading
-import warnings
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
-from math import sqrt
-from operator import attrgetter
-from random import Random
+from functools import cached_property
+from math import inf, sqrt
 from statistics import fmean, median, stdev
-from typing import Any
-
-from joblib import Parallel, delayed
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import check_size, collector_paused, simulate
+from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.conditions import Conditions
-from vorq_lab.trace.trace import Trace
-
-DAYS = ("normal", "outage", "hang", "slowdown", "restart")
-STRIKES_BETWEEN = (0.25, 0.45)  # Shares of the run. The moment differs from seed to seed.
-LASTS_BETWEEN = (600, 1800)
-RESTART_LASTS = 120
-SAMPLES = 60  # Points in a fan chart.
-JOBS_A_RUN = 500
+from vorq_lab.sizing.days import DAYS
+from vorq_lab.sizing.play import HOUR, Outcome, play_seed
 
 Progress = Callable[[float], object]  # Told the share of the work that is done.
+Played = dict[str, Outcome]  # One seed, by kind of day.
 
-
-@dataclass(frozen=True)
-class Outcome:
-    """What one run came to."""
-
-    seed: int
-    per_hour: float
-    full_grant_after: float | None
-    late_failures: int
-    lowest_reputation: int
-    collapsed: bool
-    reputations: list[int]
+Z_90 = 1.645
+STARVED = 0.1  # Of what a model would settle with the grant to itself.
 
 
 @dataclass(frozen=True)
@@ -55,6 +32,19 @@ class Spread:
     def of(cls, values: Sequence[float]) -> "Spread":
         return cls(median(values), min(values), max(values))
 
+    @classmethod
+    def of_chance(cls, times: int, runs: int) -> "Spread":
+        """Return a share of runs, with its 90% Wilson interval.
+
+        >>> round(Spread.of_chance(0, 52).high, 4)
+        0.0495
+        """
+        seen, z2 = times / runs, Z_90**2
+        centre = seen + z2 / (2 * runs)
+        reach = sqrt(z2 * (seen * (1 - seen) / runs + z2 / (4 * runs * runs)))
+        low, high = ((centre + side * reach) / (1 + z2 / runs) for side in (-1, 1))
+        return cls(seen, max(0, round(low, 9)), min(1, round(high, 9)))
+
 
 @dataclass(frozen=True)
 class Day:
@@ -62,32 +52,31 @@ class Day:
 
     outcomes: Sequence[Outcome]
 
-    @property
+    @cached_property
     def per_hour(self) -> Spread:
         """The mean, and three standard deviations either side: a new day should fall inside."""
         rates = [outcome.per_hour for outcome in self.outcomes]
         mean = fmean(rates)
-        reach = max(3 * stdev(rates), mean / 100)  # Under a quota, every seed is the same.
+        reach = max(3 * stdev(rates * 2 if len(rates) == 1 else rates), mean / 100)
         return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
 
-    @property
-    def full_grant_after(self) -> Spread:
-        """Infinite for a run that never got there."""
-        waits = (outcome.full_grant_after for outcome in self.outcomes)
-        return Spread.of([float("inf") if wait is None else wait for wait in waits])
+    @cached_property
+    def collapse(self) -> Spread:
+        return Spread.of_chance(sum(each.collapsed for each in self.outcomes), len(self.outcomes))
 
     @property
     def late_failures(self) -> Spread:
-        return Spread.of([outcome.late_failures for outcome in self.outcomes])
+        return self.spread(lambda outcome: outcome.late_failures)
 
     @property
-    def collapse(self) -> Spread:
-        """The share of runs that collapsed, with its 90% Wilson interval."""
-        n, seen = len(self.outcomes), fmean(outcome.collapsed for outcome in self.outcomes)
-        z2 = 1.645**2
-        centre, reach = seen + z2 / (2 * n), sqrt(z2 * (seen * (1 - seen) / n + z2 / (4 * n * n)))
-        low, high = ((centre + side * reach) / (1 + z2 / n) for side in (-1, 1))
-        return Spread(seen, max(0, round(low, 9)), min(1, round(high, 9)))
+    def worst(self) -> Outcome:
+        return max(self.outcomes, key=lambda each: (each.late_failures, *each.harm))
+
+    def spread(self, figure: Callable[[Outcome], float]) -> Spread:
+        return Spread.of([*map(figure, self.outcomes)])
+
+    def mean(self, figure: Callable[[Outcome], float]) -> float:
+        return fmean(map(figure, self.outcomes))
 
 
 @dataclass(frozen=True)
@@ -95,65 +84,88 @@ class Forecast:
     config: Config
     conditions: Conditions
     duration: float
-    days: dict[str, Day]
+    played: Sequence[Played]
+
+    @cached_property
+    def days(self) -> dict[str, Day]:
+        return {
+            day: Day([seed[day] for seed in self.played]) for day in DAYS if day in self.played[0]
+        }
 
     @property
-    def risk(self) -> float:
+    def normal(self) -> Day:
+        return self.days["normal"]
+
+    @property
+    def risk(self) -> Spread:
         """The chance of a collapse, on the kind of day where it is highest."""
-        return max(day.collapse.typical for day in self.days.values())
+        return max((day.collapse for day in self.days.values()), key=lambda chance: chance.typical)
 
     @property
     def late_on_a_bad_day(self) -> float:
         """The mean number of late failures, on the kind of day that has most."""
-        return max(fmean(o.late_failures for o in day.outcomes) for day in self.days.values())
+        return max(day.mean(lambda each: each.late_failures) for day in self.days.values())
 
-    def meets(self, risk: float) -> bool:
-        normal = self.days["normal"]
-        return self.risk <= risk and not normal.late_failures.high and normal.per_hour.typical > 0
+    @property
+    def is_sound(self) -> bool:
+        """Whether a normal day settles jobs, and fails none late."""
+        return not self.normal.late_failures.high and self.normal.per_hour.typical > 0
+
+    def full_grant_after(self, outcome: Outcome) -> float:
+        """Infinite for a run that never got there."""
+        allowance = min(self.config.capacity, self.conditions.ceiling)
+        reached = (
+            at
+            for at, reputation in outcome.reputations
+            if rules.grant(reputation, allowance, allowance) >= allowance
+            and at <= outcome.closes_at
+        )
+        return next(reached, inf)
+
+    def starved(self) -> Iterator[tuple[str, bool]]:
+        """Yield each model that the others crowd out, and whether only in the first hour."""
+        config, conditions = self.config, self.conditions
+        for model, entry in config.entries.items() if len(config.entries) > 1 else ():
+            could = conditions.pace(config, entry) * HOUR
+            own = [outcome.models[model] for outcome in self.normal.outcomes]
+            if any(each.free_failures > each.per_hour * self.duration / HOUR for each in own):
+                continue  # It gets slots, and fails in them.
+            quick = conditions.slot_time(config, entry) < HOUR / 3 <= self.duration / 3
+            if fmean(each.per_hour for each in own) < STARVED * could:
+                yield model, False
+            elif quick and could >= 5 and median(each.first_hour for each in own) < STARVED * could:
+                yield model, True
+
+    def scenario(self, outcome: Outcome) -> Scenario:
+        """Return one run, to be played again with a trace."""
+        return days.scenario_for(
+            self.config, self.conditions, outcome.closes_at, outcome.seed, outcome.strike
+        )
 
     def worst(self) -> Scenario:
-        """Return the run that went worst, to be played again."""
-        runs = [(name, outcome) for name, day in self.days.items() for outcome in day.outcomes]
-        day, outcome = max(runs, key=lambda run: (run[1].late_failures, -run[1].per_hour))
-        return scenario_for(self.config, self.conditions, self.duration, day, outcome.seed)
+        worst = (day.worst for day in self.days.values())
+        return self.scenario(max(worst, key=lambda each: (each.late_failures, -each.per_hour)))
 
 
-def default_duration(config: Config, conditions: Conditions) -> float:
-    """Return whole hours, from 1 to 24: some 500 jobs, and every window in full."""
-    pace = sum(map(conditions.sustains, config.entries))
-    windows = [length for entry in config.entries.values() for length in entry.limits.windows]
-    return 3600 * min(24, max(1, round(max([JOBS_A_RUN / pace, *windows]) / 3600)))
+def jobs_played(config: Config, conditions: Conditions, duration: float) -> float:
+    """Return about how many jobs the days of one seed come to."""
+    pace = sum(conditions.pace(config, entry) for entry in config.entries.values())
+    return pace * (duration + 2 * days.horizon(config, conditions))
 
 
-def scenario_for(
-    config: Config, conditions: Conditions, duration: float, day: str, seed: int
-) -> Scenario:
-    """Orders stop at `duration`. The run goes on until every job that is held has ended."""
-    luck = Random(f"{seed}/incident")
-    at, lasts = round(duration * luck.uniform(*STRIKES_BETWEEN)), luck.randint(*LASTS_BETWEEN)
-    incident = {"kind": day, "at": at, "lasts": lasts}
-    if day == "restart":
-        incident = {"kind": "crash", "at": at, "lasts": RESTART_LASTS}
-    demand = []
-    for model, entry in config.entries.items():
-        rate = conditions.demand.get(model)
-        kind = {"kind": "steady", "per_hour": rate} if rate else {"kind": "unlimited"}
-        demand.append({"model": model, "sla": entry.shortest_sla, "until": duration, **kind})
-    provider = {
-        "config": config,
-        "reputation": conditions.reputation,
-        "ceiling": conditions.ceiling,
-        "backends": conditions.backends,
-    }
-    closing = {"kind": "curation", "at": duration, "listed": False}  # Ends the claiming.
-    keys: dict[str, Any] = {
-        "name": f"{day}, seed {seed}",
-        "duration": duration + max(entry.shortest_sla for entry in config.models) + 120,
-        "providers": [provider],
-        "demand": demand,
-        "incidents": [closing] if day == "normal" else [incident, closing],
-    }
-    return Scenario(seed=seed, **keys)
+def seeds_played(
+    configs: Sequence[Config],
+    conditions: Conditions,
+    duration: float,
+    seeds: Sequence[int],
+    kinds: Sequence[str] = DAYS,
+) -> Generator[Played, None, None]:
+    """Yield each config's seeds in turn. A caller that stops early saves the rest."""
+    for config in configs:
+        days.check_playable(config, conditions, duration)
+    tasks = [(config, conditions, duration, seed, kinds) for config in configs for seed in seeds]
+    jobs = len(seeds) * sum(jobs_played(config, conditions, duration) for config in configs)
+    return workers.each(play_seed, tasks, jobs)
 
 
 def forecasts(
@@ -161,74 +173,16 @@ def forecasts(
     conditions: Conditions,
     duration: float,
     seeds: Sequence[int],
-    progress: Progress,
+    progress: Progress = lambda done: None,
+    kinds: Sequence[str] = DAYS,
 ) -> list[Forecast]:
-    """Play every config on the same seeds, across all cores."""
-    for config in configs:
-        check_size(scenario_for(config, conditions, duration, "normal", 0), "twin")
-    tasks = [(config, conditions, duration, seed) for config in configs for seed in seeds]
-    played: list[dict[str, Outcome]] = []
-    with _deaf_to_ctrl_c():
-        results = Parallel(n_jobs=-1, return_as="generator")(delayed(_play)(*t) for t in tasks)
-    with warnings.catch_warnings(), closing(results):
-        warnings.filterwarnings("ignore", ".*tasks.*", UserWarning)  # Those that a stop cancels.
-        for outcomes in results:
-            played.append(outcomes)
-            progress(len(played) / len(tasks))
-    found = []
-    for i, config in enumerate(configs):
-        runs = played[i * len(seeds) : (i + 1) * len(seeds)]
-        days = {day: Day([run[day] for run in runs]) for day in DAYS}
-        found.append(Forecast(config, conditions, duration, days))
-    return found
-
-
-@contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Workers started in here inherit the deafness, so Ctrl-C reaches the parent alone."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, handler)
-
-
-def _play(config: Config, conditions: Conditions, duration: float, seed: int) -> dict[str, Outcome]:
-    outcomes = {}
-    for day in DAYS:
-        scenario = scenario_for(config, conditions, duration, day, seed)
-        with collector_paused():  # Until the trace is garbage, so that it is looked at only once.
-            outcomes[day] = outcome_of(simulate(scenario), duration)
-    return outcomes
-
-
-def outcome_of(trace: Trace, duration: float) -> Outcome:
-    you = trace.provider()
-    settled = sum(job.outcome == "settled" and (job.ended_at or 0) <= duration for job in you.ended)
-    full = rules.grant(rules.MAX_REPUTATION, you.requested, you.ceiling)
-    reached = (s.at for s in you.standings if s.grant >= full and s.at <= duration)
-    peak, collapsed = 0, False
-    for standing in you.standings:
-        collapsed |= standing.reputation < peak and (
-            standing.reputation <= max(peak / 2, rules.MIN_REPUTATION)
-        )
-        peak = max(peak, standing.reputation)
-    # Each point is the lowest since the one before, so that no short dip is missed.
-    moments = (duration * i / SAMPLES for i in range(SAMPLES + 1))
-    ends = [bisect_right(you.standings, at, key=attrgetter("at")) for at in moments]
-    lows = [
-        min(standing.reputation for standing in you.standings[min(start, end - 1) : end])
-        for start, end in zip([0, *ends], ends, strict=False)
+    """Play every config on the same seeds."""
+    played: list[Played] = []
+    with closing(seeds_played(configs, conditions, duration, seeds, kinds)) as results:
+        for seed in results:
+            played.append(seed)
+            progress(len(played) / (len(configs) * len(seeds)))
+    return [
+        Forecast(config, conditions, duration, played[i * len(seeds) : (i + 1) * len(seeds)])
+        for i, config in enumerate(configs)
     ]
-    return Outcome(
-        seed=trace.scenario.seed,
-        per_hour=settled * 3600 / duration,
-        full_grant_after=next(reached, None),
-        late_failures=len(you.penalties),
-        lowest_reputation=you.lowest_reputation,
-        collapsed=collapsed,
-        reputations=lows,
-    )

@@ -1,48 +1,59 @@
-"""Puts advice into a vorqd.yaml by editing its text, so that all else stays byte for byte."""
+"""Puts new limits into a copy of a vorqd.yaml, which keeps its comments and every other key."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import io
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.util import load_yaml_guess_indent
 
+from vorq_lab.daemon.api import patched
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
 from vorq_lab.files import load_yaml
+from vorq_lab.sizing.changes import api_keys, changes
 from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.sizing.reasons import changes
-
-Path = tuple[str | int, ...]
+from vorq_lab.sizing.stray_keys import Place
 
 
-@dataclass
-class _Node:
-    """A value and where it is written. Unlike PyYAML's nodes, an alias keeps its own place."""
-
-    event: Any
-    start: int
-    end: int
-    children: list["_Node"] = field(default_factory=list)
-
-
-def rewrite(file: ConfigFile, advised: Config) -> str:
-    last_entry = {entry.model: i for i, entry in enumerate(file.config.models)}
-    wanted = _unshared(file.document)
-    for change in changes(file.config, advised):
-        block = wanted["provider"]
-        if change.model is not None:
-            block = wanted["models"][last_entry[change.model]]["backend"]
-        block |= _merged(block, change.path, change.new)
-    # An edit under an anchor reaches whatever merges it, so each of those is then set back.
-    text, crlf = file.text.replace("\r\n", "\n"), "\r\n" in file.text
-    for _ in range(20 * len(wanted["models"]) + 20):
-        document = load_yaml(text, f"the copy of {file.source}")
-        if not (difference := next(_differences(document, wanted, ()), None)):
-            return text.replace("\n", "\r\n") if crlf else text
-        text = _edit(text, _tree(yaml.parse(text)), document, *difference)
+def rewrite(file: ConfigFile, new: Config, delete: Iterable[Place] = ()) -> str:
+    """Return the file's text with the limits of `new`, and without the keys at `delete`."""
+    wanted = _wanted(file, new, delete)
+    try:
+        text = _edited(file, wanted)
+        copy = ConfigFile.parse(text)
+        if not changes(copy.config, new) and _same(copy.document, wanted):
+            return text
+    except (YAMLError, InputError):
+        pass  # The parser's message would quote the file, secrets and all.
     raise InputError(
-        f"{file.source}: its anchors are too tangled to edit. Make the changes by hand."
+        f"{file.source}: a copy with these changes would not load as intended, so none was "
+        "written. Make the changes by hand."
     )
+
+
+def _wanted(file: ConfigFile, new: Config, delete: Iterable[Place]) -> dict[Any, Any]:
+    wanted = _unshared(file.document)
+    items = {entry.model: item for entry, item in zip(new.models, wanted["models"], strict=True)}
+    for place in delete:
+        _put(wanted, place, None)
+    for change in changes(file.config, new):
+        if change.sla is None:
+            block = items[change.model]["backend"] if change.model else wanted["provider"]
+            _put(block, change.path, change.new)
+    # A patch inherits from the backend block, so it is given only what it would not inherit.
+    for model, item in items.items():
+        for window, api in new.entries[model].sla_apis.items():
+            patch = item["sla_backends"][window]
+            for path, value in api_keys(api).items():
+                whole = _unshared(patched(item["backend"], patch))
+                if _get(whole, path, api_keys(type(api)(api.kind))[path]) != value:
+                    _put(whole, path, value)
+                    patch[path[0]] = whole[path[0]]
+    return wanted  # type: ignore[no-any-return]
 
 
 def _unshared(value: Any) -> Any:
@@ -51,88 +62,86 @@ def _unshared(value: Any) -> Any:
     return [*map(_unshared, value)] if isinstance(value, list) else value
 
 
-def _merged(old: Any, path: Sequence[Any], value: Any) -> Any:
-    """Return a copy of `old` with `value` at `path`."""
-    if not path:
-        return value
-    if isinstance(old, list):
-        return [
-            _merged(item, path[1:], value) if i == path[0] else item for i, item in enumerate(old)
-        ]
-    old = old or {}
-    return old | {path[0]: _merged(old.get(path[0]), path[1:], value)}
+def _get(block: Any, path: Sequence[Any], default: Any) -> Any:
+    return _get(block[path[0]], path[1:], default) if path[1:] else block.get(path[0], default)
 
 
-def _differences(have: Any, want: Any, path: Path) -> Iterator[tuple[Path, Any]]:
-    """List what to set, in `provider` and `models`: all that vorqd reads."""
-    if isinstance(want, dict) and isinstance(have, dict):
-        for key in have.keys() - want.keys():
-            if have[key] != (unset := 0 if key == "retries" else None):
-                # A merged key cannot be taken out again, but it can be given its default.
-                yield (path, want) if path[-1] == "rate_limit" else ((*path, key), unset)
-        for key in want if path else ("provider", "models"):
-            yield from _differences(have.get(key), want[key], (*path, key))
-    elif isinstance(want, list) and isinstance(have, list):
-        for i, pair in enumerate(zip(have, want, strict=True)):
-            yield from _differences(*pair, (*path, i))
-    elif have != want and want == want:  # The second test lets a NaN be.
-        yield path, want
+def _put(block: Any, path: Sequence[Any], value: Any) -> None:
+    *above, key = path
+    for step in above:
+        if isinstance(block, dict) and not block.get(step):
+            block[step] = {}
+        block = block[step]
+    if value is None:
+        block.pop(key, None)
+    else:
+        block[key] = _unshared(value)
 
 
-def _tree(events: Iterator[Any]) -> _Node:
-    opened = [_Node(None, 0, 0)]
-    for event in events:
-        start, end = event.start_mark.index, event.end_mark.index
-        if isinstance(event, yaml.NodeEvent):
-            node = _Node(event, start, end)
-            opened[-1].children.append(node)
-            if isinstance(event, yaml.CollectionStartEvent):
-                opened.append(node)
-        elif isinstance(event, yaml.CollectionEndEvent):
-            node = opened.pop()
-            # A block's own end lies past any comments that follow it.
-            node.end = end if node.event.flow_style else node.children[-1].end
-    return opened[0].children[0]
+def _same(one: Any, other: Any) -> bool:
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(_same, one, other))
+    return bool(one == other or repr(one) == repr(other))  # The second test lets a NaN be.
 
 
-def _edit(text: str, node: _Node, value: Any, path: Path, new: Any) -> str:
-    """Return the text with `new` at `path` under `node`, which now holds `value`."""
-    event = node.event
-    if not path and node.children and (added := [key for key in new if key not in value]):
-        # A window is renamed where it stands, so that its comment stays with it.
-        for key in node.children[::2]:
-            if key.event.value in value.keys() - new.keys():
-                return f"{text[: key.start]}{added[0]}{text[key.end :]}"
-    if not path or isinstance(event, yaml.ScalarEvent | yaml.AliasEvent):
-        if isinstance(event, yaml.AliasEvent) and path and isinstance(value, dict):
-            changed = _flow({path[0]: _merged(value.get(path[0]), path[1:], new)})
-            written = f"{{<<: *{event.anchor}, {changed[1:]}"
-        else:
-            anchor = f"&{event.anchor} " * bool(
-                event.anchor and not isinstance(event, yaml.AliasEvent)
-            )
-            written = " " * (node.start == node.end) + anchor + _flow(_merged(value, path, new))
-        return text[: node.start] + written + text[node.end :]
-    step, rest = path[0], path[1:]
-    if isinstance(event, yaml.SequenceStartEvent):
-        return _edit(text, node.children[int(step)], value[step], rest, new)
-    keys = [getattr(key.event, "value", None) for key in node.children[::2]]
-    if step in keys:  # Of a repeated key, the last counts.
-        child = node.children[2 * (len(keys) - keys[::-1].index(step)) - 1]
-        return _edit(text, child, value[step], rest, new)
-    pair = _flow({step: _merged(value.get(step), rest, new)})[1:-1]
-    if event.flow_style:
-        at = node.children[-1].end if keys else node.end - 1
-        return text[:at] + ", " * bool(keys) + pair + text[at:]
-    indent = " " * node.children[0].event.start_mark.column
-    at = text.find("\n", node.end - 1) + 1
-    if not at:
-        return f"{text}\n{indent}{pair}"
-    return f"{text[:at]}{indent}{pair}\n{text[at:]}"
+def _edited(file: ConfigFile, wanted: dict[Any, Any]) -> str:
+    text, out = file.text.replace("\r\n", "\n"), io.StringIO()
+    yaml = YAML()
+    yaml.preserve_quotes = yaml.allow_duplicate_keys = True
+    yaml.width = 2**20
+    with warnings.catch_warnings(action="ignore"):  # They would quote the file.
+        tree, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
+        step = next(
+            (
+                len(s) - len(t)
+                for s in text.splitlines()
+                if (t := s.lstrip(" ")) != s and t[:1] not in "#-"
+            ),
+            2,
+        )
+        yaml.indent(
+            mapping=min(step, 4), sequence=max(indent or 2, (offset or 0) + 2), offset=offset or 0
+        )
+        tree = _brought_to(tree, file.document, wanted)
+        yaml.dump(tree, out)
+        # Of a repeated key, vorqd keeps the last and ruamel.yaml the first.
+        tree = _brought_to(tree, load_yaml(out.getvalue(), file.source), wanted)
+        yaml.dump(tree, out := io.StringIO())
+    return out.getvalue().replace("\n", "\r\n") if "\r\n" in file.text else out.getvalue()
 
 
-def _flow(value: Any) -> str:
-    listed = yaml.safe_dump(
-        [_unshared(value)], default_flow_style=True, sort_keys=False, width=10**9
-    )
-    return listed.strip()[1:-1]
+def _brought_to(node: Any, have: Any, want: Any) -> Any:
+    """Return `node`, which reads as `have`, changed to read as `want`.
+
+    What changes is copied first, so that no edit reaches another place through an anchor.
+    """
+    if _same(have, want):
+        return node
+    if isinstance(node, CommentedSeq) and isinstance(want, list) and len(node) == len(want):
+        items = CommentedSeq(map(_brought_to, node, have, want))
+        node.copy_attributes(items)
+        items.yaml_set_anchor(None)
+        return items
+    if not (isinstance(node, CommentedMap) and isinstance(want, dict)):
+        return want
+    gone, added = [key for key in have if key not in want], [key for key in want if key not in have]
+    own = dict(node.non_merged_items())
+    inherits = bool(node.merge) and not any(key in each for each in node.merge for key in gone)
+    copy = CommentedMap()
+    copy.ca.comment, copy.ca.end = node.ca.comment, node.ca.end
+    if node.fa.flow_style():
+        copy.fa.set_flow_style()
+    for key in own if inherits else node:
+        name = added.pop(0) if key in gone and added else key  # A renamed window keeps its place.
+        if name in want:
+            copy[name] = _brought_to(node[key], have.get(key), want[name])
+            if key in node.ca.items:
+                copy.ca.items[name] = node.ca.items[key]
+    for key in want:
+        if key not in copy and not (inherits and _same(have.get(key), want[key])):
+            copy[key] = _brought_to(node.get(key), have.get(key), want[key])
+    if inherits:
+        copy.add_yaml_merge(node.merge)
+    return copy

@@ -7,6 +7,7 @@ from typing import Any
 
 from vorq_lab.views.page import MARKS, Table, Tone, card, html_figure, offline_page, paragraph
 from vorq_lab.views.theme import Figure
+from vorq_lab.words import printable
 
 WIDTH = 96
 
@@ -37,7 +38,7 @@ class Document(ABC):
         return offline_page(self._title, parts)
 
     def __repr__(self) -> str:
-        return "\n\n".join([self._title, *filter(None, map(_text, self._blocks()))])
+        return printable("\n\n".join([self._title, *filter(None, map(_text, self._blocks()))]))
 
     def _drawn(self) -> list[str | Figure]:
         return [block if isinstance(block, dict) else _html(block) for block in self._blocks()]

@@ -1,1 +1,1 @@
-"""Reads what a provider brings: a config, options, measured times and /metrics pages."""
+"""What a provider brings: a config, options, measured times, a backend file, /metrics pages."""

@@ -9,7 +9,7 @@ import yaml
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import config_from
-from vorq_lab.files import load_yaml, read_text
+from vorq_lab.files import Readable, Upload, load_yaml, read_text
 
 
 @dataclass(frozen=True)
@@ -29,11 +29,13 @@ class ConfigFile:
         return cls(source, config, text, document, path)
 
     @classmethod
-    def of(cls, given: "ConfigFile | Config | str | Path") -> "ConfigFile":
+    def of(cls, given: "ConfigFile | Config | Readable") -> "ConfigFile":
         if isinstance(given, ConfigFile):
             return given
         if isinstance(given, Config):
             return cls.parse(yaml.safe_dump(given.to_mapping(), sort_keys=False), "the config")
+        if isinstance(given, Upload):
+            return cls.parse(read_text(given), given.name)
         # The text itself, which no message may take for a file's name.
         if "\n" in str(given) or str(given).lstrip().startswith("{"):
             return cls.parse(str(given))

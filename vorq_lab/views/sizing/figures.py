@@ -1,15 +1,28 @@
 """Fan charts of a forecast, and the curve of throughput against risk."""
 
+from bisect import bisect_right
 from collections.abc import Mapping
 from statistics import median
 from typing import Any
 
 from vorq_lab.sizing.advisor import Advice
-from vorq_lab.sizing.forecast import DAYS, SAMPLES, Forecast
+from vorq_lab.sizing.days import DAYS
+from vorq_lab.sizing.forecast import Forecast
+from vorq_lab.sizing.play import Outcome
 from vorq_lab.views.history import reputation_axis, time_axis
 from vorq_lab.views.theme import BLUE, COLOURS, GREEN, GREY, ORANGE, Figure, layout
 
 _GAP = 0.025
+_POINTS = 60
+
+
+def _lows(outcome: Outcome, moments: list[float]) -> list[int]:
+    """Each point is the lowest reputation since the one before, so that no short dip is missed."""
+    times, values = zip(*outcome.reputations, strict=True)
+    ends = [bisect_right(times, at) for at in moments]
+    return [
+        min(values[min(start, end - 1) : end]) for start, end in zip([0, *ends], ends, strict=False)
+    ]
 
 
 def fans(forecasts: Mapping[str, Forecast]) -> Figure:
@@ -19,9 +32,11 @@ def fans(forecasts: Mapping[str, Forecast]) -> Figure:
     axes: dict[str, Any] = {"annotations": []}
     for column, day in enumerate(DAYS):
         suffix, left = str(column + 1) * bool(column), column / len(DAYS)
+        outcomes = [run for each in forecasts.values() for run in each.days[day].outcomes]
+        span = max(max(run.closes_at, run.reputations[-1][0]) for run in outcomes)
+        x = [span * i / _POINTS for i in range(_POINTS + 1)]
         for (name, forecast), colour in zip(forecasts.items(), colours, strict=True):
-            x = [forecast.duration * i / SAMPLES for i in range(SAMPLES + 1)]
-            runs = list(zip(*(o.reputations for o in forecast.days[day].outcomes), strict=True))
+            runs = list(zip(*(_lows(run, x) for run in forecast.days[day].outcomes), strict=True))
             trace = {"type": "scatter", "mode": "lines", "xaxis": f"x{suffix}", "name": name}
             band = {"x": x + x[::-1], "y": [*map(max, runs), *map(min, runs[::-1])]}
             data += [
@@ -33,7 +48,7 @@ def fans(forecasts: Mapping[str, Forecast]) -> Figure:
                 | {"x": x, "y": [*map(median, runs)], "showlegend": not column, "hoverinfo": "y"}
                 | {"line": {"color": colour, "dash": "dot" if colour == ORANGE else "solid"}},
             ]
-        axis = time_axis(0, forecast.duration)
+        axis = time_axis(0, span)
         axes[f"xaxis{suffix}"] = axis | {
             "domain": [left + _GAP / 2, left + 1 / len(DAYS) - _GAP / 2],
             **{key: axis[key][:-1][::2] for key in ("tickvals", "ticktext")},
@@ -55,7 +70,7 @@ def curve(advice: Advice) -> Figure:
     """Draw what holding ever more jobs earns, against what it costs on a bad day."""
 
     def point(forecast: Forecast) -> tuple[float, float]:
-        return forecast.late_on_a_bad_day, forecast.days["normal"].per_hour.typical
+        return forecast.late_on_a_bad_day, forecast.normal.per_hour.typical
 
     def points(name: str, shown: list[Forecast], **style: Any) -> dict[str, Any]:
         x, y = zip(*map(point, shown), strict=True) if shown else ((), ())
@@ -64,7 +79,8 @@ def curve(advice: Advice) -> Figure:
 
     rungs = list(advice.curve.values())
     width, height = (
-        max(side) or 1 for side in zip(*map(point, [*rungs, advice.current]), strict=True)
+        max(side) or 1
+        for side in zip(*map(point, [*rungs, advice.current, advice.found]), strict=True)
     )
     labels, last = [], (-width, -height)
     for held, forecast in advice.curve.items():
@@ -72,7 +88,7 @@ def curve(advice: Advice) -> Figure:
         apart = abs(x - last[0]) > width / 9 or abs(y - last[1]) > height / 9
         labels.append(f"holds {held}" if apart else "")
         last = (x, y) if apart else last
-    risky = [forecast for forecast in rungs if not forecast.meets(advice.risk)]
+    risky = [forecast for forecast in rungs if not advice.is_safe(forecast)]
     line = {"mode": "lines+markers+text", "text": labels, "textposition": "bottom right"}
     data = [
         points("ever more jobs held", rungs, line={"color": GREY}, **line),
@@ -84,7 +100,11 @@ def curve(advice: Advice) -> Figure:
         points(
             "current", [advice.current], marker={"symbol": "square", "size": 11, "color": ORANGE}
         ),
-        points("advised", [advice.advised], marker={"symbol": "star", "size": 15, "color": GREEN}),
+        points(
+            "advised" if advice.met else "safest",
+            [advice.found],
+            marker={"symbol": "star", "size": 15, "color": GREEN},
+        ),
     ]
     cliff = []
     if advice.cliff:

@@ -1,0 +1,59 @@
+"""A file of measured job times, whatever wrote it."""
+
+import json
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from vorq_lab.errors import InputError
+from vorq_lab.files import Readable, read_text
+from vorq_lab.sizing.inputs.cells import Row, rows_of
+from vorq_lab.sizing.inputs.load_testers import summaries
+from vorq_lab.sizing.inputs.measured import Measured
+from vorq_lab.sizing.inputs.times_table import read_table
+
+MAX_TIMES_BYTES = 300_000_000  # A million rows, as wide as JMeter's.
+
+
+def read_times(
+    file: Readable, models: Collection[str], column: str | None = None, unit: str | None = None
+) -> dict[str, Measured]:
+    """Return what the file says of each of `models`. A file that names none is about them all."""
+    text, source = read_text(file, MAX_TIMES_BYTES), str(file)
+    if text.lstrip().startswith(("{", "[")):
+        objects = _objects(text, source)
+        found = summaries(objects, source)
+        if found and len(found) == 1:  # It has the backend's name for the model, not VORQ's.
+            found = {None: found.popitem()[1]}
+        found = found or read_table(_rows(objects), source, column, unit)
+    else:
+        found = read_table(rows_of(text, source), source, column, unit)
+    spelled = {name and name.lower(): each for name, each in found.items() if each.runs}
+    mine = {m: each for m in models if (each := spelled.get(m.lower(), spelled.get(None)))}
+    if not mine:
+        others = ", ".join(list(filter(None, found))[:10])
+        has = f"It has {others}." if others else "None of its requests succeeded."
+        raise InputError(f"{source}: has no job time for {', '.join(models)}. {has}")
+    return mine
+
+
+def _objects(text: str, source: str) -> list[dict[str, Any]]:
+    """Read one JSON value, or several in a row as a tool appends them."""
+    values, decoder, end = [], json.JSONDecoder(), 0
+    try:
+        while (end := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
+            value, end = decoder.raw_decode(text, end)
+            values += value if isinstance(value, list) else [value]
+    except json.JSONDecodeError as error:
+        raise InputError(f"{source}: is not valid JSON at line {error.lineno}.") from None
+    except RecursionError:
+        raise InputError(f"{source}: nests too deeply to be a load tester's JSON.") from None
+    if not values:
+        raise InputError(f"{source}: holds no job times.")
+    return [value if isinstance(value, dict) else {"": value} for value in values]
+
+
+def _rows(objects: list[dict[str, Any]]) -> Iterator[Row]:
+    titles = list(dict.fromkeys(key for each in objects for key in each))
+    yield 0, [title or "time" for title in titles]
+    for line, each in enumerate(objects, 1):
+        yield line, ["" if each.get(title) is None else str(each[title]) for title in titles]
