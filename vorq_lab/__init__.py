@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vorq_lab.api.rehearsing import rehearse
     from vorq_lab.api.sizing import check, compare, forecast, size
     from vorq_lab.daemon.config import Config
     from vorq_lab.daemon.loader import load_config, make_config, parse_config
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 # Each is imported on first use, so that the twin runs without web3, widgets or plots.
 _HOMES = {
+    "api.rehearsing": ("rehearse",),
     "api.sizing": ("check", "compare", "forecast", "size"),
     "daemon.config": ("Config",),
     "daemon.loader": ("load_config", "make_config", "parse_config"),
@@ -48,6 +50,7 @@ __all__ = [
     "load_scenario",
     "make_config",
     "parse_config",
+    "rehearse",
     "reverts",
     "sandbox",
     "simulate",

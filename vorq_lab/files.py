@@ -1,6 +1,7 @@
 """Reading the files that people bring. They may hold secrets, so no message quotes a value."""
 
 import io
+import json
 import os
 import re
 import secrets
@@ -123,6 +124,23 @@ def _draft_beside(target: Path, mode: int) -> Iterator[Path]:
         yield draft
     finally:
         draft.unlink(missing_ok=True)
+
+
+def json_values(text: str, source: str) -> list[Any]:
+    """Read one JSON value, or several in a row as a tool appends them. Lists are spread out."""
+    values: list[Any] = []
+    decoder, blank, end = json.JSONDecoder(), re.compile(r"\s*"), 0
+    try:
+        while (gap := blank.match(text, end)) and gap.end() < len(text):
+            value, end = decoder.raw_decode(text, gap.end())
+            values += value if isinstance(value, list) else [value]
+    except json.JSONDecodeError as error:
+        problem = f"is not valid JSON at line {error.lineno}"
+    except RecursionError:
+        problem = "nests too deeply"
+    else:
+        return values
+    raise InputError(f"{source}: {problem}.")
 
 
 def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:

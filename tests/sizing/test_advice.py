@@ -1,17 +1,11 @@
 import json
 import os
-import signal
-import subprocess
-import sys
-from pathlib import Path
 
-import psutil
 import pytest
-from joblib import parallel_config
 from vorqd.config import load_config_text
 
-from tests.tools import VORQ_LAB, eventually, vorq_lab
-from vorq_lab import InputError, forecast, make_config, size
+from tests.tools import vorq_lab
+from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.sizing import advisor
 
@@ -44,6 +38,7 @@ def leaks(*texts):
 def test_size_writes_a_copy_that_vorqd_accepts_and_shows_no_secret(tmp_path, monkeypatch):
     original, copy, page = (tmp_path / name for name in ("vorqd.yaml", "new.yaml", "page.html"))
     original.write_text(PLANTED)
+    copy.touch(0o644)
     standing = ["--reputation", 200, "--ceiling", 20]
     result = vorq_lab(
         "size", original, *OPTIONS, *standing, "--json", "--write", copy, "--html", page, env=ENV
@@ -100,47 +95,73 @@ def test_no_secret_when_the_config_is_given_as_another_file(tmp_path, option):
     assert not leaks(str(error.value))
 
 
-def test_a_forecast_shows_each_trap_and_its_worst_seed_replays_on_the_chain():
-    config = make_config(concurrency=4, rate_limit={"1h": 140})
-    report = forecast(config, ceiling=140, **QUICK)
-    days = report.to_json()["days"]
-    assert days["normal"]["late_failures"]["high"] == 0 == days["normal"]["collapse"]["typical"]
-    assert (
-        days["outage"]["collapse"]["typical"] >= 0.5 and days["hang"]["late_failures"]["low"] >= 4
-    )
-    assert days["normal"]["settled_per_hour"]["typical"] == pytest.approx(140, abs=2)
-    panel = report.replay()
-    panel.advance("4h")
-    worst = max(day["late_failures"]["high"] for day in days.values())
-    assert len(panel.lab.trace.provider().penalties) == worst
-    panel.close()
-
-
-def test_the_result_does_not_depend_on_the_joblib_backend():
-    config = make_config(concurrency=4)
-    with parallel_config(backend="sequential"):
-        alone = forecast(config, demand=60, **QUICK).to_json()
-    assert forecast(config, demand=60, **QUICK).to_json() == alone
-    assert alone["days"]["normal"]["settled_per_hour"]["typical"] == pytest.approx(60, rel=0.15)
-
-
-def test_advice_keeps_to_a_quota_finds_the_cliff_and_is_shown_on_fresh_seeds(monkeypatch):
-    calls, play = [], advisor.forecasts
-    monkeypatch.setattr(advisor, "forecasts", lambda *a: calls.append(set(a[3])) or play(*a))
+def test_advice_keeps_to_a_quota_and_is_proved_on_fresh_seeds_that_bound_the_risk(monkeypatch):
+    calls, play = [], advisor.seeds_played
+    monkeypatch.setattr(advisor, "seeds_played", lambda *a: calls.append(set(a[3])) or play(*a))
     config = make_config(concurrency=8, rate_limit={"1h": 120, "1m": 3}, retries=5)
     report = size(config, ceiling=400, **QUICK).to_json()
     limits = report["recommended"]["models"]["example/chat"]
-    assert limits["rate_limit"]["1h"] <= 120 and limits["rate_limit"]["1m"] == 3
+    assert limits["rate_limit"] == {"61m": 120, "1m": 3}
     assert limits["concurrency"] <= 4 and limits["retries"] <= 3
-    assert report["cliff"] and report["curve"][-1]["collapse"] > 0.05
-    *search, _curve, shown = calls
-    assert not shown & set().union(*search)
+    *search, proof = calls
+    assert not proof & set().union(*search)
+    assert max(day["collapse"]["high"] for day in report["advised"]["days"].values()) <= 0.05
+    assert "tested with 1% of attempts failing" in " ".join(report["notes"])
+
+
+def test_the_curve_changes_one_thing_and_finds_the_cliff():
+    report = size(make_config(concurrency=4), reputation=200, ceiling=200, risk="25%", **QUICK)
+    curve = {rung["holds"]: rung for rung in report.to_json()["curve"]}
+    assert curve[4]["settled_per_hour"] <= curve[8]["settled_per_hour"] > 150
+    assert curve[4]["late_failures"] < curve[8]["late_failures"] < curve[16]["late_failures"]
+    assert 8 < report.to_json()["cliff"] < 200
+
+
+def test_advice_for_three_models_survives_a_long_outage_and_passes_a_strict_check(tmp_path):
+    entries = "".join(
+        f"  - {{model: {name}, slas: {{1h: {{}}}}, backend: {{concurrency: {n}, timeout: 9}}}}\n"
+        for name, n in (("large", 8), ("small", 6), ("reasoner", 16))
+    )
+    setting = {
+        "job_time": ["large=90s", "small=60s", "reasoner=6m"],
+        "reputation": 300,
+        "ceiling": 64,
+    }
+    size(f"provider: {{}}\nmodels:\n{entries}", risk="20%", seeds=2, **setting).write(
+        copy := tmp_path / "c.yaml"
+    )
+    assert not check(copy).warnings and not check(copy, **setting).warnings
+    days = forecast(copy, incident_lasts="35m", seeds=3, **setting).to_json()["days"]
+    assert days["outage"]["late_failures"]["high"] <= 4
+    assert all(each["settled_per_hour"] > 9 for each in days["normal"]["models"].values())
+
+
+@pytest.mark.parametrize(
+    ("keys", "advised"),
+    [
+        ({"preset": "openai-batch", "retries": 2}, {"retries": 0, "max_polls": 400}),
+        ({"stream": True}, {"timeout_s": 60, "retries": 1}),
+        (
+            {"response": {"mode": "poll", "poll": {"interval_s": 120}}},
+            {"response.poll.interval_s": 9, "response.poll.timeout_s": 271},
+        ),
+    ],
+)
+def test_advice_uses_the_keys_that_work_for_the_kind_of_backend(keys, advised):
+    report = size(make_config(concurrency=4, **keys), risk="25%", **QUICK).to_json()
+    assert advised.items() <= report["recommended"]["models"]["example/chat"].items()
+
+
+def test_short_jobs_get_retries_inside_the_grace_and_a_quicker_poll():
+    report = size(make_config(concurrency=2), job_time="10s", risk="25%", seeds=2).to_json()
+    assert report["recommended"]["models"]["example/chat"]["retries"] > 0
+    assert report["recommended"]["poll_interval_s"] == 1
 
 
 def test_a_quota_that_only_switched_on_holding_is_kept_without_it(tmp_path):
     report = size(NOTEBOOKS / "examples/vorqd.yaml", reputation=200, ceiling=20, **QUICK)
     report.write(tmp_path / "new.yaml")
-    assert "        61m: 400 # The vendor's quota.\n" in (tmp_path / "new.yaml").read_text()
+    assert "        61m: 400  # The vendor's quota.\n" in (tmp_path / "new.yaml").read_text()
     assert report.to_json()["advised"]["days"]["normal"]["settled_per_hour"]["typical"] > 0.9 * 160
 
 
@@ -148,30 +169,6 @@ def test_when_nothing_meets_the_target_it_says_so(tmp_path):
     report = size(make_config(concurrency=2), job_time="70m", seeds=2, duration="3h")
     assert not report.met and report.to_json()["recommended"] is None
     assert "No config that was tried meets the target" in repr(report)
+    assert "advised" not in repr(report) + json.dumps(report._drawn())
     with pytest.raises(InputError, match="no advice to write"):
         report.write(tmp_path / "new.yaml")
-
-
-def ignores_ctrl_c(pid):
-    mask = Path(f"/proc/{pid}/status").read_text().split("SigIgn:")[1].split()[0]
-    return int(mask, 16) >> (signal.SIGINT - 1) & 1
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
-def test_ctrl_c_stops_cleanly(tmp_path):
-    (tmp_path / "vorqd.yaml").write_text(PLANTED)
-    command = [*VORQ_LAB, "size", tmp_path / "vorqd.yaml", "--job-time", "90s", "--seeds", "900"]
-    with subprocess.Popen(
-        command,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
-        parent = psutil.Process(process.pid)
-        family = eventually(lambda: len(found := parent.children()) > 2 and found)
-        eventually(lambda: not ignores_ctrl_c(process.pid))
-        os.killpg(process.pid, signal.SIGINT)  # While the workers are still starting.
-        assert process.stderr.read() == "Searching…\n"
-    assert process.returncode == 130
-    eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))

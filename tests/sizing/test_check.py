@@ -5,6 +5,7 @@ import pytest
 
 from tests.tools import vorq_lab
 from vorq_lab import InputError, check
+from vorq_lab.files import Upload
 
 PAGES = Path(__file__).parents[1] / "conformance/recordings/daemon/metrics"
 CLEAN = """\
@@ -21,7 +22,7 @@ models:
       model: chat
       retry_statuses: [404]
       concurrency: 4
-      retries: 3
+      retries: 0
       timeout_s: 200
 """
 
@@ -37,22 +38,91 @@ def codes(text, **options):
         ("concurrency", "concurency", ["misspelt"]),
         ("concurrency", "Concurrency", ["misspelt"]),
         ("timeout_s", "timeout", ["misspelt", "no-timeout"]),
-        ("retries: 3", "ratelimit: {1m: 3}", ["misspelt"]),
+        ("retries: 0", "ratelimit: {1m: 3}", ["misspelt"]),
         ("      timeout_s", "    timeout_s", ["misplaced", "no-timeout"]),
-        ("retries: 3", "capacity: 3", ["misplaced"]),
+        ("retries: 0", "capacity: 3", ["misplaced"]),
         ("  capacity: 20", "  capacity: 20\n  concurrency: 2", ["misplaced"]),
         ("provider:", "capacity: 3\nprovider:", ["misplaced"]),
         ("models:\n", "models:" + CLEAN.split("models:")[1], ["listed-twice"]),
-        ("retries: 3", "retries: 4", ["backoff"]),
-        ("retries: 3", "retries: 1\n      retry_backoff_s: 301", ["backoff"]),
-        ("retries: 3", "rate_limit: {60m: 140}", ["holding"]),
-        ("retries: 3", "rate_limit: {30m: 140}", []),
-        ("retries: 3", "rate_limit: {1h: 200}", ["holding", "budget"]),
+        ("retries: 0", "retries: 4", ["backoff"]),
+        ("retries: 0", "retries: 1\n      retry_backoff_s: 301", ["backoff"]),
+        ("retries: 0", "rate_limit: {60m: 140}", ["holding"]),
+        ("retries: 0", "rate_limit: {30m: 140}", []),
+        ("retries: 0", "rate_limit: {1h: 200}", ["holding", "budget"]),
         ('"1h"', '"60s"', ["margin"]),
+        ("retries: 0", "retries: 1", ["attempts"]),
+        ("retries: 0\n      timeout_s: 200", "retries: 1\n      timeout_s: 135", []),
+        ("retries: 0", "retries: 2\n      retries: 0", ["repeated-key"]),
+        ("timeout_s: 200", "timeout_s: 30", ["short-timeout"]),
+        ("timeout_s: 200", "timeout_s: 30\n      stream: true", []),
+        ("timeout_s: 200", "timeout_s: 200\n      timeout: 240", ["misspelt"]),
+        ("capacity: 20", "capacity: 20\n  poll_interval_s: 60", ["poll-interval"]),
+        ('"1h"', '"2m"', ["longer-than-sla"]),
+        ("openai-chat", "openai-responses", ["slow-reads"]),
+        ("openai-chat", "openai-responses\n      max_polls: 400", []),
+        ("preset: openai-chat", "response: {mode: poll, poll: {interval_s: 5}}", ["no-timeout"]),
     ],
 )
 def test_each_warning(old, new, expected):
     assert codes(CLEAN.replace(old, new), job_time="90s") == expected
+
+
+@pytest.mark.parametrize(
+    ("edits", "options", "says"),
+    [
+        ({"concurrency: 4": "concurrency: 400"}, {"backend_slots": 4}, "20 jobs on a backend that"),
+        ({"retries: 0": "retries: 1"}, {}, "2 attempts of 200 s and their back-off take 430 s"),
+        ({"retries: 0": "timeout: 240"}, {}, "uses the `timeout_s` that is also set. Delete it."),
+        ({"openai-chat": "openai-responses", '"1h"': '"24h"'}, {}, "Set `max_polls` to 9600"),
+        ({"openai-chat": "openai-batch", "retries: 0": "retries: 1"}, {}, "billed twice"),
+        (
+            {"preset: openai-chat": "response: {mode: poll, poll: {}}"},
+            {},
+            "response.poll.timeout_s",
+        ),
+        ({"retries: 0": "retries: 2\n      retries: 0"}, {}, "lines 14 and 15. The second wins"),
+    ],
+)
+def test_a_warning_gives_the_figure_or_the_key_that_matters(edits, options, says):
+    text = CLEAN
+    for old, new in edits.items():
+        text = text.replace(old, new)
+    assert says in " ".join(check(text, job_time="90s", **options).warnings)
+
+
+def test_a_vendors_quota_that_the_config_can_pass():
+    vendor = Upload(
+        "b.yaml", b"backends: {v: {models: [example/chat], job_time: 20s, quota: {1m: 5}}}"
+    )
+    assert codes(CLEAN, backend=vendor) == ["quota"]
+    assert codes(CLEAN.replace("retries: 0", "rate_limit: {1m: 5}"), backend=vendor) == []
+
+
+def test_a_long_window_gets_a_note_on_restarts_that_strict_lets_pass():
+    report = check(CLEAN.replace("retries: 0", "rate_limit: {24h: 1000}"))
+    (finding,) = report.to_json()["findings"]
+    assert (finding["code"], finding["severity"], report.warnings) == (
+        "restart-forgets",
+        "note",
+        [],
+    )
+
+
+def test_an_error_names_a_keyword_in_python_and_a_flag_in_a_terminal(tmp_path):
+    says = "must be a whole number from 1 to 1,000,000"
+    with pytest.raises(InputError, match=f"^`backend_slots` {says}"):
+        check(CLEAN, backend_slots=1_000_001)
+    (tmp_path / "c.yaml").write_text(CLEAN)
+    assert (
+        f"--backend-slots {says}"
+        in vorq_lab("check", tmp_path / "c.yaml", "--backend-slots", 0).stderr
+    )
+
+
+def test_a_models_name_stays_text_in_a_terminal_and_can_take_an_option(tmp_path):
+    (tmp_path / "c.yaml").write_text(CLEAN.replace("example/chat", '"org/chat=v2\\e[2J"'))
+    said = vorq_lab("check", tmp_path / "c.yaml", "--job-time", "org/chat=v2\x1b[2J=2h").stdout
+    assert "\x1b" not in said and r"org/chat=v2\x1b[2J: a job takes 2h" in said
 
 
 def test_the_grant_and_the_settles_to_each_next_slot():
@@ -63,7 +133,7 @@ def test_the_grant_and_the_settles_to_each_next_slot():
 def test_exit_codes_and_json(tmp_path):
     path = tmp_path / "vorqd.yaml"
     path.write_bytes(
-        CLEAN.replace("retries: 3", "retries: 4").replace("\n", "\r\n").encode("utf-8-sig")
+        CLEAN.replace("retries: 0", "retries: 4").replace("\n", "\r\n").encode("utf-8-sig")
     )
     plain = vorq_lab("check", path, "--json")
     report = json.loads(plain.stdout)
@@ -72,7 +142,7 @@ def test_exit_codes_and_json(tmp_path):
         20,
         {"example/chat": 4},
     )
-    assert list(report) == ["capacity", "may_hold", "warnings"] and "450 s" in report["warnings"][0]
+    assert "450 s" in report["warnings"][0] and report["findings"][0]["code"] == "backoff"
     assert vorq_lab("check", path, "--strict").returncode == 1
     assert vorq_lab("check", path, "--strict", "--ignore", "backoff").returncode == 0
     path.write_text(CLEAN.replace("concurrency: 4", "concurrency: 0"))
@@ -104,3 +174,41 @@ def test_two_pages_give_the_stretch_between_them(tmp_path):
     assert "a mean of 60.0 s over 100 jobs" in said and "200.0 an hour" in said
     with pytest.raises(InputError, match="Give the earlier page first"):
         check(CLEAN, metrics=[later, first])
+
+
+def page(settled, *, booted=1e9, failed=0, grant=8, model="example/chat"):
+    return Upload(
+        "page.txt",
+        f"""\
+vorqd_jobs_claimed_total {settled + failed}.0
+vorqd_jobs_settled_total {settled}.0
+vorqd_jobs_settled_created {booted}
+vorqd_jobs_failed_total{{reason="backend_exhausted"}} {failed}.0
+vorqd_backend_latency_seconds_count{{model="{model}"}} {settled}.0
+vorqd_backend_latency_seconds_sum{{model="{model}"}} {settled * 90}.0
+vorqd_capacity_granted {grant}.0
+""".encode(),
+    )
+
+
+def test_a_restart_between_two_pages_is_seen_though_the_later_counter_is_higher():
+    report = check(CLEAN, metrics=[page(14), page(37, booted=1e9 + 7200)]).to_json()
+    assert (report["metrics"]["restarted"], report["metrics"]["settled"]) == (True, 37)
+    assert check(CLEAN, metrics=[page(14), page(37)]).to_json()["metrics"]["settled"] == 23
+
+
+def test_the_pages_of_a_hang_give_the_job_time_the_failures_and_the_lost_grant():
+    pages = [page(14, grant=7), page(94, failed=13, grant=5)]
+    report = check(CLEAN, metrics=pages).to_json()
+    assert report["job_times"]["example/chat"]["mean_s"] == 90
+    failures, grant = (finding["problem"] for finding in report["findings"])
+    assert "13 `backend_exhausted`" in failures and "grant of 5, down from 7" in grant
+    clipped = check(CLEAN.replace("timeout_s: 200", "timeout_s: 100"), metrics=pages).to_json()
+    assert not clipped["job_times"] and "too low for the job time" in clipped["notes"][0]
+
+
+def test_a_page_of_other_models_names_them():
+    assert (
+        "They name other/model"
+        in check(CLEAN, metrics=page(9, model="other/model")).to_json()["notes"][0]
+    )

@@ -73,3 +73,43 @@ def test_an_edit_does_not_leak_through_anchors(model, newline):
     assert all(item["backend"]["prompt"] == "text\n" for item in after.document["models"])
     assert all(f"# {word}" in after.text for word in ("Größe", "Measured", "Vendor", "Between"))
     assert after.text.count("\n") == after.text.count(newline)
+
+
+HEAD = (
+    "provider: {box_key: fake}\nmodels:\n  - model: a\n    slas: {1h: {}, 24h: {}}\n    backend:\n"
+)
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        '      rate_limit: {"1h":400}\n',
+        "      rate_limit: {1h: 400}\n      headers:\n        X-Note: |\n          rack 4",
+        "      retries: 1\n      rate_limit: {1h: 400}\n      retries: 6\n      on: yes\n",
+    ],
+)
+def test_awkward_yaml_reads_back_as_advised_and_otherwise_as_it_was(block):
+    file = ConfigFile.parse(HEAD + block)
+    advised = file.config.with_limits("a", concurrency=4, rate_limit={"61m": 400})
+    after = ConfigFile.parse(rewrite(file, advised))
+    was, now = (each.document["models"][0]["backend"] for each in (file, after))
+    assert now == was | {"concurrency": 4, "rate_limit": {"61m": 400}}
+
+
+def test_a_rewritten_rate_limit_block_keeps_its_comments():
+    block = "      rate_limit: # Ours.\n        # Above.\n        1m: 20 # Burst.\n        1h: 400 # Quota.\n      # Below.\n      retries: 1\n"
+    file = ConfigFile.parse(HEAD + block)
+    text = rewrite(
+        file, file.config.with_limits("a", concurrency=4, rate_limit={"1m": 10, "61m": 400})
+    )
+    assert all(f"# {word}." in text for word in ("Ours", "Above", "Burst", "Quota", "Below"))
+    assert "Quota" in next(line for line in text.splitlines() if "61m" in line)
+
+
+def test_a_cadence_goes_to_the_sla_whose_backend_needs_it():
+    patch = "    sla_backends:\n      24h: {preset: openai-batch}\n"
+    file = ConfigFile.parse(f"{HEAD}      preset: openai-responses\n      concurrency: 2\n{patch}")
+    entry = file.config.entries["a"]
+    advised = file.config.with_entry(replace(entry, api=replace(entry.api, max_polls=400)))
+    item = ConfigFile.parse(rewrite(file, advised)).document["models"][0]
+    assert (item["backend"]["max_polls"], item["sla_backends"]["24h"]["max_polls"]) == (400, 60)

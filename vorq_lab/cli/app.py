@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import typer
 
-from vorq_lab.cli import doctor, notebooks, options, room, run, sizing
+from vorq_lab.cli import doctor, notebooks, options, rehearsing, room, run, sizing
 
 # Typer's own tracebacks print local variables, which could hold a config's secrets.
 app = typer.Typer(
@@ -16,6 +16,7 @@ app.add_typer(notebooks.app)
 app.command()(doctor.doctor)
 app.command()(run.run)
 app.add_typer(sizing.app)
+app.add_typer(rehearsing.app)
 app.add_typer(room.app)
 
 

@@ -45,9 +45,10 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         TimeRemainingColumn(),
         console=console,
         transient=True,
+        auto_refresh=False,  # Its thread would keep a forecast from forking its workers.
         disable=not console.is_terminal,
     ) as bar:
         if not console.is_terminal:
             console.print(f"{title}…", markup=False, highlight=False, emoji=False, soft_wrap=True)
         task = bar.add_task(title, total=total)
-        yield lambda done: bar.update(task, completed=done)
+        yield lambda done: bar.update(task, completed=done, refresh=True)

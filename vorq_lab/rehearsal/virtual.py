@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import os
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from math import ceil
 from pathlib import Path
@@ -32,6 +32,7 @@ from vorq_lab.rehearsal.real_run import RealRun
 from vorq_lab.rehearsal.replies import check_answerable
 from vorq_lab.rehearsal.stand_in import StandIn
 from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.simulation import PROGRESS_STEPS
 from vorq_lab.sizing.inputs.config_file import ConfigFile
 
 _COORDINATOR = "http://coordinator.invalid"
@@ -65,6 +66,14 @@ class Rehearsal(RealRun):
             for backend in (model.backend, *model.sla_backends.values()):
                 check_answerable(backend, model.model)
         super().__init__(scenario, engine, real, keys, GENESIS)
+
+    def play_out(self, closes_at: float, progress: Callable[[float], object]) -> None:
+        """Play until claims have stopped at `closes_at`, and no job is left."""
+        for step in range(1, PROGRESS_STEPS + 1):
+            self.run_until(closes_at * step / PROGRESS_STEPS)
+            progress(step / PROGRESS_STEPS)
+        while self.trace.provider().held and self.clock.now < self.scenario.duration:
+            self.run_until(min(self.scenario.duration, self.clock.now + 60))
 
     def metrics(self) -> str:
         """Return the running daemon's own /metrics page."""

@@ -1,11 +1,10 @@
 """A file of measured job times, whatever wrote it."""
 
-import json
 from collections.abc import Collection, Iterator
 from typing import Any
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import Readable, read_text
+from vorq_lab.files import Readable, json_values, read_text
 from vorq_lab.sizing.inputs.cells import Row, rows_of
 from vorq_lab.sizing.inputs.load_testers import summaries
 from vorq_lab.sizing.inputs.measured import Measured
@@ -37,16 +36,7 @@ def read_times(
 
 
 def _objects(text: str, source: str) -> list[dict[str, Any]]:
-    """Read one JSON value, or several in a row as a tool appends them."""
-    values, decoder, end = [], json.JSONDecoder(), 0
-    try:
-        while (end := json.decoder.WHITESPACE.match(text, end).end()) < len(text):  # type: ignore[attr-defined]
-            value, end = decoder.raw_decode(text, end)
-            values += value if isinstance(value, list) else [value]
-    except json.JSONDecodeError as error:
-        raise InputError(f"{source}: is not valid JSON at line {error.lineno}.") from None
-    except RecursionError:
-        raise InputError(f"{source}: nests too deeply to be a load tester's JSON.") from None
+    values = json_values(text, source)
     if not values:
         raise InputError(f"{source}: holds no job times.")
     return [value if isinstance(value, dict) else {"": value} for value in values]

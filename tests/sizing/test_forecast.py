@@ -1,0 +1,240 @@
+import json
+
+import pytest
+
+from tests.rehearsal.cases import KINDS, random_scenario
+from tests.tools import vorq_lab
+from vorq_lab import InputError, compare, forecast, make_config, parse_config, simulate
+from vorq_lab.api.preparing import playable
+from vorq_lab.clock import Clock
+from vorq_lab.sim.tally import Tally
+from vorq_lab.sim.world import World
+from vorq_lab.sizing import days, workers
+from vorq_lab.sizing.forecast import forecasts
+from vorq_lab.sizing.inputs.config_file import ConfigFile
+
+DAILY_QUOTA = make_config(
+    concurrency=8, timeout_s=120, retries=2, rate_limit={"1m": 20, "24h": 1000}
+)
+
+
+def played(config, **setting):
+    return forecast(config, **{"seeds": 3} | setting).to_json()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(8))
+def test_the_tally_counts_what_the_twin_does(seed, kind):
+    scenario, clock = random_scenario(seed, kind), Clock()
+    World(scenario, tally := Tally(scenario, clock), clock, None)
+    clock.run_until(scenario.duration, 10**7)
+    you = simulate(scenario).provider()
+    settled = [job.ended_at for job in you.ended if job.outcome == "settled"]
+    assert sorted(at for times in tally.settled.values() for at in times) == settled
+    assert (tally.free_failures.total(), tally.late_failures.total(), tally.account.reputation) == (
+        you.outcomes["failed_free"],
+        len(you.penalties),
+        you.reputation,
+    )
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        make_config(concurrency=4),
+        make_config(concurrency=4, retries=4, rate_limit={"1h": 400}),
+        DAILY_QUOTA,
+    ],
+)
+def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(config):
+    setting = {"job_time": "90s", "reputation": 200, "ceiling": 20}
+    conditions = playable(ConfigFile.of(config), setting).conditions
+    duration = days.horizon(config, conditions)
+    (found,) = forecasts([config], conditions, duration, [1, 2])
+    for day in days.DISTURBANCES:
+        for run in found.days[day].outcomes:
+            you = simulate(found.scenario(run)).provider()
+            settled = sum(
+                job.outcome == "settled" and job.ended_at <= duration for job in you.ended
+            )
+            assert run.late_failures == len(you.penalties)
+            assert run.per_hour == pytest.approx(settled * 3600 / duration, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("keys", "job_time", "per_hour"),
+    [
+        ({"preset": "openai-responses", "sla": "24h", "timeout_s": 270}, "90s", 10),
+        ({"stream": True, "timeout_s": 60}, "3m", 78),
+        ({}, "90s", 156),
+    ],
+)
+def test_throughput_follows_the_kind_of_backend(keys, job_time, per_hour):
+    normal = played(make_config(concurrency=4, **keys), job_time=job_time)["days"]["normal"]
+    assert normal["settled_per_hour"]["typical"] == pytest.approx(per_hour, rel=0.03)
+
+
+def test_a_hang_strikes_before_a_daily_quota_is_spent_and_a_restart_is_no_gain():
+    report = played(DAILY_QUOTA, job_time="20s", ceiling=64)
+    normal, hang, restart = (report["days"][day] for day in ("normal", "hang", "restart"))
+    assert hang["worst"]["incident"]["at_s"] < 3000 and hang["worst"]["incident"]["held"] == 8
+    assert hang["late_failures"]["high"] >= 13 and hang["collapse"]["typical"] > 0.5
+    assert restart["settled_per_hour"]["typical"] <= normal["settled_per_hour"]["typical"]
+    assert restart["over_quota"]["low"] > 800 and normal["over_quota"]["high"] == 0
+    assert "A restart exceeds the quota" in " ".join(report["notes"])
+
+
+def test_no_verdict_on_a_bad_day_depends_on_the_duration():
+    newcomer = {"job_time": "90s", "reputation": 300, "ceiling": 64, "demand": 30}
+    short, long = (
+        played(make_config(capacity=64, concurrency=32), duration=duration, **newcomer)["days"][
+            "hang"
+        ]
+        for duration in ("1h", "7d")
+    )
+    assert short["collapse"]["typical"] == 1
+    assert all(short[key] == long[key] for key in ("collapse", "late_failures", "worst"))
+
+
+def test_incidents_last_up_to_the_sla_or_as_long_as_asked():
+    config = make_config(concurrency=4, timeout_s=270)
+    usual, asked = (played(config, job_time="90s", incident_lasts=n) for n in (None, "35m"))
+    assert usual["incident_lasts_s"] == [600, 3600]
+    assert [each["days"]["outage"]["worst"]["incident"]["lasts_s"] for each in (usual, asked)] == [
+        3600,
+        2100,
+    ]
+
+
+def test_a_model_that_starves_is_flagged_and_has_its_row():
+    entry = "- {{model: {}, slas: {{1h: {{}}}}, backend: {{concurrency: 4}}}}\n".format
+    config = parse_config(f"provider: {{}}\nmodels:\n{entry('first')}{entry('last')}")
+    tight, wide = (played(config, job_time="90s", ceiling=ceiling) for ceiling in (4, 8))
+    assert (tight["starved"], wide["starved"]) == (["last"], [])
+    assert tight["days"]["normal"]["models"]["last"]["settled_per_hour"] == 0
+
+
+def test_a_forecast_of_no_jobs_says_why():
+    said = played(make_config(concurrency=4, timeout_s=30), job_time="90s")["notes"][-1]
+    assert said.startswith("No job settles.") and "shorter than a job" in said
+
+
+def test_nights_off_cost_late_failures_unless_sigterm_comes_in_time():
+    held_overnight = make_config(concurrency=1, sla="24h", rate_limit={"24h": 130})
+    always, nights = (
+        played(held_overnight, job_time="10m", ceiling=130, off=off)
+        for off in (None, "22:00-08:00")
+    )
+    assert always["days"]["normal"]["late_failures"]["high"] == 0
+    assert nights["days"]["normal"]["late_failures"]["typical"] == pytest.approx(49, abs=5)
+    plain = played(make_config(concurrency=2), job_time="10m", off="22:00-08:00")
+    assert (
+        plain["days"]["normal"]["late_failures"]["low"] > 0
+        and 600 <= plain["sigterm_notice_s"] <= 1200
+    )
+
+
+def test_deploys_that_kill_long_jobs_cost_throughput():
+    rates = [
+        played(
+            make_config(concurrency=2), job_time="10m", restarts_per_day=48, stop_timeout=timeout
+        )
+        for timeout in ("10s", "20m")
+    ]
+    never = played(make_config(concurrency=2), job_time="10m")
+    killed, drained, steady = (
+        each["days"]["normal"]["settled_per_hour"]["typical"] for each in (*rates, never)
+    )
+    assert killed < 0.9 * steady and killed != drained
+
+
+def test_week_one_gives_each_step_at_the_demand_and_what_a_bad_hour_costs():
+    config = parse_config(
+        "provider: {capacity: 10}\nmodels: [{model: a, slas: {1h: {}, 24h: {}}, backend: {}}]"
+    )
+    setting = {
+        "job_time": "90s",
+        "backend_slots": 10,
+        "reputation": 200,
+        "sla_mix": "1h=70%,24h=30%",
+    }
+    first, *_, last = played(config, demand=10, incident_lasts="1h", **setting)["week_one"]
+    assert (first["grant"], first["reached_after_s"], last["grant"]) == (2, 0, 10)
+    assert last["reached_after_s"] == pytest.approx(
+        160 * 360, rel=0.2
+    )  # 160 settles, at 10 an hour.
+    assert (
+        last["bad_hour"]["lowest_reputation"]
+        == 1000 - 40 * last["bad_hour"]["late_failures"]
+        < 1000
+    )
+    assert (
+        played(config, demand=0.5, incident_lasts="1h", **setting)["week_one"][-1][
+            "reached_after_s"
+        ]
+        is None
+    )
+
+
+def test_a_config_too_large_to_play_is_refused_with_the_limit():
+    with pytest.raises(InputError, match="run 1,000,000 jobs at once, past the limit of 10,000"):
+        forecast(make_config(concurrency=1_000_000), job_time="90s")
+
+
+def test_the_worst_seed_replays_on_the_chain():
+    report = forecast(
+        make_config(concurrency=4, rate_limit={"1h": 140}), job_time="90s", ceiling=140, seeds=2
+    )
+    panel = report.replay()
+    panel.advance("5h")
+    worst = max(day["late_failures"]["high"] for day in report.to_json()["days"].values())
+    assert len(panel.lab.trace.provider().penalties) == worst > 20
+    panel.close()
+
+
+@pytest.mark.parametrize("spread", [workers._in_forks, workers._in_joblib])
+def test_workers_give_their_results_in_order(spread):
+    assert list(spread(divmod, [(n, 3) for n in range(9)])) == [divmod(n, 3) for n in range(9)]
+
+
+SAFE = {"concurrency": 4, "timeout_s": 270}
+
+
+@pytest.mark.parametrize(
+    ("change", "margin", "verdict"),
+    [
+        ({"timeout_s": 280}, "5%", (False, False)),
+        ({"concurrency": 3}, "5%", (False, True)),
+        ({"concurrency": 3}, "30%", (False, False)),
+        ({"retries": 2}, "5%", (True, False)),
+    ],
+)
+def test_compare_says_whether_the_new_config_is_riskier_or_slower(change, margin, verdict):
+    report = compare(
+        make_config(**SAFE), make_config(**SAFE | change), job_time="90s", margin=margin, seeds=6
+    )
+    assert (report.riskier, report.slower) == verdict
+
+
+def test_compare_exits_with_1_and_writes_json_or_markdown(tmp_path):
+    for name, retries in (("old", 0), ("new", 2)):
+        config = make_config(model="@all|[x](y)", retries=retries, **SAFE)
+        (tmp_path / f"{name}.yaml").write_text(json.dumps(config.to_mapping()))
+    command = [
+        "compare",
+        tmp_path / "old.yaml",
+        tmp_path / "new.yaml",
+        "--job-time",
+        "90s",
+        "--seeds",
+        4,
+    ]
+    result = vorq_lab(*command, "--json")
+    worse = [each for each in json.loads(result.stdout)["differences"] if each["worse"]]
+    assert result.returncode == 1 and worse[0]["day"] == "hang" and worse[0]["change"]["low"] > 0
+    comment = vorq_lab(*command, "--markdown").stdout
+    assert (
+        "| hang | late failures | 0.0 |" in comment
+        and "@all" not in comment
+        and "[x]" not in comment
+    )
