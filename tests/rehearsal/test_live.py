@@ -10,7 +10,7 @@ import psutil
 import pytest
 import yaml
 
-from tests.tools import VORQ_LAB, eventually, vorq_lab
+from tests.tools import ROOT, VORQ_LAB, eventually, vorq_lab
 from vorq_lab import forecast
 from vorq_lab.rehearsal import home_config
 from vorq_lab.rehearsal.live import LiveRehearsal, live_scenario
@@ -82,7 +82,7 @@ def home(tmp_path, backend):
     (tmp_path / "tmp").mkdir()
     for model in ("chat", "wrong"):
         (tmp_path / f"{model}.yaml").write_text(CONFIG.format(url=backend.url, model=model))
-    path = os.pathsep.join([os.getcwd(), os.environ.get("PYTHONPATH", "")])
+    path = os.pathsep.join([str(ROOT), os.environ.get("PYTHONPATH", "")])
     return {
         "cwd": tmp_path,
         "env": os.environ | PLANTED | {"TMPDIR": str(tmp_path / "tmp"), "PYTHONPATH": path},
@@ -131,7 +131,7 @@ def test_the_readers_own_requests_settle_on_the_chain(backend, home):
     report = json.loads(result.stdout)
     assert (result.returncode, report["settled"], report["reputation"]) == (0, 3, 515)
     assert [body["messages"][0]["content"] for body in backend.seen] == ["Mine."] * 3
-    assert "3 of 3 ended" in result.stderr and not os.listdir(home["cwd"] / "tmp")
+    assert "3 of 3 ended" in result.stderr and not any((home["cwd"] / "tmp").iterdir())
 
 
 def test_a_wrong_model_name_shows_the_daemons_reason_and_no_secret(home):
@@ -153,7 +153,7 @@ def test_no_process_and_no_file_outlives_a_stop(backend, home, stop):
     assert len(family) >= 3  # vorqd, anvil and its watchdog.
     psutil.wait_procs(family, timeout=30)
     eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in family))
-    assert not os.listdir(home["cwd"] / "tmp")
+    assert not any((home["cwd"] / "tmp").iterdir())
 
 
 def test_measure_stops_where_throughput_does_and_its_file_gives_the_forecast(backend, home):

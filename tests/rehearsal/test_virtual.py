@@ -108,10 +108,14 @@ def test_without_the_extra_it_says_how_to_install_it(monkeypatch):
 
 
 def test_the_real_daemon_runs_what_size_writes_at_the_peak_of_a_shared_backend(tmp_path):
-    entry = "- {{model: {0}, slas: {{1h: {{rate_out: '1'}}}}, backend: {{preset: openai-chat, base_url: 'http://gpus.example', model: {0}, concurrency: 2}}}}\n".format
+    backend = {"preset": "openai-chat", "base_url": "http://gpus.example", "concurrency": 2}
+    models = [
+        {"model": name, "slas": {"1h": {"rate_out": "1"}}, "backend": backend | {"model": name}}
+        for name in ("chat", "code")
+    ]
     curve = b"backends: {gpus: {models: [chat, code], job_time: {1: 36s, 8: 54s, 16: 135s}}}"
     setting = {"backend": Upload("backend.yaml", curve), "ceiling": 40, "seeds": 2}
-    size(f"provider: {{}}\nmodels:\n{entry('chat')}{entry('code')}", risk="25%", **setting).write(
+    size(json.dumps({"provider": {}, "models": models}), risk="25%", **setting).write(
         tmp_path / "c.yaml"
     )
     report = rehearse(tmp_path / "c.yaml", duration="30m", **setting)

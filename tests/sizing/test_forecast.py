@@ -54,11 +54,10 @@ def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(c
     for day in days.DISTURBANCES:
         for run in found.days[day].outcomes:
             you = simulate(found.scenario(run)).provider()
-            settled = sum(
-                job.outcome == "settled" and job.ended_at <= duration for job in you.ended
-            )
+            span = run.closes_at
+            settled = sum(job.outcome == "settled" and job.ended_at <= span for job in you.ended)
             assert run.late_failures == len(you.penalties)
-            assert run.per_hour == pytest.approx(settled * 3600 / duration, rel=0.05)
+            assert run.per_hour == pytest.approx(settled * 3600 / span, rel=0.05)
 
 
 @pytest.mark.parametrize(

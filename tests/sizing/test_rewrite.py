@@ -97,7 +97,14 @@ def test_awkward_yaml_reads_back_as_advised_and_otherwise_as_it_was(block):
 
 
 def test_a_rewritten_rate_limit_block_keeps_its_comments():
-    block = "      rate_limit: # Ours.\n        # Above.\n        1m: 20 # Burst.\n        1h: 400 # Quota.\n      # Below.\n      retries: 1\n"
+    block = """\
+      rate_limit: # Ours.
+        # Above.
+        1m: 20 # Burst.
+        1h: 400 # Quota.
+      # Below.
+      retries: 1
+"""
     file = ConfigFile.parse(HEAD + block)
     text = rewrite(
         file, file.config.with_limits("a", concurrency=4, rate_limit={"1m": 10, "61m": 400})

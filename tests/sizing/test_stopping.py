@@ -1,4 +1,4 @@
-"""However a command is stopped, it says one sentence, and leaves no process and no half of a file."""
+"""However a command is stopped, it says one sentence, and leaves no process or half a file."""
 
 import os
 import signal
@@ -108,4 +108,4 @@ def test_a_write_that_fails_part_way_leaves_the_earlier_file(tmp_path):
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
-    assert report.read_text() == "good" and os.listdir(tmp_path) == ["report.html"]
+    assert report.read_text() == "good" and [*tmp_path.iterdir()] == [report]

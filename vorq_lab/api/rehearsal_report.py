@@ -161,6 +161,7 @@ class LiveReport(ConfigReport):
 
     def _blocks(self) -> list[Block]:
         you, ordered = self.trace.provider(), len(self.trace.ledger.jobs)
+        took = spoken(self.trace.now)
         rows = [
             (
                 model,
@@ -173,7 +174,7 @@ class LiveReport(ConfigReport):
             )
             for model, each in self._models().items()
         ]
-        said = f"{you.outcomes['settled']} of {counted(ordered, 'job')} settled in {spoken(self.trace.now)}."
+        said = f"{you.outcomes['settled']} of {counted(ordered, 'job')} settled in {took}."
         if len(you.ended) < ordered:
             unclaimed = ordered - len(you.jobs)
             said += f" The time ran out with {len(you.held)} held, and {unclaimed} not claimed."

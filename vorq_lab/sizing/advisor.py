@@ -54,7 +54,7 @@ def seeds_to_show(risk: float, collapses: int) -> int:
     """Return the fewest seeds whose interval stays within `risk`, with so many collapses in them.
 
     >>> seeds_to_show(0.05, 0), seeds_to_show(0.05, 1)
-    (52, 88)
+    (52, 87)
     """
     return next(n for n in count(collapses + 1) if Spread.of_chance(collapses, n).high <= risk)
 

@@ -20,7 +20,7 @@ JOBS_A_RUN = 500  # Far more than the 180 settles from the lowest reputation to 
 SHORTEST_RUN = 600
 MOST_RUNNING, MOST_HELD = 10_000, 100_000
 
-_GOLDEN = 0.6180339887
+GOLDEN = 0.6180339887  # Its multiples spread evenly between 0 and 1.
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def incident_lasts(day: str, seed: int, config: Config, conditions: Conditions) 
     if day not in DISTURBANCES:
         return RESTART_LASTS if day == "restart" else DEPLOY_LASTS
     shortest, longest = incident_range(config, conditions)
-    return round(longest - (longest - shortest) * ((seed - 1) % 10**9 * _GOLDEN % 1))
+    return round(longest - (longest - shortest) * ((seed - 1) % 10**9 * GOLDEN % 1))
 
 
 def horizon(config: Config, conditions: Conditions) -> float:

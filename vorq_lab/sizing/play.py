@@ -4,7 +4,7 @@ import pickle
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from math import inf
+from math import ceil, inf
 
 from vorq_lab import rules
 from vorq_lab.clock import Clock
@@ -87,7 +87,6 @@ class Look:
     at: float
     exposed: int  # The jobs held, with those past their grace counted twice.
     reputation: int
-    grant: int
     quota_used: float
 
 
@@ -133,7 +132,7 @@ class Run:
             for window in entry.windows.windows
         )
         exposed = len(account.claimed) + aged
-        return Look(now, exposed, account.reputation, account.grant, max(used, default=0))
+        return Look(now, exposed, account.reputation, max(used, default=0))
 
     def is_past(self, moment: float) -> bool:
         """Whether the daemon is at work again, with no job from before a moment."""
@@ -165,7 +164,9 @@ class Seed:
 
         base, self._looks = Run.thawed(self._start), list[Look]()
         spans = (min(HOUR, self._horizon), self._horizon)
-        for at in sorted({span * i // LOOKS for span in spans for i in range(1, LOOKS + 1)}):
+        # Uneven steps, which cannot fall in with the rhythm of a window.
+        steps = [i + (i * days.GOLDEN + 0.5) % 1 for i in range(LOOKS)]
+        for at in sorted({ceil(span * i / LOOKS) for span in spans for i in (*steps, LOOKS)}):
             base.until(at)
             self._looks.append(base.look())
         self._base = {model: times.copy() for model, times in base.tally.settled.items()}
@@ -197,7 +198,8 @@ class Seed:
     def _moments(self) -> dict[float, Sequence[str]]:
         looks = self._looks[:-1]
         first_hour = [look for look in looks if look.at <= HOUR]
-        early = max(first_hour, key=lambda look: look.exposed / look.reputation)
+        risk = max(look.exposed / look.reputation for look in first_hour)
+        early = next(look for look in first_hour if look.exposed / look.reputation >= NEARLY * risk)
         moments: dict[float, Sequence[str]] = {}
         if spent := max(look.quota_used for look in looks):
             at = next(look.at for look in looks if look.quota_used >= NEARLY * spent)
@@ -230,9 +232,10 @@ class Seed:
         """Whether the rest of a bad day would be the rest of the normal one."""
         if not (self._steady and run.is_past(over)):
             return False
-        config, grant = self._config, run.tally.account.grant
+        config, account = self._config, run.tally.account
         usable = sum(self._conditions.running(config, each) for each in config.entries.values())
-        return grant >= min(usable, next(x.grant for x in self._looks if x.at >= run.clock.now))
+        normal = next(look for look in self._looks if look.at >= run.clock.now)
+        return account.grant >= usable or account.reputation >= normal.reputation
 
     def _go_on_as_normal(self, run: Run) -> None:
         now, reputation = run.clock.now, run.tally.account.reputation

@@ -102,7 +102,7 @@ def off_hours(given: object) -> Off:
     """Read the hours in which a machine is off.
 
     >>> off_hours("22:00-08:00")
-    Off(starts=79200, lasts=36000)
+    Off(starts=79200, lasts=36000, notice=0)
     """
     found = _OFF.fullmatch(str(given).strip())
     parts = [int(part or 0) for part in found.groups()] if found else [99] * 4

@@ -89,7 +89,7 @@ def read_table(
         elif model_at is not None and not row[model_at].strip():
             raise InputError(f"{source}: line {line} names no model.")
         else:
-            model = None if model_at is None else row[model_at].strip()
+            model = None if model_at is None else row[model_at].strip().lower()
             groups[model, "" if load_at is None else row[load_at].strip()].append((line, text))
     if not groups:
         raise InputError(f"{source}: holds no request that succeeded.")
