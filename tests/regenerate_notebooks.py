@@ -14,10 +14,11 @@ from nbformat.v4 import new_code_cell
 
 from tests.stills import film_html, readme_animation, still
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.views.theme import LOST_WIDGET
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
-UNRUN = '<i style="opacity: 0.75">Run this cell to see its result.</i>'
+UNRUN = f'<style>{LOST_WIDGET}</style><i style="opacity: 0.75">Run this cell to see its result.</i>'
 # A run that has only just begun makes an empty picture.
 PLAY_A_WHILE = """
 from vorq_lab.widgets import panel as _panels

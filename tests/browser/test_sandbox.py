@@ -96,7 +96,13 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     screenshot(page, "sandbox-400")
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    sandbox.press("Step")
     expect(sandbox.panel.get_by_text("Run the notebook's first code cell")).to_be_visible()
+    sandbox.wait_until_idle()
+    sandbox.command("docmanager:save")
+    page.reload()
+    lost = page.get_by_text("model not found")
+    assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
 
 
 def test_a_killed_anvil_is_explained_and_reset_starts_over(sandbox):

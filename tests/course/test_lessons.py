@@ -8,6 +8,7 @@ import nbformat
 import pytest
 
 from tests.panels import click, drawn, request, set_value, state
+from tests.regenerate_notebooks import UNRUN
 from vorq_lab import InputError
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidity
@@ -180,7 +181,7 @@ def test_a_saved_notebook_pictures_its_panel_and_gives_no_answer_away(path):
     for cell in code:
         for data in (output.data for output in cell.outputs if "data" in output):
             pictured = "image/png" in data or "<img" in data["text/html"]
-            assert pictured or len(data["text/html"]) < 80
+            assert pictured or data["text/html"] in (UNRUN, "<span></span>")
             assert pictured or not data["text/plain"].startswith("Live panel")
     for cell in notebook.cells:
         for link in re.findall(r"\]\(([^):]+)\)", cell.source):

@@ -2,7 +2,7 @@
 
 from vorq_lab.errors import InputError
 from vorq_lab.progress import store
-from vorq_lab.progress.record import Record, record_from
+from vorq_lab.progress.record import Record
 from vorq_lab.room.client import send_record
 from vorq_lab.room.link import IN_BROWSER
 from vorq_lab.views.markup import render
@@ -10,6 +10,7 @@ from vorq_lab.widgets.controls import Button, Control, Heading, Text
 from vorq_lab.widgets.form import Form
 
 FILE_NAME = "vorq-progress.json"
+_LONGEST = 80
 _NAME, _ADDRESS, _CODE = "your name", "room address", "room code"
 
 
@@ -39,7 +40,8 @@ class Sharing(Form["Sharing"]):
 
     def _field(self, label: str) -> Text["Sharing"]:
         def write(_: object, text: str) -> None:
-            record_from({"name": text} if label == _NAME else {}, "Your name")
+            if len(text) > _LONGEST or not text.replace("\u200d", "").isprintable():
+                raise InputError(f"That takes up to {_LONGEST} printable characters.")
             self._typed[label] = text
 
         return Text(label, (), lambda _: self._typed[label], write)

@@ -23,9 +23,12 @@ SERIES = (BLUE, ORANGE, GREEN, PURPLE, SKY, VERMILION, GREY)  # For providers or
 FONT = "system-ui, -apple-system, 'Segoe UI', 'Liberation Sans', sans-serif"
 GRID = "rgba(140,140,140,0.22)"
 
-PALETTE = Path(__file__).with_name("palette.css").read_text(encoding="utf-8")
+PALETTE, LOST_WIDGET, _CARDS = (
+    Path(__file__).with_name(f"{name}.css").read_text(encoding="utf-8")
+    for name in ("palette", "lost_widget", "theme")
+)
 # Styles everything inside an element of class `vq`, by JupyterLab's theme where there is one.
-CSS = PALETTE + Path(__file__).with_name("theme.css").read_text(encoding="utf-8")
+CSS = PALETTE + _CARDS + LOST_WIDGET
 
 Figure = dict[str, Any]  # A plotly figure, as its `data` and its `layout`.
 

@@ -2,11 +2,23 @@
 // has answered the reader's last request, each shows what the kernel says.
 import { make, write } from "../../views/stage/stage.js";
 
+const PATIENCE_MS = 5000;
+
 /** Sets up what every widget has. Returns `ask`, which sends a request, and `settled`. */
 export function connect(model, el, className) {
   el.classList.add("vq", "vq-widget", className);
-  el.append(make("div", "vq-card vq-warn vq-lost", make("b", "", "The kernel has restarted."),
-    " Run the notebook's first code cell, and then this one."));
+  // Jupyter does not tell a widget that its kernel has restarted, so silence has to.
+  const lost = el.appendChild(make("div", "vq-card vq-warn vq-lost", make("b", "", "Python is not answering."),
+    " If it is busy, wait. If the kernel has restarted, run the notebook's first code cell, and then this one."));
+  let silence;
+  const awaitAnswer = () => (silence ??= setTimeout(() => (lost.hidden = false), PATIENCE_MS));
+  const heard = () => {
+    silence = void clearTimeout(silence);
+    lost.hidden = true;
+  };
+  model.on("change:state", heard);
+  model.on("msg:custom", heard);
+  heard();
   // JupyterLab would take Space and the arrow keys as commands for the notebook.
   el.dataset.lmSuppressShortcuts = "true";
   el.addEventListener("keydown", (event) => event.key === "Escape" || event.stopPropagation());
@@ -20,8 +32,10 @@ export function connect(model, el, className) {
   return {
     ask(request, files) {
       serial = Math.max(serial + 1, Date.now()); // It must keep rising after a reload.
+      awaitAnswer();
       model.send({ ...request, serial }, undefined, files);
     },
+    awaitAnswer,
     settled: () => (model.get("state").answered ?? 0) >= serial,
   };
 }

@@ -5,14 +5,16 @@ import { button, connect, createControls, prose, show } from "./controls.js";
 import { createChart } from "./chart.js";
 
 function render({ model, el }) {
-  const { ask, settled } = connect(model, el, "vq-panel");
+  const { ask, awaitAnswer, settled } = connect(model, el, "vq-panel");
   const add = (className, tag = "div") => el.appendChild(make(tag, className));
   const pick = (job) => ask({ do: "pick", value: job });
   const first = model.get("state");
   el.dataset.untaught = first.untaught;
 
-  const stage = createStage(add(""), { onPick: pick, gates: first.gates });
-  const readouts = add("vq-readouts"), toolbar = add("vq-toolbar"), notice = add("vq-notice");
+  const picture = add(""), readouts = make("div", "vq-readouts");
+  const stage = createStage(picture.appendChild(make("div")), { onPick: pick, gates: first.gates });
+  picture.append(readouts);
+  const toolbar = add("vq-toolbar"), notice = add("vq-notice");
   const drawControls = createControls(add(""), ask);
   const drawChart = first.chart && createChart(add(""), ask), feed = add("vq-feed");
   const play = button("", () => ask({ do: "play" }), "vq-primary");
@@ -31,8 +33,16 @@ function render({ model, el }) {
   let visible = false, owed = 0;
   function acknowledge() {
     if (!owed || !visible) return; // Out of sight, the run waits for the reader.
+    if (model.get("state").play === "Pause" && !model.get("state").closed) awaitAnswer();
     model.send({ do: "painted", value: owed });
     owed = 0;
+  }
+
+  // A line that wraps in one frame and not in the next would make the controls below it jump.
+  function keepHeight(layout) {
+    if (picture.layout !== layout) picture.style.minHeight = "";
+    picture.layout = layout;
+    picture.style.minHeight = `${picture.offsetHeight}px`;
   }
 
   function draw() {
@@ -54,6 +64,7 @@ function render({ model, el }) {
       return make("div", line.bad ? "vq-alarm" : "", make("span", "vq-faint", `${line.clock} ${line.source}`), text);
     }));
     stage.draw(state.stage);
+    keepHeight(`${el.clientWidth} ${state.stage.life?.job}`);
     requestAnimationFrame(() => setTimeout(() => {
       owed = state.frame;
       acknowledge();
