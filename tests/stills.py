@@ -80,17 +80,17 @@ def readme_animation(shots_per_frame=3):
         motion.currentTime += ms;
         if (motion.currentTime >= motion.effect.getComputedTiming().endTime) motion.finish();
     } }"""
-    box = "<div class='vq vq-widget' style='height: 345px'><div id='stage'></div></div>"
+    box = "<div class='vq vq-widget' style='height: 290px'><div id='stage'></div></div>"
     with _page(STYLE, box) as page:
         start = "window.stage = createStage(document.querySelector('#stage'))"
         page.add_script_tag(content=f"{stage.SCRIPT}\n{start}", type="module")
-        page.wait_for_function("window.stage?.draw")
+        page.wait_for_function("!!window.stage?.draw")
         shots = []
         for frame in _film_frames()[40:]:
             page.evaluate(f"frame => {{ stage.draw(frame); ({wind_on})(0) }}", frame)
             for _ in range(shots_per_frame):
                 page.evaluate(wind_on, ms)
-                shots.append(page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": 350}))
+                shots.append(page.screenshot(clip={"x": 0, "y": 0, "width": WIDTH, "height": 294}))
     palette = _few_colours(shots[-12])
     first, *rest = (
         Image.open(BytesIO(shot)).convert("RGB").quantize(palette=palette, dither=Image.Dither.NONE)

@@ -23,7 +23,11 @@ def test_links(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
-@pytest.mark.parametrize("example", blocks("api.md", "python"), ids=lambda code: code[21:35])
+@pytest.mark.parametrize(
+    "example",
+    blocks("api.md", "python") + blocks("lessons.md", "python"),
+    ids=lambda code: code[21:35],
+)
 def test_an_api_example_runs(example, capsys):
     exec(example, {})
     assert capsys.readouterr().out

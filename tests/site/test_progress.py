@@ -1,0 +1,14 @@
+from playwright.sync_api import expect
+
+
+def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):
+    reader.open("01_slots.ipynb")
+    reader.run(1)
+    reader.press("4")
+    expect(reader.page.locator(".vq-asking")).to_contain_text("The answer: 1.")
+    reader.run_code(
+        "import asyncio, vorq_lab\nawait asyncio.gather(*vorq_lab.progress.store._pending)"
+    )
+    reader.open("share.ipynb")
+    reader.run(1)
+    expect(reader.page.locator(".vq-share")).to_contain_text('"chosen": "4"')
