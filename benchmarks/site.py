@@ -51,7 +51,7 @@ def _first_visit(room: Hosted) -> tuple[float, list[str]]:
     with sync_playwright() as playwright:
         reader = Reader(launch_offline(playwright), f"{address}/course/")
         reader.context.on("response", lambda answer: answer.ok and fetched.add(answer.url))
-        clock, began = reader.page.locator(".vq-stage .vq-clock").first, perf_counter()
+        clock, began = reader.page.locator(".vq-panel .vq-clock").first, perf_counter()
         reader.page.goto(reader.address)
         expect(clock).to_contain_text("twin", timeout=240_000)
         expect(clock).not_to_have_text(clock.text_content())

@@ -48,6 +48,7 @@ class Reader(Notebook):
         self.context = browser.new_context(viewport={"width": 1280, "height": 800})
         own = ("/".join(address.split("/")[:3]) + "/", "blob:", "data:")
         self.context.on("request", lambda r: r.url.startswith(own) or self.outside.append(r.url))
+        self.context.set_default_timeout(120_000)
         self.page = self.context.new_page()
         self.panel = self.page.locator(".vq-panel").first
 

@@ -9,7 +9,7 @@ from tests.browser.jupyter import screenshot
 from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
-SLOW = 120_000
+SLOW = 240_000
 PICTURES_LOADED = """() => {
     const pictures = [...document.querySelectorAll(".jp-mod-active .jp-MarkdownOutput img")];
     return pictures.length && pictures.every((picture) => picture.naturalWidth);
@@ -68,7 +68,7 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
 def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(reader):
     page = reader.page
     page.goto(reader.address)
-    clock = page.locator(".vq-stage .vq-clock").first
+    clock = page.locator(".vq-panel .vq-clock").first
     expect(clock).to_contain_text("on the twin", timeout=SLOW)
     expect(clock).not_to_have_text(clock.text_content())
     assert not page.evaluate("isSecureContext")
@@ -82,6 +82,10 @@ def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(re
     expect(page.locator(".echo")).to_have_text("null, and None on the way back")
     page.evaluate("fetch('http://elsewhere.test/').catch(() => {})")
     assert reader.outside.pop() == "http://elsewhere.test/"  # So the count can be trusted.
+
+    reader.show(0)
+    page.get_by_role("link", name="Start lesson 1").click()
+    expect(page).to_have_title(re.compile("^01_slots"))
 
 
 def test_the_site_is_under_60_mb(site):

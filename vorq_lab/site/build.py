@@ -76,6 +76,8 @@ def _copy_notebooks(folder: Path) -> None:
             kernel = {"name": "python", "display_name": "Python (Pyodide)", "language": "python"}
             notebook["metadata"]["kernelspec"] = kernel
             data = json.dumps(notebook).encode()
+        elif name.endswith(".svg"):  # JupyterLite shows no picture that has other than ASCII in it.
+            data = data.decode().encode("ascii", "xmlcharrefreplace")
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
