@@ -2,16 +2,29 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
+QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
+	$(addprefix tests/unit/test_,$(addsuffix .py,heavy lab scenarios stage world)) \
+	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite))
 
-.PHONY: lab site test lint contracts notebooks bench
+.PHONY: lab site test quick lint lowest contracts notebooks bench fidelity real-server
 
 lab: .venv/lab.stamp  ## Open the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
 	$(BIN)/vorq-lab $(ARGS)
 
 test: .venv/test.stamp  ## Run every test, and every notebook
 	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory $(NODE_MODULES); fi
-	$(BIN)/python -m pytest
-	$(BIN)/python -m pytest --nbval notebooks
+	$(BIN)/python -m pytest -n auto --dist loadgroup
+	$(BIN)/python -m pytest -n auto --dist loadscope --nbval notebooks
+
+quick: .venv/test.stamp  ## Run the tests that need no browser, no server and no long search
+	$(BIN)/python -m pytest -n auto -q $(QUICK)
+
+lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
+	$(INSTALL) uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
+	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e '.[rehearse]'
+	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis pytest pytest-xdist
+	.venv/lowest/bin/python -m pytest -n auto -q $(QUICK) tests/released tests/room/test_refusals.py
 
 site: .venv/lab.stamp  ## Build the course as a static site, in site/
 	$(BIN)/vorq-lab site site
@@ -31,6 +44,17 @@ notebooks: .venv/test.stamp  ## Run the notebooks, and save their text outputs
 
 bench: .venv/test.stamp
 	$(BIN)/python benchmarks/run.py $(ARGS)
+
+fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model and the real vorqd
+	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(BIN)/python -m benchmarks.advice
+
+real-server: .venv/test.stamp .venv/server/bin/transformers  ## Measure and rehearse on a small model
+	$(BIN)/python -m benchmarks.real_server .venv/server/bin/transformers
+
+.venv/server/bin/transformers:
+	$(PYTHON) -m venv .venv/server
+	.venv/server/bin/pip install --quiet torch==2.13.0 'transformers[serving]'
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("VORQ Lab needs Python 3.11 or newer. Name one: make lab PYTHON=python3.13")'

@@ -12,4 +12,4 @@ dependencies:
   - pytest
   - pip
   - pip:
-      - -e .
+      - -e .[rehearse,site]

@@ -1,75 +1,99 @@
 """Holds the advice against the real vorqd, and prints the table of docs/fidelity.md.
 
-python -m benchmarks.advice --recorder SCRIPT
+python -m benchmarks.advice [--recorder SCRIPT]
 """
 
+import json
 from argparse import ArgumentParser
 from random import Random
 from types import ModuleType
 
 from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
-from vorq_lab import make_config, size
+from vorq_lab import Config, make_config, parse_config, size
 from vorq_lab.daemon.config import DEFAULT_MODEL
+from vorq_lab.files import Upload
+from vorq_lab.rehearsal.virtual import Rehearsal
 from vorq_lab.sim.backend import job_times
+from vorq_lab.sizing.days import scenario_for
+from vorq_lab.sizing.forecast import Forecast
+from vorq_lab.sizing.plans import best_load
 
-# Job time, backend slots, reputation, ceiling, SLA, and the limits that the config starts with.
-BACKENDS = (
-    ("90s", 4, 200, 20, "1h", {"concurrency": 4}),
-    ("90s", 4, 1000, 400, "1h", {"concurrency": 4, "rate_limit": {"1h": 400}, "retries": 4}),
-    ("90s", 4, 200, 20, "1h", {"concurrency": 4, "rate_limit": {"1h": 400}, "retries": 4}),
-    ("45s,p95=90s", 8, 500, 40, "1h", {"concurrency": 2}),
-    ("12s", 2, 1000, 20, "1h", {"concurrency": 2}),
-    ("3m,p95=4m", 16, 600, 64, "1h", {"concurrency": 32}),
-    ("10m", 4, 1000, 500, "24h", {"concurrency": 4, "rate_limit": {"24h": 2000}}),
-)
+UNSEEN_SEED, LONGEST = 777, 3 * 3600
+TWO_MODELS = [{"model": name, "slas": {"1h": {}}, "backend": {"concurrency": 4}} for name in "ab"]
+CURVE = b"backends: {gpus: {models: [a, b], job_time: {1: 12s, 16: 18s, 64: 45s}}}"
+POLLED = {"mode": "poll", "poll": {"interval_s": 120}}
 
 
-def row(
-    recorder: ModuleType,
-    job_time: str,
-    slots: int,
-    reputation: int,
-    ceiling: int,
-    sla: str,
-    limits: Json,
-) -> str:
+def _case(
+    job_time: str, slots: int, reputation: int, ceiling: int, **keys: object
+) -> tuple[Config, Json]:
     standing = {"reputation": reputation, "ceiling": ceiling}
-    report = size(
-        make_config(sla=sla, **limits), job_time=job_time, backend_slots=slots, **standing
+    return make_config(**keys), {"job_time": job_time, "backend_slots": slots} | standing
+
+
+CASES = {
+    "90s × 4": _case("90s", 4, 200, 20, concurrency=4, rate_limit={"1h": 400}, retries=4),
+    "12s × 2": _case("12s", 2, 1000, 20, concurrency=2),
+    "3m,p95=4m × 16": _case("3m,p95=4m", 16, 600, 64, concurrency=32),
+    "10m × 4": _case("10m", 4, 1000, 20, concurrency=4),
+    "3m × 4, streamed": _case("3m", 4, 200, 20, concurrency=4, stream=True),
+    "90s × 4, polled": _case("90s", 4, 200, 20, concurrency=4, response=POLLED),
+    "90s × 4, `openai-responses`": _case(
+        "90s", 4, 1000, 20, concurrency=4, preset="openai-responses"
+    ),
+    "10m × 4, `openai-batch`": _case(
+        "10m", 4, 1000, 20, concurrency=4, preset="openai-batch", retries=2
+    ),
+    "Two models on one batching curve": (
+        parse_config(json.dumps({"provider": {}, "models": TWO_MODELS})),
+        {"backend": Upload("backend.yaml", CURVE), "reputation": 1000, "ceiling": 100},
+    ),
+}
+
+
+def _rehearsed(advised: Forecast, duration: float) -> tuple[int, int]:
+    with Rehearsal(scenario_for(advised.config, advised.conditions, duration, UNSEEN_SEED)) as run:
+        run.play_out(duration, lambda done: None)
+    you = run.trace.provider()
+    return sum(j.outcome == "settled" and j.ended_at <= duration for j in you.ended), len(
+        you.penalties
     )
-    advised = report._advice.advised
-    backend, hours = advised.conditions.backends[DEFAULT_MODEL], advised.duration / 3600
-    sustains = 3600 * advised.conditions.sustains(DEFAULT_MODEL)
+
+
+def _recorded(recorder: ModuleType, advised: Forecast, duration: float) -> tuple[int, int]:
+    conditions, draw = advised.conditions, Random(UNSEEN_SEED)
+    times = job_times(conditions.backends[DEFAULT_MODEL])
     orders = [
-        {"id": f"j{i}", "at": 0, "model": DEFAULT_MODEL, "sla": sla}
-        for i in range(int(1.2 * sustains * hours) + ceiling)
+        {"id": f"j{i}", "at": 0, "model": DEFAULT_MODEL, "sla": "1h"}
+        for i in range(int(advised.normal.per_hour.high * duration / 3000) + conditions.ceiling)
     ]
-    # The advice never runs more at once than the backend sustains, so no job is slowed.
-    assert advised.config.models[0].limits.concurrency <= slots
-    luck, quantile = Random(job_time), job_times(backend)
+    standing = {"reputation": conditions.reputation, "ceiling": conditions.ceiling}
     played = recorder.Run(
-        case_of(advised.config, orders, advised.duration, **standing),
-        lambda job, now: {"takes_s": quantile(luck.random()), "result": "ok"},
+        case_of(advised.config, orders, duration, **standing),
+        lambda job, now: {"takes_s": times.at(draw.random()), "result": "ok"},
     ).play()
     outcomes = [job["outcome"] for job in played["jobs"].values()]
-    rate, spread = outcomes.count("settled") / hours, advised.days["normal"].per_hour
-    advice = advised.config.models[0].limits.to_mapping()
-    cells = (
-        f"{job_time} × {slots}, {sla} SLA",
-        f"{reputation}, {ceiling}",
-        f"`capacity: {advised.config.capacity}, {str(advice)[1:-1]}`".replace("'", ""),
-        "yes" if report.met else "no",
-        outcomes.count("failed_late") + outcomes.count("reclaimed"),
-        f"{rate:.1f} ({rate / sustains:.0%})",
-        f"{spread.low:.1f}–{spread.high:.1f}"
-        + ", missed" * (not spread.low <= rate <= spread.high),
+    return outcomes.count("settled"), outcomes.count("failed_late") + outcomes.count("reclaimed")
+
+
+def row(name: str, recorder: ModuleType | None) -> str:
+    config, setting = CASES[name]
+    report = size(config, **setting)
+    advised = report._forecast
+    (backend,) = advised.conditions.backends.values()
+    peak = 3600 * best_load(backend) / backend.mean / backend.slowed(best_load(backend))
+    duration = min(advised.duration, LONGEST)
+    settled, late = (
+        _recorded(recorder, advised, duration) if recorder else _rehearsed(advised, duration)
     )
-    return f"| {' | '.join(map(str, cells))} |"
+    rate, said = settled * 3600 / duration, advised.normal.per_hour.typical
+    cells = (name, setting["reputation"], "yes" if report.met else "no", late)
+    return f"| {' | '.join(map(str, cells))} | {rate:,.0f} ({rate / peak:.0%}) | {said:,.0f} |"
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__)
     add_recorder_option(parser)
-    recorder = load_recorder(parser.parse_args().recorder or parser.error("name the --recorder"))
-    for backend in BACKENDS:
-        print(row(recorder, *backend), flush=True)
+    path = parser.parse_args().recorder
+    for name in list(CASES)[:4] if path else CASES:  # The recorder has plain backends alone.
+        print(row(name, path and load_recorder(path)), flush=True)

@@ -1,20 +1,17 @@
-"""The twin against the real vorqd, and the chain against idiomatic web3."""
+"""How the twin's cost grows, and the chain against a tuned web3."""
 
 import gc
 from collections.abc import Callable
-from random import Random
+from itertools import count
 from statistics import median
 from time import perf_counter
-from types import ModuleType
 
 from eth_account import Account
-from web3 import HTTPProvider, Web3
+from web3 import IPCProvider, Web3
 from web3.middleware import SignAndSendRawMiddlewareBuilder
 
-from benchmarks.recorder import Json, case_of
-from tests.conformance.daemon_runs import observed, scenario_of
+from benchmarks.recorder import Json
 from vorq_lab import Lab, Scenario, make_config, simulate
-from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.network import Receipt, ops
 from vorq_lab.network.chain.wallets import typed_data
 from vorq_lab.sim.simulation import Simulation
@@ -29,45 +26,19 @@ def seconds(work: Callable[[], object]) -> float:
     return perf_counter() - began
 
 
-def _orders(count: int, sla: str, over: float, takes: tuple[int, int]) -> list[Json]:
-    luck = Random(1)
-    return [
-        {
-            "id": f"j{i}",
-            "at": int(i * over / count),
-            "model": DEFAULT_MODEL,
-            "sla": sla,
-            "attempts": [{"takes_s": luck.randint(*takes) + 0.125, "result": "ok"}],
-        }
-        for i in range(count)
-    ]
+def _growth(play: Callable[[int], object], size: int) -> Json:
+    pairs = [(seconds(lambda: play(10 * size)), seconds(lambda: play(size))) for _ in range(7)]
+    large, small = map(median, zip(*pairs, strict=True))
+    return {"lab": large, "baseline": small, "unit": "s", "ratio": large / small}
 
 
-def _against_vorqd(recorder: ModuleType, case: Json, rounds: int) -> Json:
-    scenario, played, ours, theirs = scenario_of(case), [], [], []
-    for _ in range(rounds):
-        theirs.append(seconds(lambda: played.append(recorder.Run(case).play())))
-        ours += [seconds(lambda: simulate(scenario)) for _ in range(3)]
-    assert observed(case, simulate(scenario)) == played[0], "the two did different work"
-    return {
-        "lab": median(ours),
-        "baseline": median(theirs),
-        "unit": "s",
-        "ratio": median(theirs) / median(ours),
-        "note": "The baseline also seals and opens each job's payload.",
-    }
+def providers_growth_10x() -> Json:
+    def play(n: int) -> None:
+        providers = [{"name": f"p{i}", "config": make_config(concurrency=4)} for i in range(n)]
+        demand = {"kind": "steady", "per_hour": 120 * n}
+        simulate(Scenario(duration=3600, providers=providers, demand=[demand]))
 
-
-def twin_vs_vorqd_day(recorder: ModuleType) -> Json:
-    orders = _orders(3000, "1h", DAY, (60, 120))
-    case = case_of(make_config(concurrency=4), orders, DAY, reputation=1000, ceiling=20)
-    return _against_vorqd(recorder, case, rounds=3)
-
-
-def twin_vs_vorqd_batch(recorder: ModuleType) -> Json:
-    config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 1000})
-    case = case_of(config, _orders(1000, "24h", 0, (200, 400)), DAY, reputation=1000, ceiling=1000)
-    return _against_vorqd(recorder, case, rounds=1)
+    return _growth(play, 20)
 
 
 def twin_growth_10x() -> Json:
@@ -77,9 +48,7 @@ def twin_growth_10x() -> Json:
         demand = {"kind": "batch", "orders": jobs, "sla": "24h"}
         simulate(Scenario(duration=DAY, providers=[provider], demand=[demand]))
 
-    pairs = [(seconds(lambda: play(30_000)), seconds(lambda: play(3000))) for _ in range(7)]
-    large, small = map(median, zip(*pairs, strict=True))
-    return {"lab": large, "baseline": small, "unit": "s", "ratio": large / small}
+    return _growth(play, 3000)
 
 
 def _busy(hours: float) -> Scenario:
@@ -91,15 +60,17 @@ def chain_vs_web3() -> Json:
     traces = []
     took = seconds(lambda: traces.append(simulate(_busy(4), "chain")))
     ours = sum(isinstance(event, Receipt) for event in traces[0].events) / took
-    theirs = _web3_pace(jobs=50)
+    theirs = _web3_pace(jobs=200)
     return {"lab": ours, "baseline": theirs, "unit": "tx/s", "ratio": ours / theirs}
 
 
 def _web3_pace(jobs: int) -> float:
-    """Post, claim and settle as web3's own guide would: sign with eth-account, transact, wait."""
+    """Post, claim and settle with web3 over IPC, signing with coincurve, with no spare call."""
+    import coincurve  # noqa: F401 (eth-account signs with it if it is there)
+
     with Lab.start() as lab:
         lab.post()  # Registers the model.
-        w3, key = Web3(HTTPProvider(lab.rpc_url)), Account.create()
+        w3, key = Web3(IPCProvider(lab._chain.anvil.ipc_path)), Account.create()
         w3.provider.make_request("anvil_setBalance", [key.address, hex(10**20)])
         w3.middleware_onion.inject(SignAndSendRawMiddlewareBuilder.build(key), layer=0)
         providers = lab.provider_registry().functions
@@ -117,6 +88,15 @@ def _web3_pace(jobs: int) -> float:
             message = typed_data("VORQ Jobs", chain_id, registry.address, kind, values)
             return key.sign_typed_data(full_message=message).signature
 
+        nonces = count()
+        known = {
+            "from": key.address,
+            "chainId": chain_id,
+            "gas": 10**6,
+            "gasPrice": w3.eth.gas_price * 2,
+        }
+        w3.middleware_onion.remove("validation")
+
         def work() -> None:
             for i in range(jobs):
                 order = (Web3.keccak(i), 1, 3600, 1, 1, 1, ops.UNITS_OUT, 0, now + 3600)
@@ -126,7 +106,7 @@ def _web3_pace(jobs: int) -> float:
                     call.claim(job, now, sign("Claim", job, now)),
                     call.submitAndSettle(job, 1, b"cid", now, sign("Settle", job, 1, now)),
                 ):
-                    sent = function.transact({"from": key.address})
+                    sent = function.transact(known | {"nonce": next(nonces)})
                     assert w3.eth.wait_for_transaction_receipt(sent, poll_latency=0.001).status
 
         return 3 * jobs / seconds(work)

@@ -1,11 +1,8 @@
 """The playing sandbox in Chromium, beside the first release's and beside one bare FigureWidget."""
 
 import shutil
-import subprocess
-import tarfile
 import tempfile
 from contextlib import ExitStack, contextmanager
-from io import BytesIO
 from pathlib import Path
 from statistics import median
 from time import perf_counter
@@ -16,10 +13,9 @@ from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import sync_playwright
 
 from benchmarks.recorder import Json
+from benchmarks.release import NO_RELEASE, unpack_release
 from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
-from tests.tools import ROOT
 
-RELEASE = "35b0d05"
 STARTS = 5  # After one more, which fills the caches.
 
 # Like the stage, it answers to the pointer, and its slider goes by way of the kernel.
@@ -96,11 +92,8 @@ def _beside(ours, theirs, unit):
 
 
 def _first_cell(browser, server, home):
-    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        return {"skipped": f"It needs a git clone with the commit {RELEASE}."}
-    with tarfile.open(fileobj=BytesIO(archive.stdout)) as files:
-        files.extractall(home / "source", filter="data")
+    if not unpack_release(home / "source"):
+        return NO_RELEASE
     with jupyterlab(home, source=home / "source") as released:
         ours, theirs = [], []
         for _ in range(STARTS + 1):

@@ -1,4 +1,4 @@
-"""The real vorqd scheduler on a virtual clock, through a recorder script kept outside the project.
+"""The real vorqd scheduler on a virtual clock, through a recorder script: a second opinion.
 
 The script offers `Run(case, behaviour).play()`, which takes and returns the format of the daemon
 recordings in tests/conformance. It runs vorqd in this process, with fakes all around it.
@@ -23,7 +23,7 @@ def add_recorder_option(parser: ArgumentParser) -> None:
         "--recorder",
         type=Path,
         default=os.environ.get("VORQ_LAB_RECORDER"),
-        help="the script that plays a case on the real vorqd (or set VORQ_LAB_RECORDER)",
+        help="a script to play the real vorqd with (or set VORQ_LAB_RECORDER)",
     )
 
 

@@ -4,16 +4,20 @@ import json
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
+from types import ModuleType
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
 
-from benchmarks import engines, panel, room, site, sizing
+from benchmarks import engines, panel, real_daemon, room, site, sizing
 from benchmarks.recorder import Json, add_recorder_option, load_recorder
 
 AT_LEAST = {
     "twin_vs_vorqd_day": 25,
     "twin_vs_vorqd_batch": 500,
+    "tally_vs_vorqd_day": 25,
     "chain_vs_web3": 8,
+    "forecast_vs_release": 3,
+    "size_vs_release": 3,
     "stage_frames_per_s": 30,
     "two_cores_vs_one": 1.6,
 }
@@ -24,8 +28,9 @@ AT_MOST = {
     "first_cell_vs_release": 0.333,
     "memory_after_a_day_mb": 500,
     "disk_written_in_a_day_mb": 0,
-    "forecast_s": 3,
-    "size_s": 20,
+    "providers_growth_10x": 12,
+    "rehearse_six_hours_s": 20,
+    "fast_size_vs_example": 10,
     "round_of_forty_s": 120,
     "wait_for_sixty_costs_in_rounds": 0.5,
     "link_to_playing_stage_s": 20,
@@ -36,9 +41,9 @@ AT_MOST = {
 def judged(key: str, result: Json) -> Json:
     figure = result.get("ratio", result.get("value"))
     if figure is not None and key in AT_LEAST:
-        return result | {"reach": f">= {AT_LEAST[key]}", "met": figure >= AT_LEAST[key]}
+        return result | {"target": f">= {AT_LEAST[key]}", "met": figure >= AT_LEAST[key]}
     if figure is not None and key in AT_MOST:
-        return result | {"reach": f"<= {AT_MOST[key]}", "met": figure <= AT_MOST[key]}
+        return result | {"target": f"<= {AT_MOST[key]}", "met": figure <= AT_MOST[key]}
     return result
 
 
@@ -46,24 +51,24 @@ def line(key: str, result: Json) -> str:
     if "skipped" in result:
         return f"{key:28} skipped. {result['skipped']}"
     text = f"{key:28} {result.get('ratio', result.get('value')):8.2f}"
-    if "reach" in result:
-        text += f"  {result['reach']:7} {'met   ' if result['met'] else 'MISSED'}"
+    if "target" in result:
+        text += f"  {result['target']:7} {'met   ' if result['met'] else 'MISSED'}"
     if "baseline" in result:
         text += f"  {result['lab']:.4g} against {result['baseline']:.4g} {result['unit']}"
     return f"{text}  {result.get('note', '')}".rstrip()
 
 
 def main() -> None:
-    def with_vorqd(name: str) -> Json:
-        if not options.recorder:
-            return {name: {"skipped": "Name the real daemon's recorder with --recorder."}}
-        return {name: getattr(engines, name)(load_recorder(options.recorder))}
+    def recorder() -> ModuleType | None:
+        return options.recorder and load_recorder(options.recorder)
 
     groups = {
         "twin": [
-            lambda: with_vorqd("twin_vs_vorqd_day"),
-            lambda: with_vorqd("twin_vs_vorqd_batch"),
+            lambda: real_daemon.day(recorder()),
+            lambda: real_daemon.batch(recorder()),
             lambda: {"twin_growth_10x": engines.twin_growth_10x()},
+            lambda: {"providers_growth_10x": engines.providers_growth_10x()},
+            real_daemon.six_hours,
         ],
         "chain": [
             lambda: {"chain_vs_web3": engines.chain_vs_web3()},

@@ -8,3 +8,12 @@ def playwright():
 
     with sync_playwright() as started:
         yield started
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # The site's tests share one build and take longest, so one worker starts on them at once.
+    items.sort(key=lambda item: item.path.parent.name != "site")
+    for item in items:
+        if item.path.parent.name == "site":
+            item.add_marker(pytest.mark.xdist_group("site"))

@@ -8,6 +8,7 @@ def scenario_of(run):
     return Scenario(
         duration=run["duration_s"],
         providers=[{"config": run["config"], **run["provider"]}],
+        orders_per_poll=1_000_000,  # The recorder's coordinator has no such limit.
         keeper={"every": 0, "after": run["reclaim_after_s"]},
         incidents=[
             {"kind": "crash", "at": restart["at"], "lasts": restart["down_s"]}

@@ -79,3 +79,27 @@ def test_two_configs_meet_the_same_luck():
     assert few.ordered_at.equals(many.ordered_at) and not few.claimed_at.equals(many.claimed_at)
     took = [table.ended_at - table.attempt_starts.str[0] for table in (few, many)]
     assert took[0].equals(took[1])
+
+
+def shared(backend, *orders):
+    """Play one job for each (model, moment), each of the backend's mean length."""
+    models = [{"model": name, "slas": {"1h": {}}, "backend": {}} for name in "ab"]
+    provider = {
+        "config": {"provider": {"capacity": 9}, "models": models},
+        "backends": {"gpus": backend},
+    }
+    demand = [{"kind": "batch", "orders": 1, "model": model, "at": at} for model, at in orders]
+    return simulate(Scenario(providers=[provider], demand=demand)).provider().jobs
+
+
+def test_a_running_attempt_slows_down_and_speeds_up_with_the_load_of_another_model():
+    gpus = {"models": ["a", "b"], "samples": [100], "slots": 2, "stretch": {1: 1.0, 2: 2.0}}
+    first, second = shared(gpus | {"weights": {"b": 0.2}}, ("a", 0), ("b", 50))
+    assert (second.ended_at, first.ended_at) == (90, 120)
+
+
+def test_a_start_past_a_vendors_quota_fails_at_once():
+    jobs = shared(
+        {"models": ["a", "b"], "quota": {"1m": 2}}, ("a", 0), ("b", 0), ("a", 30), ("a", 65)
+    )
+    assert [job.outcome for job in jobs] == ["settled", "settled", "failed_free", "settled"]

@@ -84,7 +84,8 @@ class Anvil:
             )
         self.url: str = started["url"]
         self.pid: int = started["pid"]
-        self._provider = _Socket(started["ipc"])
+        self.ipc_path: str = started["ipc"]
+        self._provider = _Socket(self.ipc_path)
 
     @cached_property
     def w3(self) -> "Web3":

@@ -1,0 +1,99 @@
+"""The twin against the real vorqd, on the work that both do."""
+
+import re
+import signal
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from random import Random
+from statistics import median
+from time import process_time
+from types import FrameType, ModuleType
+
+from benchmarks.engines import DAY, seconds
+from benchmarks.recorder import Json, case_of
+from tests.conformance.daemon_runs import observed, scenario_of
+from vorq_lab import Scenario, make_config, rehearse, simulate
+from vorq_lab.clock import Clock
+from vorq_lab.daemon.config import DEFAULT_MODEL
+from vorq_lab.rehearsal.virtual import Rehearsal
+from vorq_lab.sim.simulation import collector_paused
+from vorq_lab.sim.tally import Tally
+from vorq_lab.sim.world import World
+
+# The twin speaks no HTTP, seals and signs nothing, maps no request and writes no log.
+_NOT_SHARED = re.compile(
+    r"/(httpx|nacl|eth_\w+|coincurve|jsonpath_ng|logging|sqlite3)/"
+    r"|/vorqd/(_crypto|_templates|backend|blob|container|coordinator|escrow|node|opsig|state)\.py"
+)
+
+
+def _shared_seconds(work: Callable[[], object]) -> float:
+    """Return the processor time of `work`, less what a sampler finds in code the twin lacks."""
+    samples: Counter[bool] = Counter()
+
+    def sample(_: int, frame: FrameType | None) -> None:
+        while frame and not _NOT_SHARED.search(frame.f_code.co_filename):
+            frame = frame.f_back
+        samples[frame is None] += 1
+
+    signal.signal(signal.SIGPROF, sample)
+    signal.setitimer(signal.ITIMER_PROF, 0.01, 0.01)
+    began = process_time()
+    work()
+    signal.setitimer(signal.ITIMER_PROF, 0)
+    return (process_time() - began) * samples[True] / samples.total()
+
+
+def _orders(count: int, sla: str, over: float, takes: tuple[int, int]) -> list[Json]:
+    draw = Random(1)
+    return [
+        {"id": f"j{i}", "at": int(i * over / count), "model": DEFAULT_MODEL, "sla": sla}
+        | {"attempts": [{"takes_s": draw.randint(*takes) + 0.125, "result": "ok"}]}
+        for i in range(count)
+    ]
+
+
+def _counted(scenario: Scenario) -> None:
+    with collector_paused():
+        World(scenario, Tally(scenario, clock := Clock()), clock, None)
+        clock.run_until(scenario.duration, 10**9)
+
+
+def _against_vorqd(name: str, case: Json, recorder: ModuleType | None) -> Json:
+    scenario, played = scenario_of(case), []
+
+    def real() -> None:
+        if recorder:
+            played.append(recorder.Run(case).play()["jobs"])
+            return
+        with Rehearsal(scenario, every_tick=True) as run:
+            played.append(observed(case, run.play())["jobs"])
+
+    theirs = _shared_seconds(real)
+    assert observed(case, simulate(scenario))["jobs"] == played[0], "the two did different work"
+    ways = {f"twin_vs_vorqd_{name}": simulate, f"tally_vs_vorqd_{name}": _counted}
+    times = {
+        key: median(seconds(partial(way, scenario)) for _ in range(9)) for key, way in ways.items()
+    }
+    return {
+        key: {"lab": ours, "baseline": theirs, "unit": "s", "ratio": theirs / ours}
+        for key, ours in times.items()
+    }
+
+
+def day(recorder: ModuleType | None) -> Json:
+    orders = _orders(3000, "1h", DAY, (60, 120))
+    case = case_of(make_config(concurrency=4), orders, DAY, reputation=1000, ceiling=20)
+    return _against_vorqd("day", case, recorder)
+
+
+def batch(recorder: ModuleType | None) -> Json:
+    config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 1000})
+    case = case_of(config, _orders(1000, "24h", 0, (200, 400)), DAY, reputation=1000, ceiling=1000)
+    return _against_vorqd("batch", case, recorder)
+
+
+def six_hours() -> Json:
+    took = seconds(lambda: rehearse(make_config(concurrency=4), job_time="90s", duration="6h"))
+    return {"rehearse_six_hours_s": {"value": took}}
