@@ -10,7 +10,9 @@ def test_a_guess_reaches_the_host_only_when_the_reader_sends_it(room):
     for label, text in (("your name", "row 3"), ("room address", room.url), ("room code", "no")):
         set_value(page, label, text)
     click(page, "Send to the room")
-    assert "Sent." not in drawn(page) and "row 3" not in room.ask("GET", "host/roster", room.host).text
+    assert (
+        "Sent." not in drawn(page) and "row 3" not in room.ask("GET", "host/roster", room.host).text
+    )
     set_value(page, "room code", room.code)
     click(page, "Send to the room")
     assert "Sent." in drawn(page)

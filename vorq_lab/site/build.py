@@ -12,6 +12,7 @@ from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.site.packages import files_under, write_packages
 from vorq_lab.site.runtime import fetch_runtime, run, write_zip
+from vorq_lab.views.theme import LOST_WIDGET
 
 MARKER = "vorq-lab-site.json"  # Shows that a folder is a built site, which may be replaced.
 
@@ -114,3 +115,4 @@ def _add_pages(site: Path) -> None:
     html = page.read_text("utf-8").replace("</body>", f"{bar.read_text('utf-8')}</body>")
     page.write_text(html, "utf-8")
     bar.unlink()
+    (site / "site.css").write_text((_PAGES / "site.css").read_text("utf-8") + LOST_WIDGET, "utf-8")
