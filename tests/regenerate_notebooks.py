@@ -44,6 +44,8 @@ def regenerate(path):
                 cell.metadata.update(collapsed=True, jupyter={"outputs_hidden": True})
                 continue
             model = models.get(output.data.get(WIDGET, {}).get("model_id"), {}).get("state", {})
+            for first in model.get("children", [])[:1]:  # A box is pictured by its first widget.
+                model = models[first.removeprefix("IPY_MODEL_")]["state"]
             if "film" in tags:
                 shown = {"text/html": film_html(still(model))}
             elif "state" in model:

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
+from tests.browser.jupyter import screenshot, serious_faults
 from tests.sizing.test_advice import PLANTED, leaks
 from tests.tools import vorq_lab
 from vorq_lab import load_config
@@ -18,42 +18,50 @@ def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, 
     notebook.run(1)
     notebook.show_cell_with(".panel(")
     notebook.command("notebook:run-cell")
-    bench = notebook.panel
+    bench = page.locator(".jp-OutputArea", has=page.get_by_label("Paste a file"))
 
-    bench.get_by_label("Paste a vorqd.yaml").evaluate(PASTE, PLANTED.replace("sk-", "'sk-"))
-    expect(bench).to_contain_text("the pasted config: is not valid YAML")
+    bench.get_by_label("Paste a file").evaluate(PASTE, PLANTED.replace("sk-", "'sk-"))
+    expect(bench).to_contain_text("the pasted text: is not valid YAML")
     (tmp_path / "mine.yaml").write_bytes(PLANTED.replace("\n", "\r\n").encode("utf-8-sig"))
-    bench.locator("input[type=file]").set_input_files(tmp_path / "mine.yaml")
+    with page.expect_file_chooser() as chooser:
+        bench.get_by_role("button", name="Upload").press("Enter")
+    chooser.value.set_files(tmp_path / "mine.yaml")
     expect(bench).to_contain_text("Check of mine.yaml")
     notebook.drag("reputation", 500)
     expect(bench).to_contain_text("the grant is 2 of 4")
 
+    bench.get_by_label("seeds").fill("900")
     notebook.press("Advise")
+    expect(bench.get_by_role("progressbar")).to_be_visible()
     notebook.press("Stop")
     expect(bench.get_by_role("button", name="Advise", exact=True)).to_be_enabled()
-    notebook.drag("at a time", 1, leftwards=True)
-    notebook.drag("job time", "3m")
+    bench.get_by_label("seeds").fill("2")
+    for label, text in (("ceiling", 63), ("job time", "1m 10s"), ("at a time", 1), ("risk", 25)):
+        notebook.type(label, text)
     notebook.press("Advise")
-    expect(bench).to_contain_text("meets the target", timeout=300_000)
+    expect(bench).to_contain_text("1 at a time, 70.0 s each", timeout=300_000)
     expect(bench.locator(".js-plotly-plot")).to_have_count(2)
     screenshot(page, "sizing-advice")
+    assert serious_faults(page) == []
     bench.locator(".js-plotly-plot").last.scroll_into_view_if_needed()
     screenshot(page, "sizing-figures")
     with page.expect_download() as download:
         notebook.press("Download advice")
-    assert load_config(download.value.path()).models[0].limits.concurrency == 1
+    assert load_config(download.value.path()).capacity == 63
     assert "# Keep safe." in download.value.path().read_text()
 
-    notebook.press("Replay the worst seed on the chain")
-    replay = page.locator(".vq-panel").nth(1)
-    replay.scroll_into_view_if_needed()
-    expect(replay.locator("[data-name='settled'] b")).not_to_have_text("0")
+    notebook.press("Watch the worst run")
+    notebook.panel.scroll_into_view_if_needed()
+    expect(notebook.part("settled")).not_to_have_text("0")
     screenshot(page, "sizing-replay")
+    notebook.type("ceiling", 64)
+    expect(notebook.panel).to_have_count(0)
     assert not leaks(page.content(), str(notebook.cells()))
     assert notebook.evaluate(WIDGET_STATE) == "0"
 
 
-def test_reports_open_offline(page, tmp_path):
+def test_reports_open_offline_and_fit_a_phone(page, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 800})
     (tmp_path / "vorqd.yaml").write_text(PLANTED.replace("example/chat", "<img src=x>"))
     forecast = ["forecast", tmp_path / "vorqd.yaml", "--job-time", "90s", "--seeds", 4]
     fetched = []
@@ -63,5 +71,6 @@ def test_reports_open_offline(page, tmp_path):
         page.goto((tmp_path / f"{name}.html").as_uri())
         expect(page.locator(".js-line").first).to_be_attached()
         expect(page.locator("img")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
         screenshot(page, f"report-{name}")
     assert len(fetched) == 2

@@ -15,7 +15,7 @@ from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidit
 
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It reverts", 5: "1", 6: "the fail", 7: "3", 8: "150"}
-ANSWERS |= {9: "35 an hour", 10: "advised"}
+ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many"}
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
@@ -45,6 +45,8 @@ SLIPS = [
     (8, "175", "100", "Rivals took the other 140"),
     (9, ", timeout_s=290", "", "hang (6)"),
     (9, "capacity=30", "capacity=6", "The target is 160"),
+    (11, "job.units_out", "job.size", "job.size"),
+    (11, "concurrency: 4", "concurrency: 0", "must be a whole number"),
     (10, "retries=0", "retries=4", "`retries` was too high"),
     (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
 ]
@@ -63,6 +65,8 @@ OTHER_ROUTES = [
     (6, "for job in", "you.claim()\nfor job in", "All 4 jobs"),
     (6, "for job in", 'you.claim(practice.post(registry="B"))\nfor job in', "All 3 jobs"),
     (7, '"window"', '" Window"', "the 10m window"),
+    (11, '"{job.units_out}"', "200", "failed none"),
+    (9, "timeout_s=290", "timeout_s=250", "No seed had a late failure"),
     (8, "175", "170", "You claimed 170 jobs"),
     (8, "175", "185", "You claimed 185 jobs"),
 ]

@@ -62,7 +62,8 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
     assert len(solutions) == len(tagged(cells, "exercise"))
     assert not any(text.startswith("Solved") for text in shown)
     for solution in solutions:
-        assert "Solved." in reader.run_code(solution)
+        says = "needs the real daemon" if name.startswith("11") else "Solved."
+        assert says in reader.run_code(solution)
 
 
 def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(reader):

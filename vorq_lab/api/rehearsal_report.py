@@ -54,7 +54,7 @@ class RehearsalReport(ConfigReport):
     ) -> None:
         super().__init__(file, given)
         self._forecast, self._day, self._closes_at = forecast, day, closes_at
-        self._daemon, self.trace, self._model = daemon, trace, model
+        self._daemon, self.trace, self._model, self._log = daemon, trace, model, log
         self.log = [f"{clock_time(line.at)} {line.line}" for line in log]
         self._title = f"Rehearsal of {file.source} with the real {daemon}"
 

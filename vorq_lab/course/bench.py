@@ -1,151 +1,118 @@
 """The sizing workbench: bring a config, describe the backend, and take the advice home."""
 
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
+from copy import deepcopy
 from pathlib import Path
-from threading import Event, Thread
+from threading import Thread
 from typing import Any
 
-import ipywidgets as widgets
-
-from vorq_lab import rules
 from vorq_lab.api import sizing as api
-from vorq_lab.api.forecast_report import ForecastReport
+from vorq_lab.api.forecast_report import PlayedReport
 from vorq_lab.api.preparing import Source
 from vorq_lab.api.size_report import SizeReport
-from vorq_lab.durations import exact, spoken
+from vorq_lab.course.bench_inputs import Inputs
 from vorq_lab.errors import LabError
-from vorq_lab.files import decode
 from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.views.document import Document
+from vorq_lab.views.markup import render
 from vorq_lab.views.page import card
-from vorq_lab.widgets import knobs
 from vorq_lab.widgets.base import ShownAsWidget
-from vorq_lab.widgets.file_box import FileBox
-from vorq_lab.widgets.panel import Panel
-from vorq_lab.widgets.screen import Screen
-from vorq_lab.widgets.viewer import Replay, button
+from vorq_lab.widgets.controls import Button, Control, Heading
+from vorq_lab.widgets.form import Form
+from vorq_lab.widgets.viewer import Viewer
 
-
-def slider(label: str, values: Any, value: Any, show: Callable[[Any], str] = str) -> Any:
-    options = [(show(choice), choice) for choice in values]
-    return widgets.SelectionSlider(options=options, value=value, description=label)
+HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
 
 
 class _Stopped(Exception):
     pass
 
 
-class Bench(ShownAsWidget):
+class Bench(ShownAsWidget, Control[Any]):
+    """A result stays on show for as long as the inputs that it was made from."""
+
     def __init__(self, config: Source) -> None:
-        self._file = ConfigFile.of(config)
-        self._report: Document | None = None
-        self._stop = Event()
-        self._worker: Thread | None = None
-        self._sliders = {
-            "job_time": slider("job time", knobs.JOB_TIME.values, 90, spoken),
-            "backend_slots": slider("at a time", (*knobs.COUNTS[:14], 24, 32, 48, 64), 4),
-            "reputation": slider("reputation", knobs.REPUTATION.values, 2 * rules.MIN_REPUTATION),
-            "ceiling": slider("ceiling", knobs.COUNTS, 20),
-            "risk": slider("risk", (0, 0.05, 0.1, 0.25, 0.5), 0.05, "{:.0%}".format),
-        }
-        for control in self._sliders.values():
-            control.continuous_update = False
-            control.observe(lambda _: self._check(), "value")
-        self._file_box, self._screen = FileBox(self._receive), Screen()
-        self._forecast = button("Forecast", lambda: self._start(api.forecast))
-        self._advise = button("Advise", lambda: self._start(api.size, risk=self._value("risk")))
-        self._halt = button("Stop", self._stop.set)
-        self._download = button("Download advice", self._send_advice)
-        self._replay = Replay(self._worst)
-        self._bar = widgets.FloatProgress(max=1, layout={"width": "90px"})
-
-        def column(heading: str, *children: Any) -> Any:
-            title = widgets.HTML(heading).add_class("vq-heading")
-            return widgets.VBox([title, *children]).add_class("vq-controls")
-
-        job_time, slots, reputation, ceiling, risk = self._sliders.values()
-        settings = [
-            column("Your vorqd.yaml, and the risk you accept", self._file_box, risk),
-            column("Your backend", job_time, slots),
-            column("Your standing", reputation, ceiling),
-        ]
-        actions = [self._forecast, self._advise, self._download, self._replay.button]
-        toolbar = widgets.HBox([*actions, self._halt, self._bar]).add_class("vq-toolbar")
-        top = widgets.HBox(settings).add_class("vq-settings")
-        frame = widgets.VBox([top, toolbar, self._screen.add_class("vq-report")])
-        self._widget = widgets.VBox([frame.add_class("vq-panel"), self._replay.place])
-        self._widget.add_class("vq")
-        self._check()
+        self._inputs = Inputs(ConfigFile.of(config))
+        self._result: tuple[object, PlayedReport] | None = None  # With its `_meaning`.
+        self._shown: object = None
+        self._done: float | None = None  # The share of the work that is done, while there is any.
+        self._stopping, self._trouble = False, ""
+        self._viewer = Viewer()
+        self._form = Form(self, [self], below=Bench._below)
+        self._widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
         return (
-            f"Sizing workbench for {self._file.source}, which requests "
-            f"{self._file.config.capacity} slots.\nWithout JupyterLab, use `vorq-lab size`."
+            f"Sizing workbench for {self._inputs.file.source}, which requests "
+            f"{self._inputs.config.capacity} slots.\nWithout JupyterLab, use `vorq-lab size`."
         )
 
-    def _value(self, name: str) -> Any:
-        return self._sliders[name].value
+    def leaves(self, subject: object) -> Iterator[Control[Any]]:
+        yield from self._inputs.controls()
+        idle, report = self._done is None, self._report()
+        yield Heading("Then")
+        yield Button("Forecast", lambda _: self._start(api.forecast), enabled=idle)
+        yield Button(
+            "Advise", lambda _: self._start(api.size, risk=self._inputs.risk), enabled=idle
+        )
+        if HAS_THREADS:
+            yield Button("Stop", lambda _: setattr(self, "_stopping", True), enabled=not idle)
+        advised = isinstance(report, SizeReport) and report.met
+        yield Button("Download advice", lambda _: self._download(), enabled=advised)
 
-    def _setting(self) -> dict[str, Any]:
-        plain = {name: self._value(name) for name in ("backend_slots", "reputation", "ceiling")}
-        return plain | {"job_time": exact(self._value("job_time"))}
+    def _meaning(self, advice: bool) -> object:
+        inputs = self._inputs
+        return deepcopy((inputs.file.text, inputs.setting(), inputs.risk if advice else None))
 
-    def _receive(self, name: str, data: bytes) -> None:
-        if self._worker and self._worker.is_alive():
-            self._stop.set()
-            self._worker.join()
-        try:
-            self._file = ConfigFile.parse(decode(data, name), name)
-        except LabError as error:
-            self._show(None, card("bad", str(error), f"Still using {self._file.source}."))
-        else:
-            self._check()
+    def _report(self) -> PlayedReport | None:
+        meant, report = self._result or (None, None)
+        return report if meant == self._meaning(isinstance(report, SizeReport)) else None
 
-    def _check(self) -> None:
-        self._show(api.check(self._file, **self._setting()))
+    def _below(self) -> str:
+        """Bring the report up to date, and return what stands between it and the controls."""
+        wanted = self._report() or self._meaning(False)
+        if wanted != self._shown:
+            self._shown = wanted
+            try:
+                report = self._report() or api.check(self._inputs.file, **self._inputs.setting())
+                self._viewer.show(
+                    [card("info", report._title), *report._drawn()], getattr(report, "replay", None)
+                )
+            except LabError as error:
+                self._viewer.show([card("bad", "", str(error))])
+        return self._trouble if self._done is None else render("progress", self._done)
 
-    def _start(self, work: Callable[..., Document], **more: Any) -> None:
+    def _start(self, work: Callable[..., PlayedReport], **more: Any) -> None:
+        file, setting, meaning = (
+            self._inputs.file,
+            deepcopy(self._inputs.setting()),
+            self._meaning(bool(more)),
+        )
+
         def progress(done: float) -> None:
-            if self._stop.is_set():
+            if self._stopping:
                 raise _Stopped
-            self._bar.value = done
+            if done >= (self._done or 0) + 0.01:
+                self._done = done
+                self._form.draw()
 
         def run() -> None:
             try:
-                self._show(work(self._file, progress=progress, **self._setting(), **more))
+                self._result = meaning, work(file, progress=progress, **setting, **more)
             except _Stopped:
-                self._check()
+                pass
             except Exception as error:  # On this thread, nothing else would show it.
-                self._show(None, card("bad", "That did not work.", str(error)))
+                self._trouble = card("bad", "That did not work.", str(error))
+            self._done = None
+            self._form.draw()
 
-        self._stop.clear()
-        self._bar.value = 0
-        self._set_busy(True)
-        self._worker = Thread(target=run, daemon=True)
-        self._worker.start()
+        if self._done is None:
+            self._done, self._stopping, self._trouble = 0, False, ""
+            self._form.draw()
+            Thread(target=run, daemon=True).start() if HAS_THREADS else run()
 
-    def _set_busy(self, busy: bool) -> None:
-        for widget in (self._forecast, self._advise, *self._sliders.values()):
-            widget.disabled = busy
-        for widget in (self._halt, self._bar):
-            widget.layout.visibility = "visible" if busy else "hidden"
-        report = None if busy else self._report
-        self._download.disabled = not (isinstance(report, SizeReport) and report.met)
-        self._replay.button.disabled = not isinstance(report, ForecastReport | SizeReport)
-
-    def _show(self, report: Document | None, notice: str = "") -> None:
-        self._report = report
-        self._screen.draw([card("info", report._title), *report._drawn()] if report else [notice])
-        self._set_busy(False)
-
-    def _worst(self) -> Panel:
-        assert isinstance(self._report, ForecastReport | SizeReport)
-        return self._report.replay()
-
-    def _send_advice(self) -> None:
-        assert isinstance(self._report, SizeReport)
-        stem = Path(self._file.source).stem if "." in self._file.source else "vorqd"
-        try:
-            self._file_box.download(f"{stem}.advised.yaml", self._report._advised_text())
-        except LabError as error:
-            self._screen.draw([card("bad", str(error)), *self._report._drawn()])
+    def _download(self) -> None:
+        if isinstance(report := self._report(), SizeReport):
+            source = self._inputs.file.source
+            stem = Path(source).stem if "." in source else "vorqd"
+            self._form._widget.download(f"{stem}.advised.yaml", report._advised_text())

@@ -9,6 +9,7 @@ from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
+from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.model import Backend
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing.conditions import Conditions
@@ -29,7 +30,7 @@ def predict() -> Prediction:
         for budget in _BUDGETS:
             config = make_config(concurrency=4, rate_limit={"1h": budget})
             scenario = scenario_for(config, ceiling=budget, job_time="6m", duration=f"{_HOURS}h")
-            runs[f"{budget} an hour"] = simulate(scenario, "chain").provider()
+            runs[f"{budget} an hour"] = simulate(scenario, DEFAULT_ENGINE).provider()
         return Finding(
             max(runs, key=lambda name: runs[name].outcomes["settled"]),
             " ".join(

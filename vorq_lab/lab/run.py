@@ -1,5 +1,6 @@
 """A scenario in play, whose settings a reader changes as it goes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -19,12 +20,15 @@ from vorq_lab.sim.simulation import Simulation
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.trace.trace import Trace
 
+StartSimulation = Callable[[Scenario], Simulation]
+
 
 class Run:
     """`scenario` always holds the current settings, so it can be saved or played again."""
 
-    def __init__(self, scenario: Scenario) -> None:
-        self.simulation = Simulation(scenario)
+    def __init__(self, scenario: Scenario, start: StartSimulation | None = None) -> None:
+        self._start = start
+        self.simulation = (start or Simulation)(scenario)
         self.lab = Lab(self.simulation)
         self.choices: dict[str, Any] = {}  # The settings of a panel's own controls.
         self.notice = ""  # What the last control has to report.
@@ -39,7 +43,7 @@ class Run:
 
     def again(self, scenario: Scenario | None = None) -> "Run":
         """Return a run from time 0 with the same settings, on a new chain."""
-        run = Run(scenario or self.scenario)
+        run = Run(scenario or self.scenario, self._start)
         run.choices = self.choices
         if scenario is None and self.scenario.providers:
             run.focus(self.provider, self.model)

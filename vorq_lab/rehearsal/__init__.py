@@ -16,6 +16,7 @@ from vorq_lab.errors import LabError
 def require_vorqd() -> None:
     if find_spec("vorqd") is None:
         raise LabError(
-            "This needs the real daemon, which is not installed here. In the lab's folder on "
-            "your own machine, run `make lab` or `pip install '.[rehearse]'`."
+            "This needs the real daemon, which is not installed here, and cannot run in a browser. "
+            "In the lab's folder on your own machine, run `make lab` or `pip "
+            "install '.[rehearse]'`."
         )

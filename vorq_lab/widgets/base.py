@@ -9,6 +9,7 @@ from typing import Any
 from anywidget import AnyWidget
 from traitlets import Dict
 
+from vorq_lab.files import Upload
 from vorq_lab.views import stage
 from vorq_lab.views.theme import CSS
 
@@ -44,7 +45,9 @@ class Widget(AnyWidget):
         super().__init__()
 
         def receive(_widget: object, request: Json, files: Sequence[memoryview]) -> None:
-            on_request(request | {"files": [bytes(file) for file in files]} if files else request)
+            if files:  # Their names are the request's value.
+                request = request | {"value": [*map(Upload, request["value"], map(bytes, files))]}
+            on_request(request)
 
         self.on_msg(receive)
 

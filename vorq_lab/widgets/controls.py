@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from vorq_lab.errors import InputError
+from vorq_lab.files import Upload
 from vorq_lab.widgets.units import WHOLE, Unit
 
 S = TypeVar("S")  # The subject: in a panel, its run.
 Json = dict[str, Any]
+
+MAX_UPLOAD_BYTES = 9_000_000  # Jupyter drops its connection at a message of 10 MiB.
 
 
 class Control(Generic[S]):
@@ -134,6 +137,42 @@ class Text(Control[S]):
 
     def apply(self, subject: S, value: Any) -> object:
         return self.write(subject, str(value))
+
+
+@dataclass(frozen=True)
+class Field(Control[S]):
+    """A labelled line of text, sent when the reader has finished it."""
+
+    label: str = field()
+    example: str
+    read: Callable[[S], str]
+    write: Callable[[S, str], object]
+
+    def describe(self, subject: S) -> Json:
+        shown = {"label": self.label, "example": self.example, "text": self.read(subject)}
+        return shown | {"kind": "field"}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, str(value).strip())
+
+
+@dataclass(frozen=True)
+class Files(Control[S]):
+    """Files, chosen or pasted. They come as messages, so no notebook ever saves their secrets."""
+
+    label: str = field()
+    write: Callable[[S, list[Upload]], object]
+
+    def describe(self, subject: S) -> Json:
+        return {"kind": "files", "label": self.label, "most": MAX_UPLOAD_BYTES}
+
+    def apply(self, subject: S, value: Any) -> object:
+        if not value:  # The page sends none of an upload that is too large.
+            raise InputError(
+                f"One upload may have {MAX_UPLOAD_BYTES:,} bytes. Give a larger file by its path, "
+                "in a cell or a command."
+            )
+        return self.write(subject, value)
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
+from vorq_lab.lab.run import Run, StartSimulation
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.views.chart import chart, moment
@@ -61,6 +61,7 @@ class Panel(ShownAsWidget):
         endless: bool = False,
         gates: bool = False,
         untaught: Sequence[Literal["grace", "polls"]] = (),
+        simulation: StartSimulation | None = None,
     ) -> None:
         """With no `speed`, time stands still. `prepare` is called at the start of each run.
 
@@ -77,7 +78,7 @@ class Panel(ShownAsWidget):
         self._hovered: float | None = None
         self._job: str | None = None
         self._frames = self._painted = self._answered = 0
-        self._run = self._begin(Run(scenario))
+        self._run = self._begin(Run(scenario, simulation))
 
         cell = (_current_cell() or scenario.name) if controls else "replay"
         if earlier := _open.get(cell):

@@ -1,52 +1,65 @@
-"""A report in a notebook, with the button that replays its worst seed on the chain."""
+"""A report in a notebook, with the button that plays its run in a live panel."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-import ipywidgets as widgets
+from ipywidgets import VBox
 
 from vorq_lab.errors import LabError
 from vorq_lab.views.page import card
-from vorq_lab.widgets.base import bundle
+from vorq_lab.widgets.base import ShownAsWidget, bundle
+from vorq_lab.widgets.controls import Button
+from vorq_lab.widgets.form import Form
 from vorq_lab.widgets.panel import Panel
 from vorq_lab.widgets.screen import Drawn, Screen
 
 
-def button(label: str, action: Callable[[], object]) -> Any:
-    widget = widgets.Button(description=label)
-    widget.on_click(lambda _: action())
-    return widget
-
-
-class Replay:
-    """The button, and the place where its panel opens."""
-
-    def __init__(self, start: Callable[[], Panel]) -> None:
-        self._start = start
+class Viewer:
+    def __init__(self) -> None:
+        self._screen, self._below = Screen(), VBox()
+        self._panel: Panel | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         with suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
-        self.button = button("Replay the worst seed on the chain", self._click)
-        self.place = widgets.VBox()
 
-    def _click(self) -> None:
+    def under(self, *above: ShownAsWidget) -> Any:
+        """Return the one widget that shows all of this."""
+        return VBox([*(each._widget for each in above), self._screen, self._below])
+
+    def show(self, parts: Sequence[Drawn], replay: Callable[[], Panel] | None = None) -> None:
+        """Put up a report. The last one's replay goes with it."""
+        self._screen.draw(parts)
+        self._on_the_loop(self._close_panel)
+        self._below.children = []
+        if replay:
+            button = Button[None](
+                "Watch the worst run", lambda _: self._on_the_loop(lambda: self._open(replay))
+            )
+            self._button = Form(None, [button])
+            self._below.children = [self._button._widget]
+
+    def _on_the_loop(self, step: Callable[[], None]) -> None:
         # A click may come on another thread, and a panel must play on the kernel's own loop.
-        self._loop.call_soon_threadsafe(self._open) if self._loop else self._open()
+        self._loop.call_soon_threadsafe(step) if self._loop else step()
 
-    def _open(self) -> None:
+    def _open(self, replay: Callable[[], Panel]) -> None:
+        self._close_panel()
         try:
-            self.place.children = [self._start()._widget]
+            self._panel = replay()
         except LabError as error:
-            self.place.children = [widgets.HTML(card("bad", "", str(error)))]
+            self._screen.draw([*self._screen.parts, card("bad", "", str(error))])
+        else:
+            self._below.children = [self._button._widget, self._panel._widget]
+
+    def _close_panel(self) -> None:
+        if self._panel:
+            self._panel.close()
+        self._panel = None
 
 
 def view(parts: Sequence[Drawn], replay: Callable[[], Panel] | None, text: str) -> dict[str, Any]:
-    screen = Screen().add_class("vq-report")
-    screen.draw(parts)
-    box = widgets.VBox([screen]).add_class("vq")
-    if replay:
-        below = Replay(replay)
-        box.children += (widgets.HBox([below.button]), below.place)
-    return bundle(box, text)
+    viewer = Viewer()
+    viewer.show(parts, replay)
+    return bundle(viewer.under(), text)

@@ -112,6 +112,29 @@ const BUILDERS = {
       if (settled && box.value !== item.text) box.value = item.text;
     }];
   },
+  field({ label, example }, set) {
+    const box = Object.assign(input("text", label), { placeholder: `such as ${example}` });
+    box.onchange = () => set(box.value);
+    return [make("label", "vq-field", make("span", "", label), box), (item, settled) => {
+      if (settled && document.activeElement !== box) box.value = item.text;
+    }];
+  },
+  files({ label, most }, set) {
+    const picker = Object.assign(input("file", label), { multiple: true, hidden: true });
+    const pasted = Object.assign(input("text", "Paste a file"), { placeholder: "or paste here" });
+    async function send(files) {
+      const fitting = files.reduce((size, file) => size + file.size, 0) <= most ? files : [];
+      set(fitting.map((file) => file.name), await Promise.all(fitting.map((file) => file.arrayBuffer())));
+    }
+    picker.onchange = () => picker.files.length && send([...picker.files]).then(() => (picker.value = ""));
+    // The text is never drawn, so its secrets cannot end up on a projector.
+    pasted.onpaste = (event) => {
+      event.preventDefault();
+      send([new File([event.clipboardData.getData("text")], "the pasted text")]);
+    };
+    pasted.oninput = () => (pasted.value = "");
+    return [make("div", "vq-field", button(label, () => picker.click()), picker, pasted)];
+  },
   menu({ label, options }, set) {
     const menu = make("select", "", ...options.map((option) => new Option(option, option)));
     menu.onchange = () => set(menu.value);
@@ -140,7 +163,7 @@ export function createControls(root, ask) {
     updaters = items.map((item) => {
       if (item.kind === "heading" || !group) group = root.appendChild(make("div", "vq-group"));
       if (item.kind === "heading") return group.append(make("div", "vq-heading", item.label));
-      const set = (value) => ask({ do: "set", label: item.label, value });
+      const set = (value, files) => ask({ do: "set", label: item.label, value }, files);
       const [node, update] = BUILDERS[item.kind](item, set);
       node.dataset.label = item.label;
       group.append(node);

@@ -1,0 +1,110 @@
+"""Lesson 9's workbench, worked as its page would."""
+
+import html
+import json
+
+import pytest
+
+from tests.panels import click, control, drawn, set_value
+from tests.sizing.test_check import page
+from tests.tools import eventually
+from vorq_lab.course import lesson9, lesson11
+from vorq_lab.files import Upload
+
+TWO_MODELS = b"""provider: {capacity: 8}
+models:
+  - {model: chat, slas: {1h: {}}, backend: {concurrency: 2, timeout_s: 280}}
+  - {model: code, slas: {1h: {}}, backend: {concurrency: 2, timeout_s: 280}}
+"""
+
+
+@pytest.fixture
+def bench():
+    bench = lesson9.panel()
+    upload(bench, Upload("mine.yaml", TWO_MODELS))
+    for label, value in (("seeds", 2), ("risk", "50%"), ("length of a run", "1h")):
+        set_value(bench._form, label, value)
+    return bench
+
+
+def upload(bench, *files):
+    request = {"do": "set", "label": "Upload", "value": [file.name for file in files]}
+    bench._form._widget._handle_custom_msg(request, [file.data for file in files])
+
+
+def report(bench, after=None):
+    if after:
+        click(bench._form, after)
+        eventually(lambda: control(bench._form, after)["enabled"], 300)
+    return html.unescape(json.dumps(bench._viewer._screen.parts, ensure_ascii=False))
+
+
+def test_each_model_takes_its_own_numbers_and_the_days_take_theirs(bench):
+    for label, value in (
+        ("model", "code"),
+        ("job time", "4m 30s"),
+        ("orders/hour", 7),
+        ("errors", "3%"),
+        ("incidents last", "35m"),
+    ):
+        set_value(bench._form, label, value)
+    said = report(bench, "Forecast")
+    assert "chat: 2 at a time, 90.0 s each" in said and "lasts 35m" in said
+    assert (
+        "code: 2 at a time, 270.0 s each (spread assumed), 3.0% errors" in said
+        and "7 an hour for code" in said
+    )
+
+
+@pytest.mark.parametrize(
+    ("files", "says"),
+    [
+        (
+            [Upload("times.csv", b"model,seconds\nchat,40\nchat,50\n")],
+            "chat: 2 at a time, 45.0 s each",
+        ),
+        ([page(30, model="chat"), page(10, model="chat")], "mean of 90.0 s over 20 jobs"),
+        (
+            [Upload("b.yaml", b"backends:\n  gpus: {models: [chat, code], job_time: {4: 50s}}")],
+            "gpus runs chat, code",
+        ),
+    ],
+)
+def test_an_upload_is_taken_for_what_it_is_and_reaches_the_forecast(bench, files, says):
+    upload(bench, *files)
+    assert says in report(bench, "Forecast")
+
+
+def test_a_file_with_no_plain_unit_waits_for_one(bench):
+    upload(bench, Upload("times.csv", b"elapsed\n53000\n47000\n"))
+    assert "Give <code>time_unit</code>" in report(bench)
+    set_value(bench._form, "time unit", "ms")
+    assert "a mean of 50.00 s" in report(bench)
+
+
+def test_a_refused_upload_loses_nothing(bench):
+    upload(bench, Upload("new.yaml", TWO_MODELS.replace(b"concurrency: 2", b"concurrency: 0")))
+    assert "concurrency must be" in drawn(bench._form) and "Check of mine.yaml" in report(bench)
+    upload(bench)
+    assert "One upload may have" in drawn(bench._form)
+
+
+def test_advice_stays_until_an_input_changes_its_meaning(bench):
+    assert "Advice for mine.yaml" in report(bench, "Advise")
+    set_value(bench._form, "model", "code")
+    set_value(bench._form, "ceiling", 20)
+    assert "Advice for" in report(bench) and control(bench._form, "Download advice")["enabled"]
+    set_value(bench._form, "ceiling", 64)
+    assert "Check of" in report(bench) and not control(bench._form, "Download advice")["enabled"]
+
+
+def test_lesson_11_shows_the_real_daemons_lines_and_ticks_its_goals():
+    panel = lesson11.panel()
+    for button in ("Crash vorqd", "Outage", "Send SIGTERM"):
+        panel.advance("2m")
+        click(panel, button)
+    panel.advance("10s")
+    assert '"logger": "vorqd"' in drawn(panel).replace(
+        "\\", ""
+    ) and '"reached": false' not in drawn(panel)
+    panel.close()
