@@ -22,12 +22,14 @@ _IS_CONFIG = re.compile(
 _IS_BACKEND_FILE = re.compile(rb"^(\xef\xbb\xbf)?backends *:", re.MULTILINE)
 
 # Each option that is typed as in a command: its label, and an example.
-_TYPED = {
+_ABOUT_DAYS = {
     "sla_mix": ("SLA mix", "1h=70%,24h=30%"),
-    "incident_lasts": ("incidents last", "10m-2h"),
     "stop_timeout": ("stop timeout", "10s"),
-    "restarts_per_day": ("deploys a day", "0"),
+    "restarts_per_day": ("deploys a day", "2"),
     "off": ("switched off", "22:00-08:00"),
+}
+_ABOUT_RUNS = {
+    "incident_lasts": ("incidents last", "10m-2h"),
     "duration": ("length of a run", "6h"),
     "seeds": ("seeds", "20"),
 }
@@ -117,8 +119,10 @@ class Inputs:
             "risk", (0.01, 0.02, 0.05, 0.1, 0.25, 0.5), vars(self), "risk", unit=units.PERCENT
         )
         yield from self._backend_controls()
-        yield Heading("Your days (all optional)")
-        yield from map(self._field, _TYPED.items())
+        yield Heading("Your days (optional)")
+        yield from map(self._field, _ABOUT_DAYS.items())
+        yield Heading("The runs (optional)")
+        yield from map(self._field, _ABOUT_RUNS.items())
 
     def _backend_controls(self) -> Iterator[Control[Any]]:
         yield Heading("Your backend")

@@ -1,5 +1,6 @@
 """Will the real daemon agree?"""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -80,7 +81,7 @@ def panel(config: Source = _ADVISED, **setting: Any) -> Panel | Aside:
                     "Send SIGTERM", lambda run: any(type(e) is Stopping for e in run.trace.events)
                 ),
             ],
-            readouts=[lambda run: Lines([each.line for each in _real(run).log[-_LOG_LINES:]])],
+            readouts=[_log],
             simulation=lambda scenario: Rehearsal(scenario, DEFAULT_ENGINE, file),
         )
 
@@ -108,6 +109,11 @@ def check(config: str) -> Verdict:
 
 def _real(run: Run) -> "Rehearsal":
     return cast("Rehearsal", run.simulation)
+
+
+def _log(run: Run) -> Lines:
+    lines = (each.line for each in _real(run).log[-_LOG_LINES:])
+    return Lines([re.sub(r'(0x\w{4})\w+|, "result_cid": "\w+"', r"\1", line) for line in lines])
 
 
 def _logged(run: Run, word: str) -> bool:

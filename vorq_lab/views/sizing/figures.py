@@ -14,6 +14,8 @@ from vorq_lab.views.theme import BLUE, COLOURS, GREEN, GREY, ORANGE, Figure, lay
 
 _GAP = 0.025
 _POINTS = 60
+_COLUMNS = 3
+_ROWS = ([0.6, 1], [0, 0.4])  # The height that each takes up.
 
 
 def _lows(outcome: Outcome, moments: list[float]) -> list[int]:
@@ -30,39 +32,43 @@ def fans(forecasts: Mapping[str, Forecast]) -> Figure:
     colours = (COLOURS["reputation"],) if len(forecasts) == 1 else (ORANGE, BLUE)
     data: list[dict[str, Any]] = []
     axes: dict[str, Any] = {"annotations": []}
-    for column, day in enumerate(DAYS):
-        suffix, left = str(column + 1) * bool(column), column / len(DAYS)
+    for i, day in enumerate(DAYS):
+        (row, column), suffix = divmod(i, _COLUMNS), str(i + 1) * bool(i)
+        left, y_axis = column / _COLUMNS, "y2" if row else "y"
         outcomes = [run for each in forecasts.values() for run in each.days[day].outcomes]
         span = max(max(run.closes_at, run.reputations[-1][0]) for run in outcomes)
         x = [span * i / _POINTS for i in range(_POINTS + 1)]
         for (name, forecast), colour in zip(forecasts.items(), colours, strict=True):
             runs = list(zip(*(_lows(run, x) for run in forecast.days[day].outcomes), strict=True))
-            trace = {"type": "scatter", "mode": "lines", "xaxis": f"x{suffix}", "name": name}
+            trace = {"type": "scatter", "mode": "lines", "name": name}
+            trace |= {"xaxis": f"x{suffix}", "yaxis": y_axis}
             band = {"x": x + x[::-1], "y": [*map(max, runs), *map(min, runs[::-1])]}
             data += [
                 trace
                 | band
                 | {"fill": "toself", "fillcolor": colour, "opacity": 0.25, "line": {"width": 0}}
-                | {"name": "all seeds", "showlegend": not column, "hoverinfo": "skip"},
+                | {"name": "all seeds", "showlegend": not i, "hoverinfo": "skip"},
                 trace
-                | {"x": x, "y": [*map(median, runs)], "showlegend": not column, "hoverinfo": "y"}
+                | {"x": x, "y": [*map(median, runs)], "showlegend": not i, "hoverinfo": "y"}
                 | {"line": {"color": colour, "dash": "dot" if colour == ORANGE else "solid"}},
             ]
         axis = time_axis(0, span)
         axes[f"xaxis{suffix}"] = axis | {
-            "domain": [left + _GAP / 2, left + 1 / len(DAYS) - _GAP / 2],
+            "domain": [left + _GAP / 2, left + 1 / _COLUMNS - _GAP / 2],
             **{key: axis[key][:-1][::2] for key in ("tickvals", "ticktext")},
-            "title": axis["title"] if column == len(DAYS) // 2 else None,
+            "title": axis["title"] if row and column == 1 else None,
+            "anchor": y_axis,
         }
         axes["annotations"].append(
             {"text": f"<b>{day}</b>", "showarrow": False, "yanchor": "bottom"}
-            | {"xref": f"x{suffix} domain", "x": 0.5, "yref": "paper", "y": 1}
+            | {"xref": f"x{suffix} domain", "x": 0.5, "yref": "paper", "y": _ROWS[row][1]}
         )
-    legend = {"orientation": "h", "x": 0, "y": 1.14, "yanchor": "bottom"}
+    axes["yaxis"], axes["yaxis2"] = (reputation_axis() | {"domain": rows} for rows in _ROWS)
+    legend = {"orientation": "h", "x": 0, "y": 1.07, "yanchor": "bottom"}
     margin = {"l": 52, "r": 4, "t": 46, "b": 38}
     return {
         "data": data,
-        "layout": layout(230, yaxis=reputation_axis(), legend=legend, margin=margin, **axes),
+        "layout": layout(360, legend=legend, margin=margin, **axes),
     }
 
 

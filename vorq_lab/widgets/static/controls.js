@@ -113,7 +113,7 @@ const BUILDERS = {
     }];
   },
   field({ label, example }, set) {
-    const box = Object.assign(input("text", label), { placeholder: `such as ${example}` });
+    const box = Object.assign(input("text", label), { placeholder: `e.g. ${example}` });
     box.onchange = () => set(box.value);
     return [make("label", "vq-field", make("span", "", label), box), (item, settled) => {
       if (settled && document.activeElement !== box) box.value = item.text;
