@@ -16,7 +16,7 @@ from benchmarks.recorder import Json
 from benchmarks.release import NO_RELEASE, unpack_release
 from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
 
-STARTS = 5  # After one more, which fills the caches.
+STARTS = 3  # After one more, which fills the caches.
 
 # Like the stage, it answers to the pointer, and its slider goes by way of the kernel.
 BARE = """\

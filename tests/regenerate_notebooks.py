@@ -4,9 +4,11 @@ Each output keeps its text, which nbval compares. A reader sees something else i
 picture of a widget, or else a line that gives no answer away.
 """
 
+import os
 import sys
 from base64 import b64encode
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import nbformat
 from nbclient import NotebookClient
@@ -31,7 +33,9 @@ for _panel in _panels._open.values():
 def regenerate(path):
     notebook = nbformat.read(path, as_version=4)
     notebook.cells.append(new_code_cell(PLAY_A_WHILE))
-    NotebookClient(notebook, record_timing=False).execute(cwd=path.parent)
+    with TemporaryDirectory() as folder:  # No picture may show the record of whoever runs this.
+        env = os.environ | {"VORQ_LAB_PROGRESS": f"{folder}/progress.json"}
+        NotebookClient(notebook, record_timing=False).execute(cwd=path.parent, env=env)
     notebook.cells.pop()
     models = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}

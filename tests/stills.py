@@ -17,7 +17,7 @@ from vorq_lab.widgets.base import STYLE
 
 WIDTH = 860
 FILM_STEP_S, FILM_FRAME_MS = 12, 300  # Simulated seconds, and real time, between its frames.
-CAPTION = "A still picture. Run the cell to bring it to life."
+CAPTION = "This is a still picture. To bring it to life, run the cell with Shift+Enter."
 
 _DRAW_WIDGET = """async (saved) => {
     const code = URL.createObjectURL(new Blob([saved._esm], { type: "text/javascript" }));
@@ -58,8 +58,8 @@ def _page(css, body):
 
 def still(model):
     """Return a PNG of an anywidget, from its saved state."""
-    caption = f"<div class='vq' style='padding: 2px 16px 4px'><i>{CAPTION}</i></div>"
-    with _page(model["_css"], f"<div id='widget'></div>{caption}") as page:
+    caption = f"<div class='vq'><div class='vq-card vq-info'><b>{CAPTION}</b></div></div>"
+    with _page(model["_css"], f"{caption}<div id='widget'></div>") as page:
         page.evaluate(_DRAW_WIDGET, model)
         shot = page.locator("main").screenshot(animations="disabled")
     _few_colours(shot).save(png := BytesIO(), "PNG", optimize=True)

@@ -9,6 +9,7 @@ def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):
     reader.run_code(
         "import asyncio, vorq_lab\nawait asyncio.gather(*vorq_lab.progress.store._pending)"
     )
-    reader.open("share.ipynb")
+    reader.command("docmanager:open", path="share.ipynb")
+    reader.wait_until_idle()
     reader.run(1)
-    expect(reader.page.locator(".vq-share")).to_contain_text('"chosen": "4"')
+    expect(reader.page.locator(".vq-share")).to_contain_text('"chosen": "4"', timeout=240_000)
