@@ -137,6 +137,7 @@ def test_a_later_sandbox_saves_over_its_own_file_and_refuses_other_names(panel):
         set_value(each, "scenario or file", "mine")
         click(each, "Save")
         assert says in drawn(each)
+        Path("mine.yaml").write_text(Path("mine.yaml").read_text(), "utf-8-sig", newline="\r\n")
     for name, says in (("outage", "hide a shipped"), ("x" * 300, "at most 100"), ("a/b", "cannot")):
         set_value(each, "scenario or file", name)
         click(each, "Save")

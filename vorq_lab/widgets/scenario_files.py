@@ -42,7 +42,7 @@ def _save(run: Run) -> None:
         raise InputError(
             f"A file called {path} would hide a shipped scenario. Choose another name."
         )
-    if (exists := os.path.lexists(path)) and not read_text(path).startswith(HEADER):
+    if (exists := os.path.lexists(path)) and not read_text(path).startswith(HEADER.strip()):
         raise InputError(f"{path} already exists, and is not the sandbox's. Choose another name.")
     write_text(path, HEADER + dump_scenario(run.scenario.replace(name=path.stem)))
     run.notice = f"Saved {path}{', over its earlier settings' * exists}."
