@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from vorq_lab.api.explain import explain
     from vorq_lab.api.rehearsing import rehearse
     from vorq_lab.api.sizing import check, compare, forecast, size
     from vorq_lab.daemon.config import Config
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 
 # Each is imported on first use, so that the twin runs without web3, widgets or plots.
 _HOMES = {
+    "api.explain": ("explain",),
     "api.rehearsing": ("rehearse",),
     "api.sizing": ("check", "compare", "forecast", "size"),
     "daemon.config": ("Config",),
@@ -45,6 +47,7 @@ __all__ = [
     "Trace",
     "check",
     "compare",
+    "explain",
     "forecast",
     "load_config",
     "load_scenario",

@@ -4,7 +4,7 @@ from importlib.metadata import version
 
 import typer
 
-from vorq_lab.cli import doctor, notebooks, options, rehearsing, room, run, sizing
+from vorq_lab.cli import doctor, explain, notebooks, options, rehearsing, room, run, sizing
 
 # Typer's own tracebacks print local variables, which could hold a config's secrets.
 app = typer.Typer(
@@ -17,6 +17,7 @@ app.command()(doctor.doctor)
 app.command()(run.run)
 app.add_typer(sizing.app)
 app.add_typer(rehearsing.app)
+app.command()(explain.explain)
 app.add_typer(room.app)
 
 

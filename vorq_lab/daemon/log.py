@@ -1,6 +1,9 @@
 """What the real vorqd's log lines mean. It writes its failure labels to /metrics alone."""
 
 import re
+from typing import Literal
+
+Symptom = Literal["silence", "error", "throttled"]
 
 _REASONS = (
     (r"abandoned \(SLA\)", "sla_abandon"),
@@ -10,6 +13,25 @@ _REASONS = (
     (r"refusing claimed job \((\w+)\)", r"\1"),
     (r"settle refused \((\w+)\)", r"settle_\1"),
     (r"settle rejected|job not settled", "settle_rejected"),
+)
+_SYMPTOMS: tuple[tuple[re.Pattern[str], Symptom], ...] = (
+    (re.compile(r"backend (?:unreachable|stream broke) \((?:Read|Write)Timeout\)"), "silence"),
+    (re.compile(r"abandoned.*(?:ran past the SLA budget|poll timed out)"), "silence"),
+    (re.compile(r"backend throttled|abandoned.*HTTP 429"), "throttled"),
+    (re.compile(r"backend (?:unreachable|failed|refused|stream|answered|task)|batch l"), "error"),
+    (re.compile(r"abandoned.*(?:HTTP \d|backend reported failure)"), "error"),
+)
+_OWN_WORDS = re.compile(
+    r"claimed|settled|recovered|resumed|suspended|backend_[a-z]+|abandoned \(SLA\)"
+    r"|the network grants \d+ (?:of the \d+ )?slots(?: configured)?"
+    r"|backend tripped after \d+ consecutive faults"
+    r"|backend (?:unreachable|failed|throttled|refused|stream broke)"
+    r"(?: \((?:HTTP \d{3}|[A-Za-z]{1,30}(?:Error|Timeout))\))?|backend|batch line failed"
+    r"|abandoned \(backend\)(?:: (?:gave up|out of SLA budget|(?:queued|throttled) past the "
+    r"deadline) after \d+ attempt\(s\))?(?:: (?:the attempt ran past the SLA budget"
+    r"|the backend was unreachable|the backend [a-z ]{1,25} with HTTP \d{3}))?"
+    r"|(?:refusing claimed job|settle refused) \([A-Za-z_]{1,30}\)|settle rejected|job not settled"
+    r"|settle mined|could not report failure|failure report did not land|forgot a handle|job"
 )
 
 
@@ -23,3 +45,22 @@ def failure_reason(message: str) -> str | None:
         if found := re.match(pattern, message):
             return found.expand(reason)
     return None
+
+
+def symptom(message: str) -> Symptom | None:
+    """Return how an attempt went wrong, if a log message says.
+
+    >>> symptom("backend unreachable (ReadTimeout): …"), symptom("backend failed (HTTP 503): …")
+    ('silence', 'error')
+    """
+    return next((name for pattern, name in _SYMPTOMS if pattern.match(message)), None)
+
+
+def own_words(message: str) -> str:
+    """Return the start of a message, up to where it could quote an address or a backend.
+
+    >>> own_words("backend failed (HTTP 401): https://x.example/?key=secret — bad key")
+    'backend failed (HTTP 401): …'
+    """
+    kept = found[0] if (found := _OWN_WORDS.match(message)) else ""
+    return kept if kept == message else f"{kept}{': ' * message.startswith(f'{kept}:')}…"

@@ -31,7 +31,7 @@ STEPS = (1,) * 300 + (5,) * 660  # How Step feels its way to the next event, for
 
 Readout = Callable[[Run], str | Shown | None]  # A sentence or a table, under the stage.
 
-_open: dict[str, "Panel"] = {}  # By the cell that made each.
+_open: dict[tuple[str, int], "Panel"] = {}  # By the cell that made each, and its place there.
 
 
 @dataclass(frozen=True)
@@ -62,10 +62,12 @@ class Panel(ShownAsWidget):
         gates: bool = False,
         untaught: Sequence[Literal["grace", "polls"]] = (),
         simulation: StartSimulation | None = None,
+        place: int = 0,
     ) -> None:
         """With no `speed`, time stands still. `prepare` is called at the start of each run.
 
         `gates` spells out the gates of a claim. The stage does not speak of what is `untaught`.
+        A panel closes the one that had its `place` in the cell before.
         """
         self._look = {"gates": gates, "untaught": " ".join(untaught)}
         self._controls, self._goals, self._readouts = controls, goals, readouts
@@ -80,7 +82,7 @@ class Panel(ShownAsWidget):
         self._frames = self._painted = self._answered = 0
         self._run = self._begin(Run(scenario, simulation))
 
-        cell = (_current_cell() or scenario.name) if controls else "replay"
+        cell = (_current_cell() or scenario.name) if controls else "replay", place
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self

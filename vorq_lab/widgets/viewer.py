@@ -14,12 +14,15 @@ from vorq_lab.widgets.controls import Button
 from vorq_lab.widgets.form import Form
 from vorq_lab.widgets.panel import Panel
 from vorq_lab.widgets.screen import Drawn, Screen
+from vorq_lab.widgets.side_by_side import SideBySide
+
+Playing = Panel | SideBySide
 
 
 class Viewer:
     def __init__(self) -> None:
         self._screen, self._below = Screen(), VBox()
-        self._panel: Panel | None = None
+        self._panel: Playing | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         with suppress(RuntimeError):
             self._loop = asyncio.get_running_loop()
@@ -28,15 +31,18 @@ class Viewer:
         """Return the one widget that shows all of this."""
         return VBox([*(each._widget for each in above), self._screen, self._below])
 
-    def show(self, parts: Sequence[Drawn], replay: Callable[[], Panel] | None = None) -> None:
+    def show(
+        self,
+        parts: Sequence[Drawn],
+        replay: Callable[[], Playing] | None = None,
+        label: str = "Watch the worst run",
+    ) -> None:
         """Put up a report. The last one's replay goes with it."""
         self._screen.draw(parts)
         self._on_the_loop(self._close_panel)
         self._below.children = []
         if replay:
-            button = Button[None](
-                "Watch the worst run", lambda _: self._on_the_loop(lambda: self._open(replay))
-            )
+            button = Button[None](label, lambda _: self._on_the_loop(lambda: self._open(replay)))
             self._button = Form(None, [button])
             self._below.children = [self._button._widget]
 
@@ -44,7 +50,7 @@ class Viewer:
         # A click may come on another thread, and a panel must play on the kernel's own loop.
         self._loop.call_soon_threadsafe(step) if self._loop else step()
 
-    def _open(self, replay: Callable[[], Panel]) -> None:
+    def _open(self, replay: Callable[[], Playing]) -> None:
         self._close_panel()
         try:
             self._panel = replay()
@@ -59,7 +65,9 @@ class Viewer:
         self._panel = None
 
 
-def view(parts: Sequence[Drawn], replay: Callable[[], Panel] | None, text: str) -> dict[str, Any]:
+def view(
+    parts: Sequence[Drawn], replay: Callable[[], Playing] | None, text: str, label: str
+) -> dict[str, Any]:
     viewer = Viewer()
-    viewer.show(parts, replay)
+    viewer.show(parts, replay, label)
     return bundle(viewer.under(), text)
