@@ -12,21 +12,14 @@ from joblib import Parallel, delayed
 
 from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
 from tests.conformance.daemon_runs import observed, scenario_of
-from tests.rehearsal.cases import KINDS, both, random_scenario, story
+from tests.rehearsal.cases import KINDS, both, random_limits, random_scenario, story
 from vorq_lab import InputError, simulate
 from vorq_lab.daemon.loader import config_from
 
 
 def random_case(draw: Random) -> Json:
     def entry(model: str) -> Json:
-        windows = draw.sample(["30s", "2m", "10m", "1h"], draw.randint(0, 2))
-        limits = {
-            "concurrency": draw.choice([None, 1, 2, 4]),
-            "rate_limit": {window: draw.randint(2, 20) for window in windows},
-            "retries": draw.randint(0, 4),
-            "timeout_s": draw.choice([None, 100, 400]),
-            "trip_after": draw.randint(0, 3),
-        }
+        limits = random_limits(draw)
         return {"model": model, "slas": {draw.choice(["10m", "1h"]): {}}, "backend": limits}
 
     def attempt() -> Json:

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable
 from itertools import count
 from statistics import median
-from time import perf_counter
+from time import perf_counter, process_time
 
 from eth_account import Account
 from web3 import IPCProvider, Web3
@@ -19,15 +19,20 @@ from vorq_lab.sim.simulation import Simulation
 DAY = 86_400
 
 
-def seconds(work: Callable[[], object]) -> float:
+def seconds(work: Callable[[], object], clock: Callable[[], float] = perf_counter) -> float:
     gc.collect()
-    began = perf_counter()
+    began = clock()
     work()
-    return perf_counter() - began
+    return clock() - began
+
+
+def processor_seconds(work: Callable[..., object], *arguments: object) -> float:
+    """For work in this process alone. Other programs disturb this less than they do the clock."""
+    return seconds(lambda: work(*arguments), process_time)
 
 
 def _growth(play: Callable[[int], object], size: int) -> Json:
-    pairs = [(seconds(lambda: play(10 * size)), seconds(lambda: play(size))) for _ in range(7)]
+    pairs = [(processor_seconds(play, 10 * size), processor_seconds(play, size)) for _ in range(7)]
     large, small = map(median, zip(*pairs, strict=True))
     return {"lab": large, "baseline": small, "unit": "s", "ratio": large / small}
 

@@ -4,13 +4,12 @@ import re
 import signal
 from collections import Counter
 from collections.abc import Callable
-from functools import partial
 from random import Random
 from statistics import median
 from time import process_time
 from types import FrameType, ModuleType
 
-from benchmarks.engines import DAY, seconds
+from benchmarks.engines import DAY, processor_seconds, seconds
 from benchmarks.recorder import Json, case_of
 from tests.conformance.daemon_runs import observed, scenario_of
 from vorq_lab import Scenario, make_config, rehearse, simulate
@@ -74,7 +73,7 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None) -> Json:
     assert observed(case, simulate(scenario))["jobs"] == played[0], "the two did different work"
     ways = {f"twin_vs_vorqd_{name}": simulate, f"tally_vs_vorqd_{name}": _counted}
     times = {
-        key: median(seconds(partial(way, scenario)) for _ in range(9)) for key, way in ways.items()
+        key: median(processor_seconds(way, scenario) for _ in range(9)) for key, way in ways.items()
     }
     return {
         key: {"lab": ours, "baseline": theirs, "unit": "s", "ratio": theirs / ours}

@@ -65,11 +65,11 @@ def main() -> None:
     groups = {
         "twin": [
             lambda: real_daemon.day(recorder()),
-            lambda: real_daemon.batch(recorder()),
             lambda: {"twin_growth_10x": engines.twin_growth_10x()},
             lambda: {"providers_growth_10x": engines.providers_growth_10x()},
             real_daemon.six_hours,
         ],
+        "batch": [lambda: real_daemon.batch(recorder())],
         "chain": [
             lambda: {"chain_vs_web3": engines.chain_vs_web3()},
             lambda: {"chain_growth": engines.chain_growth()},

@@ -9,6 +9,17 @@ from vorq_lab.rehearsal.virtual import Rehearsal
 KINDS = ("plain", "streamed", "polled", "openai-responses", "openai-batch")
 
 
+def random_limits(draw):
+    windows = draw.sample(["30s", "2m", "10m", "1h"], draw.randint(0, 2))
+    return {
+        "concurrency": draw.choice([None, 1, 2, 4]),
+        "rate_limit": {window: draw.randint(2, 20) for window in windows},
+        "retries": draw.randint(0, 4),
+        "timeout_s": draw.choice([None, 100, 400]),
+        "trip_after": draw.randint(0, 3),
+    }
+
+
 def api_keys(kind, draw):
     if kind == "polled":
         poll = {
@@ -32,14 +43,7 @@ def random_scenario(seed, kind):
 
 def _scenario(draw, kind):
     def entry(model):
-        windows = draw.sample(["30s", "2m", "10m", "1h"], draw.randint(0, 2))
-        limits = {
-            "concurrency": draw.choice([None, 1, 2, 4]),
-            "rate_limit": {window: draw.randint(2, 20) for window in windows},
-            "retries": draw.randint(0, 4),
-            "timeout_s": draw.choice([None, 100, 400]),
-            "trip_after": draw.randint(0, 3),
-        }
+        limits = random_limits(draw)
         item = {"model": model, "slas": {draw.choice(["10m", "20m"]): {}}}
         if draw.random() < 0.25:
             cleared = dict.fromkeys(("preset", "stream", "response", "max_polls"))

@@ -51,7 +51,7 @@ def rows_of(text: str, source: str) -> Iterator[Row]:
                 break
         # Under a lone title, a comma can only be a decimal mark.
         titles = [cells for _, cells in head if not any(map(is_time, cells))]
-        alone = titles and len(titles[-1]) == 1 and max(widths) <= 2
+        alone = titles and all(len(cells) == 1 for cells in titles[:2]) and max(widths) <= 2
         yield from _split(text, ";" if alone and delimiter == "," else delimiter)
     except csv.Error:
         raise InputError(f"{source}: is not a CSV file.") from None

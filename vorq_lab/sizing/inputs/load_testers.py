@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from math import isfinite
 from typing import Any
 
 from vorq_lab.errors import InputError
@@ -44,7 +45,9 @@ def locust(rows: list[dict[str, str]], source: str) -> Measured:
     prefix = "total " * ("total request count" in rows[0])
 
     def number(row: dict[str, str], title: str) -> float:
-        return float(row[title].replace(",", "."))
+        if not isfinite(value := float(row[title].replace(",", "."))):
+            raise ValueError(title)
+        return value
 
     totals = [row for row in rows if row["name"].lower() == "aggregated"]
     named = {row["name"] for row in rows if row not in totals}

@@ -48,7 +48,7 @@ def read_table(
 ) -> dict[str | None, Measured]:
     """Return the times by the model that each row names, or under None if no column does."""
     head = [(line, [each.strip() for each in row]) for line, row in islice(rows, cell.HEAD)]
-    above, header, body = _parts(head, source)
+    above, header, units, body = _parts(head, source)
     titles = [title.lower() for title in header]
     if set(LOCUST_TITLES) <= set(titles):
         records = [dict(zip(titles, row, strict=False)) for _, row in chain(body, rows)]
@@ -97,7 +97,7 @@ def read_table(
     title = header[at] if at < len(header) else ""
     texts = [text for group in groups.values() for _, text in group]
     decimal = cell.decimal_mark(texts, source)
-    unit = unit or (layout.unit if layout else _unit_in(title))
+    unit = unit or (layout.unit if layout else _unit_in(" ".join([title, *units[at : at + 1]])))
     stated = bool(unit) or all(map(cell.has_unit, texts))
     if not stated:
         _check_seconds(texts, decimal, title, source)
@@ -113,19 +113,32 @@ def read_table(
     return found
 
 
-def _parts(head: list[Row], source: str) -> tuple[list[Row], list[str], list[Row]]:
-    """Split a file's first rows into those above its header, the header, and those below."""
-    data = [any(map(cell.is_time, row)) for _, row in head]
-    if not any(data):
+def _parts(head: list[Row], source: str) -> tuple[list[Row], list[str], list[str], list[Row]]:
+    """Split a file's first rows: those above its header, the header, any units, and the rest."""
+    rows = [row for _, row in head]
+    data = [i for i, row in enumerate(rows) if any(map(cell.is_time, row))]
+    if not data:
         raise InputError(f"{source}: holds no job times. It needs a column of seconds.")
-    # A title can hold a number too, so a row that names a time outranks the first row with one.
-    named = (
-        i
-        for i, (_, row) in enumerate(head[:-1])
-        if not data[i] and data[i + 1] and (any(map(_names_a_time, row)) or layout_of(row))
+    # A title can hold a number too, so the header may come after the first row that has one.
+    naming = [i for i, row in enumerate(rows) if i not in data and any(map(_names_a_time, row))]
+    start = next((i for i in data if naming and i > naming[0]), data[0])
+    units = (
+        start - 1 if start > 1 and _is_units(rows[start - 1]) and start - 2 not in data else None
     )
-    at = next(named, data.index(True) - 1)
-    return (head[:at], head[at][1], head[at + 1 :]) if at >= 0 else ([], [], head)
+
+    def likeness(i: int) -> tuple[bool, int, int]:
+        return i in naming, sum(map(bool, rows[i])), i if i in naming else -i
+
+    at = max((i for i in range(start) if i not in data and i != units), key=likeness, default=None)
+    if at is None:
+        return [], [], [], head
+    rest = [row for i, row in enumerate(head) if i > at and i != units]
+    return head[:at], rows[at], rows[units] if units else [], rest
+
+
+def _is_units(row: list[str]) -> bool:
+    units = [cell.unit_named(word) for text in row for word in cell.words(text)]
+    return bool(units) and all(units)
 
 
 def _names_a_time(title: str) -> bool:
