@@ -4,7 +4,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 NODE_MODULES := contracts/node_modules/.package-lock.json
 QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
 	$(addprefix tests/unit/test_,$(addsuffix .py,heavy lab scenarios stage world)) \
-	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite))
+	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite)) \
+	tests/postmortem/test_logs.py
 
 .PHONY: lab site test quick lint lowest contracts notebooks bench fidelity real-server
 
@@ -48,6 +49,7 @@ bench: .venv/test.stamp
 fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model and the real vorqd
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(BIN)/python -m benchmarks.advice
+	$(BIN)/python -m benchmarks.explain
 
 real-server: .venv/test.stamp .venv/server/bin/transformers  ## Measure and rehearse on a small model
 	$(BIN)/python -m benchmarks.real_server .venv/server/bin/transformers

@@ -8,7 +8,7 @@ from types import ModuleType
 
 sys.path.insert(0, str(Path(__file__).parent.parent))  # Run as a script, it sees only its folder.
 
-from benchmarks import engines, panel, real_daemon, room, site, sizing
+from benchmarks import engines, explain, panel, real_daemon, room, site, sizing
 from benchmarks.recorder import Json, add_recorder_option, load_recorder
 
 AT_LEAST = {
@@ -31,6 +31,8 @@ AT_MOST = {
     "providers_growth_10x": 12,
     "rehearse_six_hours_s": 20,
     "fast_size_vs_example": 10,
+    "explain_vs_json_loads": 15,
+    "explain_memory_10x_lines": 1.2,
     "round_of_forty_s": 120,
     "wait_for_sixty_costs_in_rounds": 0.5,
     "link_to_playing_stage_s": 20,
@@ -76,6 +78,7 @@ def main() -> None:
         ],
         "panel": [panel.measure],
         "sizing": [sizing.measure],
+        "explain": [explain.measure],
         "room": [room.measure],
         "site": [site.measure],
     }

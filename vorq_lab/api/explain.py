@@ -110,7 +110,7 @@ class ExplainReport(Report):
             "has_times": night.timed,
             "decided": case.decided,
             "doubts": words.doubts(case),
-            "evidence": [place(q.line, q.at) | {"text": q.text} for q in evidence(case)],
+            "evidence": [place(q.line, q.at) | {"text": q.text} for q, _ in evidence(case)],
             "timeline": [
                 place(m.line, m.at) | {"inferred": not m.read, "text": words.sentence(m)}
                 for m in timeline(case)

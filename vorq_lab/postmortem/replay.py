@@ -123,8 +123,9 @@ class _Stretch:
         causes = {v.cause for episode in self._episodes for v in episode.verdicts.values()}
         load = max(job.load for job in self.jobs)
         crowds = sorted({max(1, round(load / n)) for n in (1.5, 2, 3, 4, 6, 9, 14)})
-        outages, error_rates = self._outages()
-        for slots, factor, demand in product(
+        few, many = self._outages(1), self._outages(3)
+        for (outages, error_rates), slots, factor, demand in product(
+            [many] if few == many else [many, few],
             crowds if "crowded" in whys else [None],
             (1.5, 2, 3, 4, 6, 10) if "slowdown" in causes else [1],
             (self._orders(), self._endless_orders()),
@@ -170,8 +171,8 @@ class _Stretch:
         lasts = min(end, self._end + 1) - start
         return {"kind": kind, "at": round(start - self.start), "lasts": max(1, round(lasts))}
 
-    def _outages(self) -> tuple[list[Keys], dict[str, float]]:
-        """Errors with no settle among them are an outage. The rest give a rate of errors."""
+    def _outages(self, least: int) -> tuple[list[Keys], dict[str, float]]:
+        """At `least` so many errors in a row are an outage. The rest give a rate of errors."""
         outages, rates = [], {}
         for model in self.paces:
             jobs = [job for job in self.jobs if job.model == model]
@@ -181,12 +182,12 @@ class _Stretch:
                 if job.sign and job.symptom != "silence":
                     for at in {job.sign.at, job.last_failed}:
                         runs.setdefault(bisect_right(settles, at), []).append(at)
-            strays = sum(len(run) for run in runs.values() if len(run) < 3)
+            strays = sum(len(run) for run in runs.values() if len(run) < least)
             rates[model] = round(strays / (strays + len(settles) or 1), 3)
             outages += [
                 self._incident("outage", min(run) - 1, max(run))
                 for run in runs.values()
-                if len(run) >= 3
+                if len(run) >= least
             ]
         return outages, rates
 

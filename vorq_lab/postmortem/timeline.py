@@ -57,20 +57,23 @@ def timeline(case: Case) -> list[Moment]:
     return sorted(moments, key=lambda moment: (moment.at * night.timed, moment.line))
 
 
-def evidence(case: Case) -> list[Quote]:
-    """Return the story of the first job that the main cause cost, and the grant that followed."""
+def evidence(case: Case) -> list[tuple[Quote, str]]:
+    """Return the lines on the first job that the main cause cost, each with its part in that."""
     night, worst = case.night, case.inquiry.worst
     if worst is None or case.verdict is None:
         return []
     step = next(step for step in worst.steps if worst.verdicts[step.job] == case.verdict)
     job = step.job
-    quotes = [job.claim, job.sign, job.recovered, job.end]
+    parts = {next((g.quote for g in night.grants if g.quote.line > step.line), None): "grant"}
     if case.verdict.cause == "downtime":
         since = job.claim.line if job.claim else 0
         restart = next((each for each in night.restarts if each.after.line > since), None)
-        quotes += [restart.before, restart.after] if restart else [night.last]
+        parts |= (
+            {restart.before: "last", restart.after: "first"} if restart else {night.last: "last"}
+        )
     if case.verdict.why == "slow" and worst.slow:
         slowest = max(worst.slow, key=lambda each: run_time(each) or 0)
-        quotes += [slowest.claim, slowest.end]
-    quotes.append(next((g.quote for g in night.grants if g.quote.line > step.line), None))
-    return sorted(set(filter(None, quotes)))
+        parts |= {slowest.claim: "slow-claim", slowest.end: "slow-end"}
+    parts |= {job.sign: "sign", job.recovered: "recovered", job.end: "end"}
+    parts[job.claim] = "claim" if job.end else "unended"
+    return sorted((quote, part) for quote, part in parts.items() if quote)

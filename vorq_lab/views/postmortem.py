@@ -57,6 +57,18 @@ _WHY = {
     "at the "
     "backend. None of the five causes fits well.",
 }
+_PARTS = {
+    "claim": "a job's claim",
+    "unended": "a job that no line ends",
+    "sign": "a failed attempt",
+    "recovered": "its recovery",
+    "end": "its end",
+    "last": "the old daemon's last line",
+    "first": "the new daemon's first line",
+    "slow-claim": "a slow job's claim",
+    "slow-end": "the slow job's end",
+    "grant": "the next grant",
+}
 
 
 def when(night: Night, at: float) -> str:
@@ -97,8 +109,7 @@ def _verdict(case: Case) -> Iterator[Note]:
         f"{'The' if case.decided else 'The likeliest'} cause was {CAUSES[verdict.cause]}.",
         f"{_WHY[verdict.why]}{_measures(case.night, worst)} The night had "
         f"{counted(len(cost.late), 'penalty')}, of {-rules.PENALTY} each. Reputation began "
-        f"at {first}, "
-        f"fell to {cost.lowest} and ended at {last}.",
+        f"at {first} and ended at {last}. Its lowest was {cost.lowest}.",
     )
     if len(case.inquiry.blame) > 1:
         shares = (f"{n:,} from {CAUSES[cause]}" for cause, n in case.inquiry.blame.most_common())
@@ -207,10 +218,13 @@ def _cost(case: Case) -> Table:
     return Table(("what it cost", "", "how we know"), rows, caption, align_left=True)
 
 
-def _lines(night: Night, quotes: list[Quote]) -> Table:
-    rows = [(f"{q.line:,}", *[when(night, q.at)] * night.timed, q.text) for q in quotes]
-    caption = "Each line is cut off where it could quote an address or your backend."
-    header = ("line", *["time"] * night.timed, "the lines that show it")
+def _lines(night: Night, quotes: list[tuple[Quote, str]]) -> Table:
+    rows = [
+        (f"{quote.line:,}", *[when(night, quote.at)] * night.timed, _PARTS[part], quote.text)
+        for quote, part in quotes
+    ]
+    caption = "A line is cut off where it could quote an address or your backend."
+    header = ("line", *["time"] * night.timed, "the evidence", "what vorqd wrote")
     return Table(header, rows, caption, align_left=True)
 
 

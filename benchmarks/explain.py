@@ -1,0 +1,149 @@
+"""`explain` on random nights of the real vorqd, and on a million lines."""
+
+import json
+import sys
+import tracemalloc
+from argparse import ArgumentParser
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from benchmarks.engines import seconds
+from benchmarks.recorder import Json
+from tests.postmortem.nights import CAUSES, SAVERS, Played, play, random_night, saved
+from vorq_lab import explain, make_config, simulate
+from vorq_lab.postmortem.night import read_night
+from vorq_lab.sim.what_if import Change, with_change
+
+LINES = 1_000_000
+_SLOTS = 64
+_CONFIG = make_config(concurrency=_SLOTS, timeout_s=600)
+
+
+def _line(event: str, job: int | None = None) -> str:
+    about = {} if job is None else {"job_id": f"0x{job:064x}", "model": "example/chat"}
+    return json.dumps({"level": "info", "logger": "vorqd", "event": event} | about)
+
+
+def _busy_week(jobs: int, chatter: int = 0) -> Iterator[tuple[float, str]]:
+    """Waves of one-minute jobs. Half-way, one wave meets a hang."""
+    draw, now, waves = Random(1), 0.0, jobs // _SLOTS + 1
+    yield now, _line(f"the network grants {_SLOTS} slots")
+    for wave in range(waves):
+        ids = range(wave * _SLOTS, (wave + 1) * _SLOTS)
+        yield from ((now, _line("claimed", job)) for job in ids)
+        yield from [(now, _line("backend poll tick failed, polling on: 502"))] * chatter * _SLOTS
+        if wave == waves // 2:
+            now += 600
+            for job in ids:
+                yield now, _line("backend unreachable (ReadTimeout): http://127.0.0.1/ — ")
+                yield now, _line("abandoned (backend): gave up after 1 attempt(s)", job)
+        else:
+            ends = sorted(now + draw.uniform(50, 70) for _ in ids)
+            yield from ((end, _line("settled", job)) for end, job in zip(ends, ids, strict=True))
+            now = ends[-1]
+
+
+def _peak_mb(path: Path) -> float:
+    tracemalloc.start()
+    read_night(path, _CONFIG)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def measure(rounds: int = 3) -> Json:
+    with TemporaryDirectory() as folder:
+        log, bare, few, many = (Path(folder, name) for name in ("log", "bare", "few", "many"))
+        lines = list(_busy_week(LINES // 2))
+        log.write_bytes(saved(lines).data)
+        bare.write_text("".join(f"{line}\n" for _, line in lines))
+        del lines
+
+        def load() -> None:
+            with bare.open() as file:
+                for line in file:
+                    json.loads(line)
+
+        def whole() -> None:
+            report = explain(_CONFIG, log, reputation=1000, ceiling=_SLOTS).to_json()
+            assert (report["cause"], report["late_failures"]) == ("hang", _SLOTS)
+
+        pairs = [(seconds(whole), seconds(load)) for _ in range(rounds)]
+        few.write_bytes(saved(_busy_week(5000)).data)
+        many.write_bytes(saved(_busy_week(5000, chatter=18)).data)
+        small, large = _peak_mb(few), _peak_mb(many)
+    ours, theirs = map(median, zip(*pairs, strict=True))
+    return {
+        "explain_vs_json_loads": {
+            "lab": ours,
+            "baseline": theirs,
+            "unit": "s",
+            "ratio": ours / theirs,
+        },
+        "explain_memory_10x_lines": {
+            "lab": large,
+            "baseline": small,
+            "unit": "MB",
+            "ratio": large / small,
+        },
+    }
+
+
+def prove(seeds: range) -> Counter[str]:
+    """Explain a night of each cause for each seed, saved in turn by each program."""
+    tally: Counter[str] = Counter()
+    savers = list(SAVERS)
+    for seed in seeds:
+        for cause in CAUSES:
+            night = play(random_night(seed, cause), cause)
+            report = night.explained(savers[tally["nights"] % len(savers)]).to_json()
+            wrong = {
+                key: (report[key], true) for key, true in night.truth.items() if report[key] != true
+            }
+            costly = bool(night.truth["late_failures"])
+            remedy = report["remedy"]
+            tally.update(
+                {
+                    "nights": 1,
+                    "counts exact": not wrong.keys() - {"cause"},
+                    "cause right": "cause" not in wrong,
+                    "said to be undecided": not report["decided"],
+                    "wrong and sure": "cause" in wrong and report["decided"],
+                    "with penalties": costly,
+                    "replayed closely": costly
+                    and bool(report["replay"])
+                    and report["replay"]["faithful"],
+                    "remedy found": bool(remedy),
+                }
+            )
+            if remedy and remedy["changes"]:  # Does it help on the true night too?
+                tally["changes"] += 1
+                tally["changes that help"] += _helps(night, remedy["changes"])
+            if wrong:
+                print(f"seed {seed}, {cause}: (said, true) {wrong}, decided: {report['decided']}")
+    return tally
+
+
+def _helps(night: Played, changes: list[Json]) -> bool:
+    scenario = night.scenario
+    for change in changes:
+        scenario = with_change(scenario, "you", Change(**change))
+    return len(simulate(scenario).provider().penalties) < int(night.truth["late_failures"])
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    parser.add_argument("--seeds", type=int, default=10, help="nights of each cause")
+    parser.add_argument("--first", type=int, default=100, help="the first seed")
+    options = parser.parse_args()
+    tally = prove(range(options.first, options.first + options.seeds))
+    print(", ".join(f"{name} {count:d}" for name, count in tally.items()))
+    sys.exit(bool(tally["wrong and sure"]) or tally["counts exact"] < tally["nights"])
+
+
+if __name__ == "__main__":
+    main()
