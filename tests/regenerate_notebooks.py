@@ -52,7 +52,7 @@ def regenerate(path):
                 model = models[first.removeprefix("IPY_MODEL_")]["state"]
             if "film" in tags:
                 shown = {"text/html": film_html(still(model))}
-            elif "state" in model:
+            elif "state" in model and "answer" not in tags:
                 shown = {"image/png": b64encode(still(model)).decode()}
             else:
                 shown = {"text/html": "<span></span>" if i else UNRUN}

@@ -15,7 +15,7 @@ from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidit
 
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It reverts", 5: "1", 6: "the fail", 7: "3", 8: "150"}
-ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many"}
+ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many", 12: "downtime"}
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
@@ -47,6 +47,9 @@ SLIPS = [
     (9, "capacity=30", "capacity=6", "The target is 160"),
     (11, "job.units_out", "job.size", "job.size"),
     (11, "concurrency: 4", "concurrency: 0", "must be a whole number"),
+    (12, 'stop_timeout="20m"', 'stop_timeout="30s"', "The stop timeout killed the daemon 30s"),
+    (12, 'before="20m"', 'before="9m"', "The power cut killed the daemon 9m"),
+    (12, 'before="20m"', 'before="1h"', "claim nothing for 1h"),
     (10, "retries=0", "retries=4", "`retries` was too high"),
     (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
 ]
@@ -67,6 +70,7 @@ OTHER_ROUTES = [
     (7, '"window"', '" Window"', "the 10m window"),
     (11, '"{job.units_out}"', "200", "failed none"),
     (9, "timeout_s=290", "timeout_s=250", "No seed had a late failure"),
+    (12, 'stop_timeout="20m"', 'stop_timeout="1h"', "finished its jobs and exited"),
     (8, "175", "170", "You claimed 170 jobs"),
     (8, "175", "185", "You claimed 185 jobs"),
 ]

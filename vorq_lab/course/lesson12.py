@@ -1,0 +1,147 @@
+"""The morning after."""
+
+from math import inf
+
+from vorq_lab.api.explain import ExplainReport, explain
+from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.log_desk import LogDesk
+from vorq_lab.course.setting import scenario_for
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.daemon import events
+from vorq_lab.daemon.loader import make_config
+from vorq_lab.daemon.log import own_words
+from vorq_lab.durations import clock_time, parse_duration, spoken
+from vorq_lab.lab.run import Run
+from vorq_lab.postmortem.lines import Lines as LogLines
+from vorq_lab.scenario.model import Stop
+from vorq_lab.sim.simulation import simulate
+from vorq_lab.sizing.inputs.options import reading
+from vorq_lab.views.page import Lines
+from vorq_lab.views.postmortem import CAUSES
+from vorq_lab.widgets import knobs, units
+from vorq_lab.widgets.controls import Button, Heading, Slider
+from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.words import counted
+
+_LESSON = Lesson("12")
+_NIGHT = NOTEBOOKS / "examples/night.yaml", NOTEBOOKS / "examples/night.log"
+_CONFIG = make_config(capacity=4, concurrency=4)
+_JOB_TIME = "8m"
+_SIGTERM_AT, _OFF_FOR, _MOST_IDLE = 60, 7200, 1800
+_SEEDS = range(1, 11)
+
+
+def log() -> Lines:
+    """Return the night's log, with each line cut down to its time, its job and its event."""
+    jobs: dict[str, int] = {}
+    shown = []
+    for _, at, _, fields in LogLines(_NIGHT[1]):
+        job = fields.get("job_id")
+        name = f"job {jobs.setdefault(job, len(jobs) + 1)}: " if job else ""
+        shown.append(f"{clock_time(at % 86_400):0>8} {name}{own_words(fields['event'])}")
+    return Lines(shown)
+
+
+def _report() -> ExplainReport:
+    return explain(*_NIGHT, reputation=1000, ceiling=4)
+
+
+def predict() -> Prediction:
+    def experiment() -> Finding:
+        found = _report().to_json()
+        return Finding(
+            CAUSES[found["cause"]],
+            f"The errors look alarming, but all {found['free_failures']} failures came inside the "
+            f"grace window, and were free. The cost is in what the log does not say: it never ends "
+            f"{counted(found['reclaimed_while_down'], 'job')}. The daemon was down for longer than "
+            f"their SLA, the keeper reclaimed them, and reputation fell to "
+            f"{found['lowest_reputation']}.",
+        )
+
+    choices = [words for cause, words in CAUSES.items() if cause != "none"]
+    return _LESSON.prediction("What cost you the slot?", choices, experiment)
+
+
+def yours() -> LogDesk:
+    return LogDesk()
+
+
+_DOWN_FOR = Slider[Run](
+    "down for",
+    (10, 60, 300, 900, 1800, 3000, 4200, 7200),
+    lambda run: run.choices.get("down for", 4200),
+    lambda run, seconds: run.choices.update({"down for": seconds}),
+    "How long after SIGTERM the new daemon starts.",
+    units.DURATION,
+    most=86_400,
+)
+
+
+def panel() -> Panel:
+    return _LESSON.panel(
+        scenario_for(_CONFIG, ceiling=4, job_time=_JOB_TIME, name="a deploy", duration="6h"),
+        [
+            Heading("Your deploy"),
+            knobs.STOP_TIMEOUT,
+            _DOWN_FOR,
+            Button[Run](
+                "Deploy", _deploy, "Sends SIGTERM, and kills vorqd after the stop timeout."
+            ),
+        ],
+        goals=[
+            Goal(
+                "Repeat the night: let the keeper reclaim a job",
+                lambda run: run.record.outcomes["reclaimed"],
+            ),
+            Goal("Be back in time to recover a job", lambda run: _seen(run, events.Recovered)),
+            Goal(
+                "Let the daemon finish its jobs, and exit", lambda run: _seen(run, events.Stopped)
+            ),
+        ],
+        speed=300,
+    )
+
+
+def _deploy(run: Run) -> None:
+    wait = None if (timeout := knobs.STOP_TIMEOUT.read(run)) == inf else timeout
+    run.simulation.strike(Stop(provider=run.provider, lasts=_DOWN_FOR.read(run), kill_after=wait))
+
+
+def _seen(run: Run, kind: type) -> bool:
+    return any(type(event) is kind for event in run.trace.events)
+
+
+@_LESSON.exercise
+def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
+    """Play a power cut on several nights, with four jobs claimed just before SIGTERM."""
+    lead, timeout = (
+        _seconds("sigterm_before", sigterm_before),
+        _seconds("stop_timeout", stop_timeout),
+    )
+    if lead > _MOST_IDLE:
+        return not_quite(
+            f"The daemon would claim nothing for {spoken(lead)} before the cut, and a job takes "
+            f"about {_JOB_TIME}. Give up no more than {spoken(_MOST_IDLE)} of work."
+        )
+    stop = Stop(at=_SIGTERM_AT, lasts=lead + _OFF_FOR, kill_after=min(lead, timeout))
+    last_moment = [{"kind": "batch", "orders": 4, "at": _SIGTERM_AT - 10}]
+    night = scenario_for(_CONFIG, job_time=_JOB_TIME, demand=last_moment, incidents=[stop])
+    traces = [simulate(night.replace(seed=seed), "twin") for seed in _SEEDS]
+    if lost := sum(len(trace.provider().penalties) for trace in traces):
+        killer = "The stop timeout" if timeout < lead else "The power cut"
+        said = (
+            f"{killer} killed the daemon {spoken(min(lead, timeout))} after SIGTERM, while it held "
+            f"jobs. Over {len(_SEEDS)} nights, the keeper reclaimed {counted(lost, 'job')}."
+        )
+        return not_yet(said) if (lead, timeout) == (10, 10) else not_quite(said)
+    exits = (e.at for trace in traces for e in trace.events if isinstance(e, events.Stopped))
+    return solved(
+        f"On all {len(_SEEDS)} nights the daemon finished its jobs and exited, at the latest "
+        f"{spoken(max(exits) - stop.at)} after SIGTERM. No night had a penalty."
+    )
+
+
+def _seconds(name: str, text: str) -> float:
+    with reading(name):
+        return parse_duration(str(text))
