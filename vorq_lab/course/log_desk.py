@@ -25,8 +25,8 @@ class LogDesk(ShownAsWidget):
             Files[LogDesk]("Choose your vorqd.yaml and your log", LogDesk._take),
             Row(
                 [
-                    _field("reputation", "at the start of the log"),
-                    _field("ceiling", "if you know it"),
+                    _field("reputation", "900, at the start of the log"),
+                    _field("ceiling", "8"),
                 ]
             ),
             Row(

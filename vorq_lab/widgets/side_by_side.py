@@ -10,7 +10,7 @@ from vorq_lab.sim.simulation import Simulation
 from vorq_lab.widgets.base import ShownAsWidget
 from vorq_lab.widgets.panel import Panel
 
-_COLUMNS = "repeat(auto-fit, minmax(min(100%, 440px), 1fr))"
+_COLUMNS = "repeat(auto-fit, minmax(min(100%, 380px), 1fr))"
 
 
 class SideBySide(ShownAsWidget):
