@@ -79,13 +79,22 @@ def test_pages_of_another_night_are_noticed():
     assert "pages show a restart" in repr(explained("hang", metrics=pages("downtime")))
 
 
+def test_an_outage_is_not_replayed_as_errors_all_night():
+    night = explained("outage").scenario
+    assert [incident.kind for incident in night.incidents] == ["outage"]
+    assert night.providers[0].backend_for("example/chat").error_rate == 0
+
+
 def test_the_night_plays_beside_its_remedy():
-    stages = explained("outage").replay()
+    report = explained("outage")
+    stages, late = report.replay(), report.to_json()["replay"]["played"]["late_failures"]
     for panel in stages.panels:
         panel.advance("90m")
     night, mended = (panel.lab.trace for panel in stages.panels)
     assert night.engine == "twin" and "retries" in drawn(stages.panels[1])
-    assert (len(night.provider().penalties), len(mended.provider().penalties)) == (14, 0)
+    assert (
+        (len(night.provider().penalties), len(mended.provider().penalties)) == (late, 0) != (0, 0)
+    )
     stages.close()
 
 

@@ -176,19 +176,20 @@ class _Stretch:
         outages, rates = [], {}
         for model in self.paces:
             jobs = [job for job in self.jobs if job.model == model]
-            settles = sorted(job.end.at for job in jobs if job.end and job.settled)
+            well = [job for job in jobs if run_time(job) is not None]
+            starts = sorted(job.started or 0 for job in well)
+            settles = sorted(job.end.at for job in well if job.end)
             runs: dict[int, list[float]] = {}
             for job in jobs:
                 if job.sign and job.symptom != "silence":
                     for at in {job.sign.at, job.last_failed}:
-                        runs.setdefault(bisect_right(settles, at), []).append(at)
+                        runs.setdefault(bisect_right(starts, at), []).append(at)
             strays = sum(len(run) for run in runs.values() if len(run) < least)
             rates[model] = round(strays / (strays + len(settles) or 1), 3)
-            outages += [
-                self._incident("outage", min(run) - 1, max(run))
-                for run in runs.values()
-                if len(run) >= least
-            ]
+            for run in (run for run in runs.values() if len(run) >= least):
+                # The twin's outage ends the attempts in flight, so it waits for those that settled.
+                spared = settles[: bisect_left(settles, max(run))][-1:]
+                outages.append(self._incident("outage", max([min(run) - 1, *spared]), max(run)))
         return outages, rates
 
     def _silences(self, factor: float) -> Iterator[Keys]:
