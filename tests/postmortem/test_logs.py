@@ -53,6 +53,7 @@ def test_each_saver_gives_the_times(saver, age, late):
     [
         lambda text: b"\xef\xbb\xbf" + text.replace("\n", "\r\n\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.replace(" ", "\xa0").encode(),
         lambda text: gzip.compress(text.encode()),
         lambda text: text.encode() + b"\xff\x00 caf\xe9 {logger\n-- Boot 1f --",
     ],

@@ -77,7 +77,7 @@ class Lines:
             self.end = max(self.end, self._time(_unwrapped(foreign)[0][:80]) or 0)
 
     def _split(self, line: str) -> tuple[str, dict[str, Any] | None]:
-        prefix, body = _unwrapped(line)
+        prefix, body = _unwrapped(line.replace("\xa0", " "))  # As a web page pastes it.
         fields = _object(body)
         if fields is None:
             self.damaged += '"logger": "vorqd' in body
