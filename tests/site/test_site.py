@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.browser.jupyter import screenshot
+from tests.sizing.test_advice import PLANTED
 from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
@@ -98,3 +99,23 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     refused = vorq_lab("site", tmp_path)
     assert refused.returncode == 2 and "holds other files" in refused.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def test_lesson_9_sizes_a_config_that_stays_in_the_page_while_the_page_responds(reader):
+    reader.open("09_sizing.ipynb")
+    page, sent = reader.page, []
+    reader.run_code("from vorq_lab.course import lesson9\nlesson9.panel()")
+    reader.context.on("request", lambda request: request.post_data and sent.append(request.url))
+    upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
+    page.locator(".vq-form input[type=file]").set_input_files(upload)
+    expect(page.locator(".vq-screen")).to_contain_text("Check of mine.yaml", timeout=SLOW)
+    reader.type("risk", 50)
+    page.get_by_label("seeds").fill("2")
+    reader.press("Advise")
+    page.wait_for_function("document.querySelector('.vq-form progress')?.value > 0")
+    page.get_by_label("SLA mix").hover()  # Playwright waits for two frames before it acts.
+    expect(page.locator(".vq-screen")).to_contain_text("meets the target", timeout=SLOW)
+    expect(page.locator(".js-plotly-plot")).to_have_count(2, timeout=SLOW)
+    with page.expect_download() as download:
+        reader.press("Download advice")
+    assert "timeout_s: 280" in download.value.path().read_text() and sent == []
