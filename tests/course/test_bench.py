@@ -51,7 +51,7 @@ def test_each_model_takes_its_own_numbers_and_the_days_take_theirs(bench):
     said = report(bench, "Forecast")
     assert "chat: 2 at a time, 90.0 s each" in said and "lasts 35m" in said
     assert (
-        "code: 2 at a time, 270.0 s each (spread assumed), 3.0% errors" in said
+        "code: 2 at a time, 270.0 s each (p95 assumed a third higher), 3.0% errors" in said
         and "7 an hour for code" in said
     )
 

@@ -14,7 +14,7 @@ from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidity
 
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
-ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It reverts", 5: "1", 6: "the fail", 7: "3", 8: "150"}
+ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It is refused", 5: "1", 6: "the fail", 7: "3", 8: "150"}
 ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many", 12: "downtime"}
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
@@ -42,6 +42,7 @@ SLIPS = [
     (6, "you.settle(job)", "you.fail(job)", "ended unsettled"),
     (7, 'c="grant"', 'c="concurrency"', "concurrency is 4 and it holds only 2"),
     (8, "175", "240", "after the claim, and reputation fell"),
+    (8, "175", "169", "Rivals took the other 71"),
     (8, "175", "100", "Rivals took the other 140"),
     (9, ", timeout_s=290", "", "hang (6)"),
     (9, "capacity=30", "capacity=6", "The target is 160"),

@@ -66,6 +66,14 @@ def test_sigterm(keys, kill_after, exit_, attempts):
     assert (first.ended_at > 290) == (exit_ == "Crashed")
 
 
+def test_a_polled_hang_ends_at_the_first_read_past_its_timeout():
+    polled = {"mode": "poll", "poll": {"interval_s": 45, "timeout_s": 280}}
+    model, real = both(
+        one_incident({"kind": "hang", "at": 1.5, "lasts": 60}, response=polled), every_tick=False
+    )
+    assert story(model) == story(real) and real.provider().penalties[0].ended_at == 315
+
+
 def test_the_contracts_accept_the_real_daemons_signatures():
     model, real = both(
         one_incident({"kind": "hang", "at": 300.5, "lasts": 60}, timeout_s=400), "chain"

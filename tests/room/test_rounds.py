@@ -7,7 +7,7 @@ from statistics import correlation, fmean
 import pytest
 
 from tests.room.hosting import SAFE, on_twin, room_in_a_thread, short_round
-from vorq_lab import load_scenario, make_config, simulate
+from vorq_lab import Scenario, load_scenario, make_config, simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import bot_configs
 from vorq_lab.room.client import Seat
@@ -94,6 +94,15 @@ def test_identical_configs_finish_level(name):
     settled = [totals[name] for name in names]
     assert all(total == pytest.approx(fmean(settled), rel=0.06) for total in settled)
     assert len(set(settled)) == 1 or abs(correlation(range(12), settled)) < 0.7
+
+
+def test_of_two_who_settled_as_many_the_better_reputation_ranks_first():
+    config = make_config(concurrency=1)
+    providers = [{"name": f"at {n}", "reputation": n, "config": config} for n in (300, 900)]
+    assert [row["name"] for row in ranking(simulate(Scenario(providers=providers)))] == [
+        "at 900",
+        "at 300",
+    ]
 
 
 def test_scarce_orders_are_shared_out_too():

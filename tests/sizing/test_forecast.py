@@ -4,7 +4,7 @@ import pytest
 
 from tests.rehearsal.cases import KINDS, random_scenario
 from tests.tools import vorq_lab
-from vorq_lab import InputError, compare, forecast, make_config, parse_config, simulate
+from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.api.preparing import playable
 from vorq_lab.clock import Clock
 from vorq_lab.sim.tally import Tally
@@ -12,6 +12,7 @@ from vorq_lab.sim.world import World
 from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.forecast import forecasts
 from vorq_lab.sizing.inputs.config_file import ConfigFile
+from vorq_lab.sizing.play import ModelOutcome, Outcome
 
 DAILY_QUOTA = make_config(
     concurrency=8, timeout_s=120, retries=2, rate_limit={"1m": 20, "24h": 1000}
@@ -71,6 +72,27 @@ def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(c
 def test_throughput_follows_the_kind_of_backend(keys, job_time, per_hour):
     normal = played(make_config(concurrency=4, **keys), job_time=job_time)["days"]["normal"]
     assert normal["settled_per_hour"]["typical"] == pytest.approx(per_hour, rel=0.03)
+
+
+@pytest.mark.parametrize(("timeout_s", "late"), [(300, 0), (301, 1)])
+def test_the_tally_ends_the_grace_window_where_the_contract_does(timeout_s, late):
+    provider = {
+        "config": make_config(concurrency=1, timeout_s=timeout_s),
+        "backend": {"job_time": 999},
+    }
+    scenario = Scenario(providers=[provider], demand=[{"kind": "batch", "orders": 1}])
+    World(scenario, tally := Tally(scenario, clock := Clock()), clock, None)
+    clock.run_until(400, 1000)
+    assert tally.late_failures.total() == len(simulate(scenario).provider().penalties) == late
+
+
+@pytest.mark.parametrize(
+    ("reputations", "collapsed"),
+    [([1000, 520], False), ([1000, 500], True), ([600, 900, 440], True), ([140, 100], True)],
+)
+def test_a_collapse_is_a_fall_to_half_the_peak_or_to_the_floor(reputations, collapsed):
+    run = Outcome(1, 3600, {"a": ModelOutcome(0, 0, 0, 1)}, [*enumerate(reputations)], 0)
+    assert run.collapsed == collapsed
 
 
 def test_a_hang_strikes_before_a_daily_quota_is_spent_and_a_restart_is_no_gain():

@@ -93,6 +93,7 @@ class CheckReport(ConfigReport):
             f"ceiling {ceiling}" if "ceiling" in self._stated else "a ceiling that does not bind"
         )
         said = f"At reputation {reputation} and {limit}, the grant is {grant} of {full}."
+        said = f"Your ceiling cuts that request to {full}. " * (full < requested) + said
         if grant == full:
             return [said]
         slots = sorted({*range(grant + 1, min(full, grant + MOST_STEPS) + 1), full})

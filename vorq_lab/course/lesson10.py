@@ -114,6 +114,8 @@ def check(config: Config) -> Verdict:
     you = next(row for row in rows if row["name"] == "you")
     said = f"On the twin you settled {you['settled']}, and the winner {rows[0]['settled']}."
     if you["penalties"] or you["settled"] < _CLOSE_ENOUGH * rows[0]["settled"]:
+        if you["penalties"]:
+            said += f" The goal is no penalty, and you took {you['penalties']}."
         said += f" {cost_most(trace, 'you')}"
         return not_yet(said) if config == _STARTER else not_quite(said)
     return solved(f"{said} Your reputation never took a penalty.")

@@ -32,7 +32,7 @@ def predict() -> Prediction:
             lab.advance(seconds=_STUCK_FOR)
             claim = lab.attempt(you.claim)
             return Finding(
-                "It reverts" if claim.revert else "It lands",
+                "It is refused" if claim.revert else "It succeeds",
                 f"The contract answered `{claim.revert or 'Claimed'}`, and counts "
                 f"{counted(you.active_jobs, 'job')} as yours.",
             )
@@ -40,7 +40,7 @@ def predict() -> Prediction:
     return _LESSON.prediction(
         "You have one slot. You claimed a job with a one-hour SLA, and never finished it. "
         "Seventy minutes later, nobody has touched it. You claim a new job. What happens?",
-        ["It lands", "It reverts"],
+        ["It succeeds", "It is refused"],
         experiment,
     )
 

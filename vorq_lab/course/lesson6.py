@@ -41,7 +41,7 @@ def predict() -> Prediction:
 
     return _LESSON.prediction(
         "You claimed two jobs a minute ago, and curation has just revoked their registry. "
-        "You settle one, and fail the other. Which transaction lands?",
+        "You settle one, and fail the other. Which transaction succeeds?",
         ["both", "the settle", "the fail", "neither"],
         experiment,
     )

@@ -57,6 +57,8 @@ class Day:
         """The mean, and three standard deviations either side: a new day should fall inside."""
         rates = [outcome.per_hour for outcome in self.outcomes]
         mean = fmean(rates)
+        if self.outcomes[0].strike:  # These differ by the incident's length, and not by chance.
+            return Spread(mean, min(rates), max(rates))
         reach = max(3 * stdev(rates * 2 if len(rates) == 1 else rates), mean / 100)
         return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
 

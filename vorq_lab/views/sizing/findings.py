@@ -71,7 +71,8 @@ _SENTENCES = {
     "holding": (
         "{model}: the {sla:exact} `rate_limit` window is as long as its shortest SLA, which "
         "switches on holding. It may hold {held} jobs, and run {runs}.",
-        "Held jobs spend their grace in the queue, so an outage can cost {cost} for each.",
+        "Held jobs use up their {grace} s grace window while they wait, so an outage can "
+        "cost {cost} for each.",
         "If you meant only a quota, write the window as `{longer:exact}`.",
     ),
     "budget": (

@@ -25,7 +25,7 @@ _SENTENCES = {
     "metrics-restart": "vorqd restarted between the two pages, and its counters began again. "
     "The later page alone is used: {settled:of job} settled since the restart. Neither page shows "
     "what happened in the time before it, or which jobs were reclaimed while vorqd was down.",
-    "metrics-one-page": "Throughput takes two pages, and the time between them ({--apart}).",
+    "metrics-one-page": "To get throughput, give two pages and the time between them ({--apart}).",
     "metrics-no-rate": "{settled:of job} settled between the pages. A page holds no time of its "
     "own, so give {--apart} to get a rate.",
     "metrics-rate": "{settled:of job} settled between the pages, {apart:spoken} apart: "

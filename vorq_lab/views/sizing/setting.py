@@ -78,7 +78,7 @@ def _backend(name: str, backend: Backend) -> str:
     if backend.samples:
         spread = "spread as measured"
     else:
-        spread = f"p95 {backend.p95:,.1f} s" if backend.p95 else "spread assumed"
+        spread = f"p95 {backend.p95:,.1f} s" if backend.p95 else "p95 assumed a third higher"
     at_once = f"{backend.slots} at a time" if backend.slots else "any number at a time"
     curve = {load: backend.mean * backend.slowed(load) for load in backend.stretch}
     said = (

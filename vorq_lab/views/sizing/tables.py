@@ -36,7 +36,7 @@ def day_cells(forecast: Forecast, day: Day) -> tuple[str, ...]:
 
 
 def worst_runs(forecast: Forecast) -> Table:
-    header = ("worst run", "struck at", "lasted", "jobs held", "free", "late", "lowest reputation")
+    header = ("worst run", "struck at", "lasted", "jobs held", "free fails", "late", "lowest after")
     rows = [
         (
             *(f"{name}, seed {run.seed}", spoken(run.strike.at), spoken(run.strike.lasts)),
@@ -45,11 +45,13 @@ def worst_runs(forecast: Forecast) -> Table:
         for name, day in forecast.days.items()
         if (run := day.worst).strike
     ]
-    return Table(header, rows)
+    return Table(
+        header, rows, "The last column is the lowest reputation after the incident struck."
+    )
 
 
 def models(forecast: Forecast) -> Table:
-    header = ("model", "settled an hour", "free", "late", "free, bad day", "late, bad day")
+    header = ("model", "settled an hour", "free fails", "late", "free, bad day", "late, bad day")
     rows = []
     for model in forecast.config.entries:
         normal, *bad = (_model_json(day, model) for day in forecast.days.values())
@@ -61,7 +63,13 @@ def models(forecast: Forecast) -> Table:
 
 
 def first_week(steps: Sequence[Step]) -> Table:
-    header = ("week one: grant", "reached after", "reputation", "late in a bad hour", "falls to")
+    header = (
+        "week one: grant",
+        "reached after",
+        "reputation",
+        "late in a bad hour",
+        "reputation then",
+    )
     rows = [
         (step.grant, spoken(step.reached_after), step.reputation, *asdict(step.bad_hour).values())
         if step.bad_hour
