@@ -24,7 +24,7 @@ def check(
     as_json: AsJson = False,
     **setting: Any,
 ) -> None:
-    """Say what a vorqd.yaml requests, and find the mistakes that vorqd accepts without a warning."""
+    """Say what a vorqd.yaml requests, and find mistakes that vorqd accepts without a warning."""
     report = vorq_lab.check(file, ignore=ignore or (), **setting)
     put_out(report, as_json)
     for note in report.to_json()["notes"] if as_json else ():
