@@ -41,7 +41,8 @@ class Lab:
     @classmethod
     def start(cls, scenario: Scenario | None = None, *, engine: Engine = DEFAULT_ENGINE) -> Self:
         """Start a chain and deploy the contracts. Without a scenario, nobody else is on it."""
-        gc.collect()  # Stops the chains of labs that a re-run cell has left behind.
+        if engine == "chain":
+            gc.collect()  # Stops the chains of labs that a re-run cell has left behind.
         return cls(Simulation(scenario or Scenario(name="lab", keeper=None), engine))
 
     def close(self) -> None:
