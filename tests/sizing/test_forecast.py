@@ -237,6 +237,12 @@ def test_compare_says_whether_the_new_config_is_riskier_or_slower(change, margin
     assert (report.riskier, report.slower) == verdict
 
 
+def test_compare_takes_a_config_that_drops_a_model():
+    models = [{"model": name, "slas": {"1h": {}}, "backend": SAFE} for name in "ab"]
+    old, new = (json.dumps({"provider": {}, "models": some}) for some in (models, models[:1]))
+    assert compare(old, new, job_time="90s", seeds=3).slower
+
+
 def test_compare_exits_with_1_and_writes_json_or_markdown(tmp_path):
     for name, retries in (("old", 0), ("new", 2)):
         config = make_config(model="@all|[x](y)", retries=retries, **SAFE)

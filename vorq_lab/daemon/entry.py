@@ -17,7 +17,7 @@ from vorq_lab.daemon.call import Call
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.daemon.events import AttemptStarted, BackingOff, Emit, Limit, Suspended, Tripped
 from vorq_lab.daemon.node import Attempt, Backend, Order, Result
-from vorq_lab.daemon.windows import Window, Windows
+from vorq_lab.daemon.windows import Windows
 
 
 @dataclass(slots=True)
@@ -108,14 +108,6 @@ class Entry:
             if (room := window.count - used) < offer.room:
                 offer = Offer(room, "window", window.count, used, window.length)
         return offer
-
-    def window_use(self, now: float) -> list[tuple[Window, int, int]]:
-        """Return each window, its starts, and the starts that it reserves for waiting jobs."""
-        waiting = len(self._held) - self._busy
-        return [
-            (window, self.windows.used(window, now), waiting if window in self._budgets else 0)
-            for window in self.windows.windows
-        ]
 
     def next_change(self, now: float) -> float:
         """Return when time alone will next change the offer, where that matters to anyone."""

@@ -14,7 +14,7 @@ from vorq_lab.trace.trace import Trace
 
 SMALL_ROOM = 12  # Up to this many providers, every change is played in the whole round.
 MOST_REPLAYS = 3  # For one seat of a larger room.
-LUCK = 0.04  # Any change moves the jobs settled by about this share, by reshuffling the orders.
+NOISE = 0.04  # Any change moves the jobs settled by about this share, by reshuffling the orders.
 
 
 @dataclass(frozen=True)
@@ -33,9 +33,9 @@ class Score:
 
     def beats(self, other: "Score") -> bool:
         """Say whether this is better by more than luck, or has fewer penalties at little cost."""
-        luck = max(2, LUCK * other.settled)
-        safer = self.penalties < other.penalties and self.settled >= other.settled - luck
-        return safer or self.worth() - other.worth() > luck
+        noise = max(2, NOISE * other.settled)
+        safer = self.penalties < other.penalties and self.settled >= other.settled - noise
+        return safer or self.worth() - other.worth() > noise
 
 
 def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -56,7 +56,7 @@ def cost_most(trace: Trace, provider: str) -> str:
             said = advice(setup, change, would.settled, would.penalties, would.rank)
             return said + failures(trace.provider(provider))
     alone = measure(simulate(scenario.replace(providers=[setup]), "twin"))
-    crowded_out = alone.settled - got.settled > max(2, 3 * LUCK * got.settled)
+    crowded_out = alone.settled - got.settled > max(2, 3 * NOISE * got.settled)
     said = no_advice(len(changes), alone.settled if crowded_out else None)
     return said + failures(trace.provider(provider))
 

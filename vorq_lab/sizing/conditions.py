@@ -44,6 +44,17 @@ class Conditions:
     def backend(self, model: str, sla: int | None = None) -> Backend | None:
         return self.backends.get(self.backend_name(model, sla) or "")
 
+    def backends_of(self, config: Config) -> dict[str, Backend]:
+        """Return the backends without the models that only another config has."""
+        own = {}
+        for name, backend in self.backends.items():
+            if models := [model for model in backend.models or (name,) if model in config.entries]:
+                weights = {
+                    model: backend.weights[model] for model in backend.weights.keys() & models
+                }
+                own[name] = backend.model_copy(update={"models": tuple(models), "weights": weights})
+        return own
+
     def sharers(self, config: Config, name: str) -> list[ModelEntry]:
         """Return the entries that send some of their jobs to one backend."""
         return [

@@ -114,7 +114,7 @@ def open_scenario(config: Config, conditions: Conditions, duration: float, seed:
         "config": config,
         "reputation": conditions.reputation,
         "ceiling": conditions.ceiling,
-        "backends": conditions.backends,
+        "backends": conditions.backends_of(config),
     }
     keys: dict[str, Any] = {"providers": [provider], "demand": demand}
     return Scenario(seed=seed, duration=duration, incidents=_habits(conditions, duration), **keys)

@@ -83,8 +83,14 @@ def _in_joblib(work: Callable[..., T], tasks: Tasks) -> Iterator[T]:
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """Workers started in here inherit the deafness, so Ctrl-C reaches the parent alone."""
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    # Blocking it as well keeps one that comes meanwhile, for when the handler is back.
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
     try:
         yield
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        signal.signal(signal.SIGINT, handler)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
