@@ -45,4 +45,5 @@ def _lab_files() -> Iterator[tuple[str, bytes]]:
     # With no service worker, as on plain HTTP, the kernel cannot see the site's own files.
     for name, data in files_under(NOTEBOOKS / "examples"):
         yield f"{_HOME}/examples/{name}", data
+        yield f"vorq_lab/bundle/notebooks/examples/{name}", data
     yield "vorq_lab-0.dist-info/METADATA", b"Metadata-Version: 2.1\nName: vorq-lab\nVersion: 0\n"
