@@ -15,7 +15,7 @@ import httpx
 
 from tests.tools import VORQ_LAB, eventually
 
-MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "40"
+MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "20"
 REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 32}
 
 

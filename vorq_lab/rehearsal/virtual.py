@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
+from functools import lru_cache
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,6 +14,7 @@ from unittest.mock import patch
 
 import httpx
 from prometheus_client import generate_latest
+from vorqd import _templates
 from vorqd.cli import build_daemon
 from vorqd.config import VorqdConfig
 from vorqd.errors import VorqdError
@@ -40,6 +42,9 @@ _LOGGER = logging.getLogger("vorqd")
 
 # vorqd fetches a job's container just before it starts that job's task, which inherits this.
 _job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
+
+# vorqd builds a JSONPath parser for each path of each job. The result is always the same.
+_templates.parse = lru_cache(maxsize=1000)(_templates.parse)
 
 
 class Rehearsal(RealRun):
