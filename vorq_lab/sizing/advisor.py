@@ -26,7 +26,7 @@ CURVE_SEEDS, CURVE_DAYS = range(1, 4), ("outage", "hang")
 AS_GOOD = 0.98  # Throughput this close to the best is a tie, and safety breaks it.
 QUICK_POLLS_MUST_GAIN = 1.05
 LEAST_RISK = 0.01  # No number of seeds shows a chance of 0.
-MOST_COLLAPSES = 5  # A proof is given up after so many, unless the seeds asked for allow more.
+MOST_COLLAPSES = 5  # Past so many, a proof that has not held gets no more seeds.
 
 
 @dataclass(frozen=True)

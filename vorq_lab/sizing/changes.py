@@ -7,8 +7,9 @@ from typing import Any
 from vorq_lab import rules
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import LIMIT_KEYS, Config, ModelEntry, window_seconds
+from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.sizing.conditions import Conditions
-from vorq_lab.sizing.patience import IN_GRACE, times_of
+from vorq_lab.sizing.patience import times_of
 from vorq_lab.sizing.plans import best_load
 from vorq_lab.sizing.remark import Remark
 
@@ -91,7 +92,7 @@ def reason(change: Change, advised: Config, conditions: Conditions) -> Remark:
         return Remark("why-no-rebilling" if batch else "why-fewer-retries")
     if api.kind == "streamed":
         return Remark("why-silence")
-    if new <= IN_GRACE:
+    if new <= TIMEOUT_IN_GRACE:
         return Remark("why-clipping" if new < 0.9 * job.slowest else "why-in-grace", mean=job.mean)
     return Remark("why-lasting" if new > job.slowest + 10 else "why-past-grace", mean=job.mean)
 

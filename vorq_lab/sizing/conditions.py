@@ -70,7 +70,7 @@ class Conditions:
 
     def load(self, config: Config, name: str) -> int:
         """Return the most attempts that all entries together can have at one backend."""
-        grant = rules.grant(rules.MAX_REPUTATION, config.capacity, self.ceiling)
+        grant = self._full_grant(config)
         return min(grant, sum(self.running(config, each) for each in self.sharers(config, name)))
 
     def slowed(self, config: Config, entry: ModelEntry, sla: int) -> float:
@@ -101,7 +101,7 @@ class Conditions:
 
     def held(self, config: Config, entry: ModelEntry) -> int:
         """Return the most jobs that an entry can hold, at full reputation."""
-        grant = rules.grant(rules.MAX_REPUTATION, config.capacity, self.ceiling)
+        grant = self._full_grant(config)
         return min(grant, entry.may_hold or grant)
 
     def pace(self, config: Config, entry: ModelEntry) -> float:
@@ -112,3 +112,6 @@ class Conditions:
             rules.ORDERS_PER_POLL / config.poll_interval_s,
             *(count / length for length, count in entry.limits.windows.items() if length),
         )
+
+    def _full_grant(self, config: Config) -> int:
+        return rules.grant(rules.MAX_REPUTATION, config.capacity, self.ceiling)

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import Config, Limits, ModelEntry, window_seconds
-from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.sim.backend import job_times
+from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.findings import quick_reads
 
@@ -16,7 +16,6 @@ from vorq_lab.sizing.findings import quick_reads
 Patience = Literal["kept", "retrying", "quick", "roomy", "lasting"]
 PATIENCES: tuple[Patience, ...] = get_args(Patience)
 
-IN_GRACE = FAIL_GRACE - 20  # Leaves time for the fail to reach the chain.
 SILENCE = 60  # How long a stream may say nothing.
 QUICK_BACKOFF = 5
 
@@ -52,7 +51,7 @@ def with_patience(
     apis = {entry.api, *entry.sla_apis.values()}
     times = {api: times_of(entry, api, config, conditions) for api in apis}
     limits = _retries(patience, entry.limits, times)
-    in_grace = (IN_GRACE - limits.total_backoff) / (limits.retries + 1)
+    in_grace = (TIMEOUT_IN_GRACE - limits.total_backoff) / (limits.retries + 1)
     lasting = (entry.shortest_sla - config.safety_margin_s - 60) * (patience == "lasting")
 
     def wait(api: Api, own: float | None) -> float:
@@ -93,7 +92,7 @@ def _retries(patience: Patience, limits: Limits, times: dict[Api, Times]) -> Lim
         return replace(limits, retries=0)
     if patience == "kept":
         return limits
-    grace = IN_GRACE - 3 * QUICK_BACKOFF
+    grace = TIMEOUT_IN_GRACE - 3 * QUICK_BACKOFF
     attempts = min(
         (grace - job.p99) // SILENCE if api.kind == "streamed" else grace // (job.slowest + 10)
         for api, job in times.items()
