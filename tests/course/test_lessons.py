@@ -70,7 +70,7 @@ OTHER_ROUTES = [
     (6, "for job in", 'you.claim(practice.post(registry="B"))\nfor job in', "All 3 jobs"),
     (7, '"window"', '" Window"', "the 10m window"),
     (11, '"{job.units_out}"', "200", "failed none"),
-    (9, "timeout_s=290", "timeout_s=250", "No seed had a late failure"),
+    (9, "timeout_s=290", "timeout_s=250", "No seed had a penalty"),
     (12, 'stop_timeout="20m"', 'stop_timeout="1h"', "finished its jobs and exited"),
     (8, "175", "170", "You claimed 170 jobs"),
     (8, "175", "185", "You claimed 185 jobs"),

@@ -20,7 +20,7 @@ from vorq_lab.words import printable
 
 _FIGURES = {
     "settled_per_hour": ("settled an hour", ",.1f"),
-    "late_failures": ("late failures", ",.1f"),
+    "late_failures": ("penalties", ",.1f"),
     "collapse": ("collapse", ".0%"),
 }
 

@@ -101,14 +101,14 @@ class ForecastReport(PlayedReport):
         if self._notice is None:
             return Note(
                 "bad",
-                "No notice is long enough to switch off without a late failure.",
+                "No notice is long enough to switch off without a penalty.",
                 f"With none, a run has {late}. Hold no more jobs than you can finish before night.",
             )
         if not self._notice:
-            return Note("good", "Switching off needs no notice:", "it adds no late failure.")
+            return Note("good", "Switching off needs no notice:", "it adds no penalty.")
         return Note(
             "warn",
             f"Send SIGTERM {spoken(self._notice)} before you switch off.",
-            "The nights then add no late failure. The figures here are with no notice: "
-            f"{late} late.",
+            "The nights then add no penalty. The figures here are with no notice, and "
+            f"a run then has {late}.",
         )

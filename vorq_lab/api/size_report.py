@@ -134,7 +134,7 @@ class SizeReport(PlayedReport):
 
     def _verdict(self) -> Note:
         target = (
-            f"no late failure on a normal day, and at most a {self._advice.risk:.0%} chance of a "
+            f"no penalty on a normal day, and at most a {self._advice.risk:.0%} chance of a "
             "collapse on any kind of bad day."
         )
         if not self.met:
@@ -152,8 +152,8 @@ class SizeReport(PlayedReport):
         rungs, cliff = self._advice.curve, self._advice.cliff
         figures: dict[str, Any] = {
             "settled an hour": lambda rung: tables.rate(rung.normal.per_hour.typical),
-            "late on a normal day": lambda rung: rung.normal.late_failures.high,
-            "late on a bad day": lambda rung: f"{rung.late_on_a_bad_day:.0f}",
+            "penalties on a normal day": lambda rung: rung.normal.late_failures.high,
+            "penalties on a bad day": lambda rung: f"{rung.late_on_a_bad_day:.0f}",
             "collapse": lambda rung: f"{rung.risk.typical:.0%}",
         }
         return Table(

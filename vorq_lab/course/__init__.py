@@ -10,7 +10,7 @@ from vorq_lab.course.showing import jobs, lines, metrics, with_web3
 from vorq_lab.course.source import solidity
 from vorq_lab.course.verdict import not_quite, not_yet, solved
 from vorq_lab.widgets import knobs
-from vorq_lab.widgets.panel import Goal
+from vorq_lab.widgets.goals import Goal
 
 __all__ = [
     "Finding",

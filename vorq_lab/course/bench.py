@@ -8,17 +8,19 @@ from threading import Thread
 from typing import Any
 
 from vorq_lab.api import sizing as api
-from vorq_lab.api.forecast_report import PlayedReport
+from vorq_lab.api.forecast_report import ForecastReport, PlayedReport
 from vorq_lab.api.preparing import Source
 from vorq_lab.api.size_report import SizeReport
 from vorq_lab.course.bench_inputs import Inputs
 from vorq_lab.errors import LabError
+from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.views.markup import render
 from vorq_lab.views.page import card
 from vorq_lab.widgets.base import ShownAsWidget
 from vorq_lab.widgets.controls import Button, Control, Heading
 from vorq_lab.widgets.form import Form
+from vorq_lab.widgets.goals import Goal
 from vorq_lab.widgets.viewer import Viewer
 
 HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
@@ -38,7 +40,7 @@ class Bench(ShownAsWidget, Control[Any]):
         self._done: float | None = None  # The share of the work that is done, while there is any.
         self._stopping, self._trouble = False, ""
         self._viewer = Viewer()
-        self._form = Form(self, [self], below=Bench._below)
+        self._form = Form(self, [self], goals=_GOALS, below=Bench._below)
         self._widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
@@ -49,7 +51,7 @@ class Bench(ShownAsWidget, Control[Any]):
 
     def leaves(self, subject: object) -> Iterator[Control[Any]]:
         yield from self._inputs.controls()
-        idle, report = self._done is None, self._report()
+        idle = self._done is None
         yield Heading("Then")
         yield Button("Forecast", lambda _: self._start(api.forecast), enabled=idle)
         yield Button(
@@ -57,8 +59,7 @@ class Bench(ShownAsWidget, Control[Any]):
         )
         if HAS_THREADS:
             yield Button("Stop", lambda _: setattr(self, "_stopping", True), enabled=not idle)
-        advised = isinstance(report, SizeReport) and report.met
-        yield Button("Download advice", lambda _: self._download(), enabled=advised)
+        yield Button("Download advice", lambda _: self._download(), enabled=self._is_advised())
 
     def _meaning(self, advice: bool) -> object:
         inputs = self._inputs
@@ -67,6 +68,12 @@ class Bench(ShownAsWidget, Control[Any]):
     def _report(self) -> PlayedReport | None:
         meant, report = self._result or (None, None)
         return report if meant == self._meaning(isinstance(report, SizeReport)) else None
+
+    def _is_advised(self) -> bool:
+        return isinstance(report := self._report(), SizeReport) and report.met
+
+    def _foresees(self, sign: Callable[[Forecast], object]) -> object:
+        return isinstance(report := self._report(), ForecastReport) and sign(report._forecast)
 
     def _below(self) -> str:
         """Bring the report up to date, and return what stands between it and the controls."""
@@ -116,3 +123,16 @@ class Bench(ShownAsWidget, Control[Any]):
             source = self._inputs.file.source
             stem = Path(source).stem if "." in source else "vorqd"
             self._form._widget.download(f"{stem}.advised.yaml", report._advised_text())
+
+
+_GOALS = [
+    Goal[Bench](
+        "Forecast, and find a kind of day that can collapse your reputation",
+        lambda bench: bench._foresees(lambda forecast: forecast.risk.typical),
+    ),
+    Goal[Bench](
+        "Make jobs so slow that the forecast has a penalty on a normal day",
+        lambda bench: bench._foresees(lambda forecast: forecast.normal.late_failures.high),
+    ),
+    Goal[Bench]("Get advice that stays within your risk", Bench._is_advised),
+]

@@ -1,10 +1,11 @@
 """Does it survive company?"""
 
+from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
@@ -17,11 +18,14 @@ from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import BOT_PREFIX
 from vorq_lab.room.link import link_to
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
+from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
+from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading, Row, Slider
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 
 _LESSON = Lesson("10")
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
@@ -117,5 +121,26 @@ def check(config: Config) -> Verdict:
         if you["penalties"]:
             said += f" The goal is no penalty, and you took {you['penalties']}."
         said += f" {cost_most(trace, 'you')}"
-        return not_yet(said) if config == _STARTER else not_quite(said)
+        return unsolved(said, _hint(trace.provider("you")), untouched=config == _STARTER)
     return solved(f"{said} Your reputation never took a penalty.")
+
+
+def _hint(you: ProviderRecord) -> str:
+    if not you.penalties:
+        (polls,) = you.polls.values()
+        commonest = Counter(poll.because for poll in polls if not poll.free).most_common(1)
+        return "You took no penalty, so look for what limits you." + "".join(
+            f" Most often, `free` was 0 because {because}." for because, _ in commonest
+        )
+    spent = Counter(map(_grace_spent_on, you.penalties)).most_common()
+    causes = ", and ".join(f"{count} {how}" for how, count in spent)
+    return f"One change may not be enough. Of the jobs that cost you a penalty, {causes}."
+
+
+def _grace_spent_on(job: JobRecord) -> str:
+    starts, closes = job.attempt_starts, (job.claimed_at or 0) + FAIL_GRACE
+    if not starts or starts[0] > closes:
+        return "waited in a queue until the grace window had closed (lesson 8)"
+    if len(starts) > 1:
+        return "were retried past the grace window (lesson 3)"
+    return "had one attempt that ended after the grace window (lesson 4)"

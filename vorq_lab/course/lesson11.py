@@ -9,7 +9,7 @@ from vorq_lab.api import rehearsing
 from vorq_lab.api.preparing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.events import Stopping
 from vorq_lab.daemon.log import failure_reason
 from vorq_lab.errors import InputError, LabError
@@ -20,7 +20,8 @@ from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.views.page import Aside, Lines
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 if TYPE_CHECKING:
@@ -33,6 +34,10 @@ _ADVISED = NOTEBOOKS / "examples/advised.yaml"
 _SETTING: dict[str, Any] = {"job_time": "90s", "reputation": 200, "ceiling": 20, "seeds": 2}
 _CHOICES = ("exactly as many", "within a tenth", "further off")
 _SLIP = "{job.units}"
+_JOB_FIELDS = (
+    "A job has `job.id`, `job.owner`, `job.modality` and `job.units_out`. The last is the number "
+    "of tokens that the client has paid for."
+)
 _LOG_LINES = 7
 
 
@@ -95,7 +100,7 @@ def check(config: str) -> Verdict:
     try:
         report = rehearsing.rehearse(config, duration="10m", **_SETTING)
     except InputError as refusal:
-        return not_quite(str(refusal))
+        return not_quite(str(refusal), "The daemon did not start. Undo your change to the key that it names.")
     settled = report.trace.provider().outcomes["settled"]
     reasons = Counter(line.message for line in report._log if failure_reason(line.message))
     if not reasons and settled:
@@ -104,7 +109,9 @@ def check(config: str) -> Verdict:
         f" Of {counted(n, 'job')}, its log says: “{reason}”."
         for reason, n in reasons.most_common(1)
     )
-    return not_yet(said) if _SLIP in str(config) else not_quite(said)
+    used = dict.fromkeys(re.findall(r"\{(job\.[^{}]*)\}", str(config)))
+    hint = "".join(f"Your mapping uses `{name}`. " for name in used) + _JOB_FIELDS
+    return unsolved(said, hint, untouched=_SLIP in str(config))
 
 
 def _real(run: Run) -> "Rehearsal":

@@ -7,7 +7,7 @@ from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.log_desk import LogDesk
 from vorq_lab.course.setting import scenario_for
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon import events
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.daemon.log import own_words
@@ -21,7 +21,8 @@ from vorq_lab.views.page import Lines
 from vorq_lab.views.postmortem import CAUSES
 from vorq_lab.widgets import knobs, units
 from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("12")
@@ -122,7 +123,8 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
     if lead > _MOST_IDLE:
         return not_quite(
             f"The daemon would claim nothing for {spoken(lead)} before the cut, and a job takes "
-            f"about {_JOB_TIME}. Give up no more than {spoken(_MOST_IDLE)} of work."
+            f"about {_JOB_TIME}. Give up no more than {spoken(_MOST_IDLE)} of work.",
+            f"The notice has only to outlast your slowest job, and {spoken(lead)} is {lead / parse_duration(_JOB_TIME):.1f} ordinary ones.",
         )
     stop = Stop(at=_SIGTERM_AT, lasts=lead + _OFF_FOR, kill_after=min(lead, timeout))
     last_moment = [{"kind": "batch", "orders": 4, "at": _SIGTERM_AT - 10}]
@@ -134,7 +136,11 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
             f"{killer} killed the daemon {spoken(min(lead, timeout))} after SIGTERM, while it held "
             f"jobs. Over {len(_SEEDS)} nights, the keeper reclaimed {counted(lost, 'job')}."
         )
-        return not_yet(said) if (lead, timeout) == (10, 10) else not_quite(said)
+        hint = (
+            f"A job may be claimed just before SIGTERM, and may take longer than the usual "
+            f"{_JOB_TIME}. Yours had {spoken(min(lead, timeout))}, the shorter of your two times."
+        )
+        return unsolved(said, hint, untouched=(lead, timeout) == (10, 10))
     exits = (e.at for trace in traces for e in trace.events if isinstance(e, events.Stopped))
     return solved(
         f"On all {len(_SEEDS)} nights the daemon finished its jobs and exited, at the latest "

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
@@ -14,7 +14,8 @@ from vorq_lab.rules import settles_to_reach
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("2")
@@ -77,23 +78,33 @@ def check(config: Config) -> Verdict:
     start = f"You requested {you.requested}, and started with a grant of {_first_grant(you)}."
     if (most := max(jobs for _, jobs in running)) > BACKEND_SLOTS:
         return not_quite(
-            f"The daemon ran {most} jobs at once on a backend that sustains {BACKEND_SLOTS}. "
-            "`capacity` is what you ask of the network, and `concurrency` guards the backend."
+            f"The daemon ran {most} jobs at once on a backend that sustains {BACKEND_SLOTS}.",
+            f"Your `concurrency` is {config.models[0].limits.concurrency or 'unset'}. That key guards the backend, and `capacity` is only what you ask of the network.",
         )
     if full_at is None:
         last = you.polls[config.models[0].model]
         stop = next((poll for poll in reversed(last) if not poll.free), last[-1])
         return not_quite(
-            f"In three hours the daemon never ran more than {most} at once. Near the end, {stop}."
+            f"In three hours the daemon never ran more than {most} at once. Near the end, {stop}.",
+            _hint(you),
         )
     if full_at > _SOON:
         said = f"{start} It took {spoken(full_at)} to get four jobs running."
-        return not_yet(said) if config == _STARTER else not_quite(said)
+        return unsolved(said, _hint(you), untouched=config == _STARTER)
     settles = sum((job.ended_at or 0) <= full_at for job in you.ended if job.outcome == "settled")
     if _first_grant(you) < BACKEND_SLOTS:
         start += f" {counted(settles, 'settle')} later you had earned the fourth slot."
     when = f"after {spoken(full_at)}" if full_at else "from the first poll"
     return solved(f"{start} Four jobs were running {when}, and never more.")
+
+
+def _hint(you: ProviderRecord) -> str:
+    if (grant := _first_grant(you)) >= BACKEND_SLOTS:
+        return f"A grant of {grant} is enough, so it is a limit in your own config that holds you back."
+    return (
+        f"At reputation {_REPUTATION} you get a fifth of your request, so {you.requested} got you "
+        f"{grant}. The request does not have to describe your backend."
+    )
 
 
 def _first_grant(you: ProviderRecord) -> int:

@@ -6,15 +6,17 @@ from functools import partial
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import Mappings, play, scenario_for
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
 from vorq_lab.rules import FAIL_GRACE, PENALTY
+from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.widgets import knobs, units
 from vorq_lab.widgets.controls import Heading, Slider
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("3")
@@ -87,18 +89,35 @@ def check(config: Config) -> Verdict:
     if you.penalties:
         return not_quite(
             f"{counted(len(you.penalties), 'job')} ended {ages(you.penalties)} after the claim, "
-            f"past the grace window. Reputation fell to {you.lowest_reputation}."
+            f"past the grace window. Reputation fell to {you.lowest_reputation}.",
+            _where_the_grace_went(you.penalties[0]),
         )
     if lost := [job for job in before if job.outcome != "settled"]:
         tries = counted(max(len(job.attempt_starts) for job in lost), "attempt")
         said = f"No penalty, but you gave up {counted(len(lost), 'job')} after at most {tries}."
-        return not_yet(said) if config == _STARTER else not_quite(said)
+        hint = f"A job that meets two errors works on its third attempt, and yours got {tries}."
+        if (timeout := config.models[0].limits.timeout_s) and timeout <= _OK["takes"]:
+            hint = f"A good attempt takes {_OK['takes']} s, and your `timeout_s` ends it after {timeout:g}."
+        return unsolved(said, hint, untouched=config == _STARTER)
     if len(before) < len(orders):
-        return not_quite(f"The daemon finished only {len(before)} of the {len(orders)} jobs.")
+        return not_quite(
+            f"The daemon finished only {len(before)} of the {len(orders)} jobs.",
+            f"In its last poll, {you.polls[config.models[0].model][-1]}.",
+        )
     said = f"All {len(orders)} jobs before the outage settled."
     if during := [job for job in you.ended if job.ordered_at >= _OUTAGE_AT]:
         said += f" Those in it were handed back {ages(during)} after the claim, for free."
     return solved(said)
+
+
+def _where_the_grace_went(job: JobRecord) -> str:
+    starts = [f"{at - (job.claimed_at or 0):.0f}" for at in job.attempt_starts]
+    if not starts:
+        return f"{job.job} never started: one of your limits kept it waiting."
+    return (
+        f"The attempts of {job.job} started {', '.join(starts)} seconds after its claim. "
+        f"The last one has to end within {FAIL_GRACE}."
+    )
 
 
 def _doom(label: str, values: list[int], unit: units.Unit, most: int) -> Slider[Run]:

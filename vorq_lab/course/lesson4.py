@@ -5,7 +5,7 @@ from math import inf
 from vorq_lab.course.evidence import landed, reverted, used_curation
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import Mappings, scenario_for
-from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
@@ -16,7 +16,8 @@ from vorq_lab.scenario.model import Keeper
 from vorq_lab.views.page import Numbers
 from vorq_lab.widgets import units
 from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("4")
@@ -105,13 +106,18 @@ def check(lab: Lab) -> Verdict:
         return not_quite(
             f"You could still have settled {' and '.join(avoidable)} in time, so you took "
             f"{counted(len(avoidable), 'penalty')} that you could have avoided. "
-            f"Reputation is {you.reputation}."
+            f"Reputation is {you.reputation}.",
+            f"{avoidable[0]} was not overdue, so leave it alone, or settle it.",
         )
     if overdue:
         said = f"{counted(len(overdue), 'job')} of yours {'is' if len(overdue) == 1 else 'are'}"
-        return (not_quite if you.ended or new else not_yet)(f"{said} overdue. {standing}")
+        hint = (
+            f"The SLA of {' and '.join(overdue)} has run out. Each penalty also lowers your grant, "
+            "so clearing one job may not make room."
+        )
+        return unsolved(f"{said} overdue. {standing}", hint, untouched=not (you.ended or new))
     if not new:
-        return not_quite(f"Nothing is overdue any more. {standing} Now claim a new job.")
+        return not_quite(f"Nothing is overdue any more. {standing} Now claim a new job.", f"You have {counted(you.grant - len(you.held), 'free slot')}, so `you.claim()` will work.")
     ends = {"reclaimed": "was reclaimed", "failed_late": "was failed"}
     said = " and ".join(f"{job.job} {ends[job.outcome]}" for job in unavoidable)
     return solved(

@@ -3,14 +3,15 @@
 from vorq_lab.course.evidence import logged, receipts, reverted
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BY_HAND
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
 from vorq_lab.network import events, ops
 from vorq_lab.trace.trace import Trace
 from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 
 _LESSON = Lesson("5")
 _OTHER_MODEL, _JOB = "example/embed", "job-1"
@@ -20,6 +21,10 @@ _GATES = {
     "ModelNotAllowed": "Curation leaves this model out",
     "NotDesignated": "The client names a rival",
     "AtCapacity": "Your only slot is taken",
+}
+_CURES = {
+    "NotListed": "Curation has unlisted you, which `practice.curation.set_listed` undoes.",
+    "ModelNotAllowed": f"Your list of models lacks {DEFAULT_MODEL}, and `practice.curation.set_allowed_models` replaces that list.",
 }
 
 
@@ -93,27 +98,30 @@ def check(lab: Lab) -> Verdict:
     trace, you = lab.trace, lab.trace.provider()
     listed = [log.listed for log in logged(trace, events.ListedChanged) if log.provider == you.id]
     if (holder := trace.ledger.jobs[_JOB].provider) not in (None, you.name):
-        return not_quite(f"{holder} has claimed {_JOB}, and it was meant for you.")
+        return not_quite(f"{holder} has claimed {_JOB}, and it was meant for you.", f"Leave {holder} out, and claim as `you`.")
     if holder is None:
         claims = [
             sent for sent in receipts(trace, ops.Claim) if getattr(sent.op, "job", "") == _JOB
         ]
         if not claims:
-            return not_yet(f"{_JOB} is still open. Claim it.")
+            return not_yet(f"{_JOB} is still open. Claim it.", f'`practice.attempt(you.claim, "{_JOB}")` shows which gate is shut.')
         untouched = (
             len(logged(trace, events.AllowedModelsChanged)) == 1 and listed.count(False) == 1
         )
-        return (not_yet if untouched and not listed[-1] else not_quite)(
-            f"Your last claim of {_JOB} reverted with `{claims[-1].revert}`. Open that gate, and "
-            "claim again."
+        revert = str(claims[-1].revert)
+        return unsolved(
+            f"Your last claim of {_JOB} reverted with `{revert}`. Open that gate, and claim again.",
+            _CURES.get(revert, f"The cheat sheet has the cure for `{revert}`."),
+            untouched=untouched and not listed[-1],
         )
     if not _may_serve(trace, _OTHER_MODEL):
         return not_quite(
             f"You claimed {_JOB}, but you can no longer claim {_OTHER_MODEL}: "
-            "the new list replaced the old one."
+            "the new list replaced the old one.",
+            f"Put {_OTHER_MODEL} on the new list too.",
         )
     if not listed[-1]:
-        return not_quite(f"You claimed {_JOB}, but you are unlisted again, and can claim no more.")
+        return not_quite(f"You claimed {_JOB}, but you are unlisted again, and can claim no more.", _CURES["NotListed"])
     return solved(f"You are listed, you claimed {_JOB}, and you can still serve {_OTHER_MODEL}.")
 
 

@@ -3,7 +3,7 @@
 from vorq_lab.course.evidence import logged, reverted
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import scenario_for
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.run import Run
@@ -12,7 +12,8 @@ from vorq_lab.network.ops import REGISTRIES
 from vorq_lab.trace.trace import Trace
 from vorq_lab.views.page import Table
 from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("6")
@@ -105,17 +106,23 @@ def check(lab: Lab) -> Verdict:
     trace, you = lab.trace, lab.trace.provider()
     on_a, held = [job for job in you.jobs if job.registry == "A"], _held(trace, "A")
     if lost := [job.job for job in on_a if job.outcome not in ("held", "settled")]:
-        return not_quite(f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.")
+        return not_quite(f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.", f"The result of {lost[0]} was ready, so `you.settle` would have delivered it.")
     if _authorised(trace, "A"):
         started = you.ended or _authorised(trace, "B")
         said = f"A is still authorised, and holds {counted(held, 'job')}."
-        return not_quite(said) if started else not_yet(said)
+        hint = (
+            f"The order matters. Could you still settle {counted(held, 'job')} once A is revoked?"
+            if held
+            else 'A is drained, so `practice.curation.set_job_registry("A", False)` is now safe.'
+        )
+        return unsolved(said, hint, untouched=not started)
     if held:
         return not_quite(
-            f"A is revoked with {counted(held, 'job')} stranded in it, and a settle there reverts."
+            f"A is revoked with {counted(held, 'job')} stranded in it, and a settle there reverts.",
+            f"A was revoked too soon. Settle {', '.join(job.job for job in on_a if job.outcome == 'held')} first.",
         )
     if not _authorised(trace, "B"):
-        return not_quite("A is drained and revoked, but B is not authorised: no job could settle.")
+        return not_quite("A is drained and revoked, but B is not authorised: no job could settle.", '`practice.curation.set_job_registry("B", True)` is the one step left.')
     return solved(
         f"All {len(on_a)} jobs in A settled while it was authorised, and B has taken over. "
         f"Reputation is {you.reputation}."

@@ -20,7 +20,8 @@ from vorq_lab.views.page import Lines, Table
 from vorq_lab.views.stage.frames import held_at
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 
 _LESSON = Lesson("7")
 _SECOND_MODEL = "example/embed"
@@ -150,13 +151,22 @@ def check(*, a: str = "", b: str = "", c: str = "") -> Verdict:
     limits = get_args(Limit)
     for name, case in _cases().items():
         if given[name] in ("", "?"):
-            return not_yet(f"Name the limit that stops daemon {name}.")
+            return not_yet(f"Name the limit that stops daemon {name}.", _hint(name, case))
         if given[name] not in limits:
-            hint = did_you_mean(given[name], limits)
-            return not_quite(f"For {name}, choose one of: {', '.join(limits)}.{hint}")
+            said = f"For {name}, choose one of: {', '.join(limits)}."
+            return not_quite(said + did_you_mean(given[name], limits), _hint(name, case))
         if given[name] != case.poll.limit:
-            return not_quite(f"In daemon {name}, {_has_room(given[name], case)}. Look again.")
+            return not_quite(f"In daemon {name}, {_has_room(given[name], case)}. Look again.", _hint(name, case))
     return solved(" ".join(f"In {name}, {case.poll.because}." for name, case in _cases().items()))
+
+
+def _hint(name: str, case: _Case) -> str:
+    seen = case.evidence
+    return (
+        f"Daemon {name} holds {seen['jobs held']}. Compare that with its grant, its `capacity` and "
+        f"its `concurrency`. Then compare its {seen['attempts in the last 10m']} attempts with its "
+        "window. If all four have room, look at the jobs that failed."
+    )
 
 
 def _has_room(limit: str, case: _Case) -> str:

@@ -4,14 +4,15 @@ from dataclasses import replace
 
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import play, scenario_for, start_daemon
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for, start_daemon
+from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.run import Run
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Goal, Panel
+from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("8")
@@ -84,7 +85,8 @@ def check(config: Config) -> Verdict:
     if you.penalties:
         return not_quite(
             f"{said} {counted(len(you.penalties), 'job')} failed {ages(you.penalties)} after the "
-            f"claim, and reputation fell to {you.lowest_reputation}."
+            f"claim, and reputation fell to {you.lowest_reputation}.",
+            _hint(config),
         )
     if you.outcomes["settled"] < _GOAL:
         said += f" {you.outcomes['failed_free']} failed for free." * bool(
@@ -92,9 +94,23 @@ def check(config: Config) -> Verdict:
         )
         if taken := len(trace.provider("rivals").jobs):
             said += f" Rivals took the other {taken}."
-        return not_yet(said) if config == _STARTER else not_quite(said)
+        return unsolved(said, _hint(config), untouched=config == _STARTER)
     return solved(
         f"{said} The last was done after {age(you.ended[-1]) / 3600:.1f} of its 24 hours."
+    )
+
+
+def _hint(config: Config) -> str:
+    entry = config.models[0]
+    if not entry.hold_budget:
+        return (
+            f"With no `24h` window you have no hold budget, so the daemon holds only "
+            f"{counted(config.capacity, 'job')} at a time, and leaves the rest to the rivals."
+        )
+    held = min(entry.hold_budget, config.capacity, _BATCH)
+    return (
+        f"Your limits let the daemon claim {held} of the orders at once. Four at a time, at 30 minutes each, "
+        f"they take about {held / BACKEND_SLOTS / 2:.1f} hours of the 24. Job times vary, so leave some room."
     )
 
 

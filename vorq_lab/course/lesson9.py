@@ -1,11 +1,13 @@
 """What should I configure?"""
 
+from vorq_lab import rules
+from vorq_lab.api import sizing
 from vorq_lab.api.preparing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import scenario_for
-from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
+from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
@@ -19,8 +21,9 @@ _LESSON = Lesson("9")
 _BUDGETS, _HOURS = (35, 100), 6
 _STARTER = make_config(capacity=6, concurrency=6)
 _GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
+_SLOTS, _JOB_TIME, _REPUTATION, _CEILING = 6, 120, 200, 30
 _CONDITIONS = Conditions(
-    {DEFAULT_MODEL: Backend(job_time=120, slots=6)}, reputation=200, ceiling=30
+    {DEFAULT_MODEL: Backend(job_time=_JOB_TIME, slots=_SLOTS)}, reputation=_REPUTATION, ceiling=_CEILING
 )
 
 
@@ -61,9 +64,19 @@ def check(config: Config) -> Verdict:
     late = {name: day.late_failures.high for name, day in forecast.days.items()}
     said = f"A normal day settles {rate:.0f} an hour."
     if bad := ", ".join(f"{name} ({count:.0f})" for name, count in late.items() if count):
-        said += f" Late failures, in the worst seed: {bad}."
-    if config == _STARTER:
-        return not_yet(said)
+        said += f" Penalties, in the worst seed: {bad}."
     if bad or rate < _GOAL:
-        return not_quite(said + f" The target is {_GOAL}." * (rate < _GOAL))
-    return solved(f"{said} No seed had a late failure, on any of the six kinds of day.")
+        said += f" The target is {_GOAL}." * (rate < _GOAL)
+        return unsolved(said, _hint(config), untouched=config == _STARTER)
+    return solved(f"{said} No seed had a penalty, on any of the six kinds of day.")
+
+
+def _hint(config: Config) -> str:
+    said = []
+    if (grant := rules.grant(_REPUTATION, config.capacity, _CEILING)) < _SLOTS:
+        said.append(f"A request of {config.capacity} starts you with a grant of {grant} (lesson 2).")
+    if (concurrency := config.models[0].limits.concurrency or _SLOTS) < _SLOTS:
+        said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
+    warnings = sizing.check(config, job_time=_JOB_TIME, backend_slots=_SLOTS).warnings
+    said += [f"`check` warns: {warning}" for warning in warnings[:1]]
+    return " ".join(said) or "Run `forecast` on this config, and look at its worst runs."

@@ -11,6 +11,7 @@ _TITLES: dict[Tone, str] = {"info": "Not yet.", "warn": "Not quite.", "good": "S
 class Verdict(Shown):
     _tone: Tone
     _why: str
+    _hint: str = ""  # Folded, so that the reader chooses when to see it.
 
     @property
     def passed(self) -> bool:
@@ -24,20 +25,27 @@ class Verdict(Shown):
         return f"{_TITLES[self._tone]} {self._why}"
 
     def _html(self) -> str:
-        return card(self._tone, _TITLES[self._tone], self._why)
+        return card(self._tone, _TITLES[self._tone], self._why, self._hint)
 
 
-def not_yet(why: str) -> Verdict:
+def not_yet(why: str, hint: str = "") -> Verdict:
     """The exercise is as it was handed out, so this counts as no try."""
-    return Verdict("info", why)
+    return Verdict("info", why, hint)
 
 
-def not_quite(why: str) -> Verdict:
-    return Verdict("warn", why)
+def not_quite(why: str, hint: str = "") -> Verdict:
+    return Verdict("warn", why, hint)
+
+
+def unsolved(why: str, hint: str, *, untouched: bool) -> Verdict:
+    return (not_yet if untouched else not_quite)(why, hint)
 
 
 def solved(why: str) -> Verdict:
     return Verdict("good", why)
 
 
-CURATIONS_DOING = not_quite("You used curation's powers, which a provider does not have.")
+CURATIONS_DOING = not_quite(
+    "You used curation's powers, which a provider does not have.",
+    "Leave out the calls on `practice.curation`, and run the cell again.",
+)

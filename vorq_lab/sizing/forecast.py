@@ -105,7 +105,7 @@ class Forecast:
 
     @property
     def late_on_a_bad_day(self) -> float:
-        """The mean number of late failures, on the kind of day that has most."""
+        """The mean number of penalties, on the kind of day that has most."""
         return max(day.mean(lambda each: each.late_failures) for day in self.days.values())
 
     @property

@@ -13,7 +13,7 @@ MOST_SEEDS = 10
 
 
 def notice_needed(config: Config, conditions: Conditions, seeds: Sequence[int]) -> float | None:
-    """Return the least notice with which the nights cost no late failure, or None if none does."""
+    """Return the least notice with which the nights cost no penalty, or None if none does."""
     off = conditions.off
     assert off
     always_on = replace(conditions, off=None)

@@ -30,8 +30,8 @@ def styled(html: str) -> str:
     return render("styled", CSS, html)
 
 
-def card(tone: Tone, title: str, text: str = "") -> str:
-    return render("card", tone, MARKS[tone], title, text)
+def card(tone: Tone, title: str, text: str = "", hint: str = "") -> str:
+    return render("card", tone, MARKS[tone], title, text, hint)
 
 
 def paragraph(text: str) -> str:

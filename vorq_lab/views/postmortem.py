@@ -143,7 +143,7 @@ def doubts(case: Case) -> list[str]:
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
     if cost.most_late > len(cost.late):
         found.append(
-            f"The evidence does not decide whether {counted(cost.untimed, 'failure')} came inside "
+            f"The evidence does not decide whether {counted(cost.untimed, 'fail')} came inside "
             f"the grace window. There were {len(cost.late):,} to {cost.most_late:,} penalties, and "
             "the figures here are for the fewest."
         )
@@ -192,8 +192,8 @@ def _cost(case: Case) -> Table:
     )
     rows: list[tuple[str, object, str]] = [
         ("settled", cost.settled, "read"),
-        ("free failures", len(cost.free), ages),
-        ("late failures", len(cost.late), ages),
+        ("free fails", len(cost.free), ages),
+        ("penalties", len(cost.late), ages),
     ]
     if cost.vanished:
         rows.append(("  reclaimed while down", len(cost.vanished), "inferred: no line ends them"))
@@ -239,7 +239,7 @@ def sentence(moment: Moment) -> str:
         "throttled": f"From here, {counted(n, 'job')} met HTTP 429.",
         "tripped": f"From here, the breaker tripped {counted(n, 'time')}.",
         "gave-up": f"From here, the daemon gave up {counted(n, 'job')}.",
-        "late": f"From here, {counted(n, 'failure')} came after the grace window.",
+        "late": f"From here, {counted(n, 'fail')} came after the grace window.",
         "down": f"The daemon went down after this line, holding {counted(n, 'job')}.",
         "up": "A new daemon started.",
         "recovered": f"It recovered {counted(n, 'job')}.",
@@ -306,7 +306,7 @@ def _replay(case: Case) -> Iterator[Block]:
         not replay.whole
     )
     yield Table(
-        ("", "settled", "free failures", "late failures", "lowest reputation"),
+        ("", "settled", "free fails", "penalties", "lowest reputation"),
         rows,
         f"The night{stretch}, rebuilt from the log and played on the twin.",
     )

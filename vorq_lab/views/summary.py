@@ -5,8 +5,8 @@ from vorq_lab.trace.trace import Trace
 
 _COLUMNS = {
     "settled": "settled",
-    "failed_free": "failed free",
-    "failed_late": "failed late",
+    "failed_free": "free fails",
+    "failed_late": "late fails",
     "reclaimed": "reclaimed",
     "held": "held",
     "reputation": "reputation",

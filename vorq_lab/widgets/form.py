@@ -7,6 +7,7 @@ from vorq_lab.errors import LabError
 from vorq_lab.views.page import card
 from vorq_lab.widgets.base import Json, ShownAsWidget, Widget, script
 from vorq_lab.widgets.controls import Control, S, describe, find
+from vorq_lab.widgets.goals import Checklist, Goal
 
 
 class _FormWidget(Widget):
@@ -21,17 +22,19 @@ class Form(ShownAsWidget, Generic[S]):
         subject: S,
         controls: Sequence[Control[S]],
         *,
+        goals: Sequence[Goal[S]] = (),
         above: Callable[[S], str] = lambda _: "",
         below: Callable[[S], str] = lambda _: "",
     ) -> None:
         self._subject, self._controls, self._above, self._below = subject, controls, above, below
-        self._notice, self._answered = "", 0
+        self._goals, self._notice, self._answered = Checklist(goals), "", 0
         self._widget = _FormWidget(self._receive)
         self.draw()
 
     def draw(self) -> None:
         self._widget.state = {
             "above": self._above(self._subject),
+            "goals": self._goals.ticked(self._subject),
             "controls": describe(self._controls, self._subject),
             "notice": self._notice,
             "below": self._below(self._subject),

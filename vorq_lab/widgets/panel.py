@@ -1,7 +1,6 @@
 """A live panel: the stage, its history, a few goals, and the controls."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from math import inf
 from time import monotonic
@@ -22,6 +21,7 @@ from vorq_lab.views.page import Shown, card, paragraph
 from vorq_lab.views.stage import frame
 from vorq_lab.widgets.base import Json, ShownAsWidget, Widget, script
 from vorq_lab.widgets.controls import Control, describe, find
+from vorq_lab.widgets.goals import Checklist, Goal
 from vorq_lab.widgets.player import Player
 
 SPEEDS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600)  # Simulated seconds in a real one.
@@ -32,14 +32,6 @@ STEPS = (1,) * 300 + (5,) * 660  # How Step feels its way to the next event, for
 Readout = Callable[[Run], str | Shown | None]  # A sentence or a table, under the stage.
 
 _open: dict[tuple[str, int], "Panel"] = {}  # By the cell that made each, and its place there.
-
-
-@dataclass(frozen=True)
-class Goal:
-    """Something to try. It is ticked off once `reached` is true of the run, and stays so."""
-
-    text: str
-    reached: Callable[[Run], object]
 
 
 class _PanelWidget(Widget):
@@ -54,7 +46,7 @@ class Panel(ShownAsWidget):
         scenario: Scenario,
         controls: Sequence[Control[Run]] = (),
         *,
-        goals: Sequence[Goal] = (),
+        goals: Sequence[Goal[Run]] = (),
         readouts: Sequence[Readout] = (),
         speed: int | None = 60,
         prepare: Callable[[Run], object] = lambda run: None,
@@ -70,9 +62,8 @@ class Panel(ShownAsWidget):
         A panel closes the one that had its `place` in the cell before.
         """
         self._look = {"gates": gates, "untaught": " ".join(untaught)}
-        self._controls, self._goals, self._readouts = controls, goals, readouts
+        self._controls, self._goals, self._readouts = controls, Checklist(goals), readouts
         self._prepare, self._endless, self._speed = prepare, endless, speed
-        self._reached: set[Goal] = set()
         self._notice, self._closed = "", False
         self._failure: Exception | None = None
         self._replay = self._changed = False
@@ -237,14 +228,13 @@ class Panel(ShownAsWidget):
     def _picture(self) -> Json:
         run, trace = self._run, self._run.trace
         at = trace.now if self._past is None else self._past
-        self._reached |= {g for g in self._goals if g not in self._reached and g.reached(run)}
         # A readout speaks of now, so it would contradict a picture of the past.
         said = [readout(run) for readout in self._readouts if self._past is None]
         return {
             "stage": frame(trace, run.provider, at, job=self._job, config=run.config_at(at)),
             **self._look,
             "readouts": [paragraph(r) if isinstance(r, str) else r._html() for r in said if r],
-            "goals": [{"text": g.text, "reached": g in self._reached} for g in self._goals],
+            "goals": self._goals.ticked(run),
             "controls": describe(self._controls, run),
             "chart": self._speed and chart(trace, run.provider),
             "moment": "" if self._hovered is None else moment(trace, run.provider, self._hovered),

@@ -121,7 +121,7 @@ def curve(advice: Advice) -> Figure:
         "layout": layout(
             270,
             xaxis={
-                "title": {"text": "risk: late failures on the worst kind of day", "standoff": 4},
+                "title": {"text": "risk: penalties on the worst kind of day", "standoff": 4},
                 "range": [-0.03 * width, 1.15 * width],
             },
             yaxis={"title": {"text": "settled an hour, normal day"}, "range": [0, 1.25 * height]},

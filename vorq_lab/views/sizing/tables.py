@@ -15,7 +15,7 @@ from vorq_lab.words import counted
 
 Json = dict[str, Any]
 
-DAY_HEADER = ("settled an hour", "full grant after", "late failures", "collapse")
+DAY_HEADER = ("settled an hour", "full grant after", "penalties", "collapse")
 
 
 def rate(per_hour: float) -> str:
@@ -36,7 +36,7 @@ def day_cells(forecast: Forecast, day: Day) -> tuple[str, ...]:
 
 
 def worst_runs(forecast: Forecast) -> Table:
-    header = ("worst run", "struck at", "lasted", "jobs held", "free fails", "late", "lowest after")
+    header = ("worst run", "struck at", "lasted", "jobs held", "free fails", "penalties", "lowest after")
     rows = [
         (
             *(f"{name}, seed {run.seed}", spoken(run.strike.at), spoken(run.strike.lasts)),
@@ -51,14 +51,14 @@ def worst_runs(forecast: Forecast) -> Table:
 
 
 def models(forecast: Forecast) -> Table:
-    header = ("model", "settled an hour", "free fails", "late", "free, bad day", "late, bad day")
+    header = ("model", "settled an hour", "free fails", "penalties", "bad day: free", "penalties")
     rows = []
     for model in forecast.config.entries:
         normal, *bad = (_model_json(day, model) for day in forecast.days.values())
         keys = ("free_failures", "late_failures")
         failures = [normal[key] for key in keys] + [max(d[key] for d in bad) for key in keys]
         rows.append((model, rate(normal["settled_per_hour"]), *(f"{n:,.1f}" for n in failures)))
-    caption = "Failures are the mean of a run: on a normal day, and on the day that has most."
+    caption = "Free fails and penalties are the mean of a run: first on a normal day, and then on the bad day that has most."
     return Table(header, rows, caption)
 
 
@@ -67,7 +67,7 @@ def first_week(steps: Sequence[Step]) -> Table:
         "week one: grant",
         "reached after",
         "reputation",
-        "late in a bad hour",
+        "penalties in a bad hour",
         "reputation then",
     )
     rows = [

@@ -4,7 +4,7 @@
 const STATES = ["running", "held", "backing off", "waiting", "dropped", "overdue"];
 const ZONES = { waiting: "line", dropped: "stuck", overdue: "stuck" }; // Others are at the backend.
 const ENDINGS = {
-  settled: "settled", failed_free: "failed free", failed_late: "failed late", reclaimed: "reclaimed",
+  settled: "settled", failed_free: "free fails", failed_late: "late fails", reclaimed: "reclaimed",
 };
 const GATES = {
   NotListed: "listed?", ModelNotAllowed: "model allowed?", NotDesignated: "open to you?",

@@ -1,8 +1,9 @@
 // Draws a panel's state, and tells the kernel once it is painted. The kernel sends the next frame
 // only then, so a slow browser gets fewer frames and never falls behind.
 import { createStage, make, refill, write } from "../../views/stage/stage.js";
-import { button, connect, createControls, prose, show } from "./controls.js";
+import { button, connect, createControls, show } from "./controls.js";
 import { createChart } from "./chart.js";
+import { createGoals } from "./goals.js";
 
 function render({ model, el }) {
   const { ask, awaitAnswer, settled } = connect(model, el, "vq-panel");
@@ -20,15 +21,15 @@ function render({ model, el }) {
   const play = button("", () => ask({ do: "play" }), "vq-primary");
   const back = button("", () => ask({ do: "scrub", value: null }), "vq-back");
   const speed = make("select", "", ...first.speeds.map((n) => new Option(`speed ×${n}`, n)));
-  const step = button("Step", () => ask({ do: "step" })), goals = make("ul", "vq-goals");
+  const step = button("Step", () => ask({ do: "step" }));
   const reset = button("Reset", () => ask({ do: "reset" }));
   step.title = "Go on to the next event.";
   reset.title = "Start over, with the settings as they are.";
   speed.setAttribute("aria-label", "Simulated seconds in a real one");
   speed.onchange = () => ask({ do: "speed", value: +speed.value });
   notice.setAttribute("role", "status");
-  goals.setAttribute("aria-live", "polite");
-  toolbar.append(make("div", "", ...(first.speed ? [play, step, reset, speed, back] : [reset])), goals);
+  toolbar.append(make("div", "", ...(first.speed ? [play, step, reset, speed, back] : [reset])));
+  const drawGoals = createGoals(toolbar);
 
   let visible = false, owed = 0;
   function acknowledge() {
@@ -55,8 +56,7 @@ function render({ model, el }) {
     if (settled() && +speed.value !== state.speed) speed.value = state.speed;
     if (!state.past) show(readouts, state.readouts.join(""));
     show(notice, state.notice);
-    refill(goals, state.goals, () => state.goals.map(({ text, reached }) => make("li", reached ? "vq-reached" : "",
-      make("span", "vq-unseen", reached ? "Done: " : "To try: "), make("span", "", ...prose(text)))));
+    drawGoals(state.goals);
     drawControls(state.controls, settled());
     if (drawChart) drawChart(state.chart, state, settled());
     refill(feed, state.feed, () => state.feed.map((line) => {
