@@ -13,11 +13,11 @@ from benchmarks.recorder import Json
 from tests.room.hosting import Hosted, room_by_command
 from tests.site.reading import LAN_NAME, Reader, download_course, launch_offline
 
-ATTENDEES, PACE = 40, 60
+ATTENDEES = 40
 
 
 def measure() -> Json:
-    options = ["--course", "--round", "outage", "--bots", ATTENDEES, "--pace", PACE]
+    options = ["--course", "--round", "outage", "--bots", ATTENDEES]
     with TemporaryDirectory() as folder, room_by_command(Path(folder), *options) as (_, room):
         visits = [_first_visit(room) for _ in range(3)]
         paths = visits[0][1]

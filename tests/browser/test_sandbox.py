@@ -78,7 +78,6 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.panel.get_by_role("button", name="Return to now").click()
     expect(sandbox.part("clock")).to_have_text(moment)
 
-    sandbox.command("docmanager:save")
     page.reload()
     expect(sandbox.part("clock")).to_have_text(moment)
     sandbox.press("Step")
@@ -99,7 +98,6 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.press("Step")
     expect(sandbox.panel.get_by_text("Run the notebook's first code cell")).to_be_visible()
     sandbox.wait_until_idle()
-    sandbox.command("docmanager:save")
     page.reload()
     lost = page.get_by_text("model not found")
     assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")

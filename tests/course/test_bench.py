@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from tests.panels import click, control, drawn, set_value
+from tests.panels import click, control, drawn, set_value, state
 from tests.sizing.test_check import page
 from tests.tools import eventually
 from vorq_lab.course import lesson9, lesson11
@@ -37,6 +37,19 @@ def report(bench, after=None):
         click(bench._form, after)
         eventually(lambda: control(bench._form, after)["enabled"], 300)
     return html.unescape(json.dumps(bench._viewer._screen.parts, ensure_ascii=False))
+
+
+def test_the_goals_tick_themselves_off_from_the_reports(bench):
+    def met():
+        return [goal["reached"] for goal in state(bench._form)["goals"]]
+
+    assert met() == [False, False, False]
+    report(bench, "Advise")
+    assert met() == [False, False, True]
+    upload(bench, Upload("slow.yaml", TWO_MODELS.replace(b"280", b"600")))
+    set_value(bench._form, "job time", "15m")
+    report(bench, "Forecast")
+    assert met() == [True, True, True]
 
 
 def test_each_model_takes_its_own_numbers_and_the_days_take_theirs(bench):

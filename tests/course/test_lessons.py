@@ -119,6 +119,14 @@ def test_a_slip_is_explained(number, right, wrong, says):
     assert not verdict.passed and says in repr(verdict)
 
 
+@pytest.mark.parametrize("number", LESSONS)
+def test_a_hint_is_folded_and_follows_the_readers_run(number):
+    tries = [solution(number).replace(*slip[1:3]) for slip in SLIPS if slip[0] == number]
+    cards = [verdict_of(number, code)._html() for code in (cell(number, "exercise"), *tries)]
+    hints = {hint for card in cards for hint in re.findall("<details.*</details>", card, re.DOTALL)}
+    assert "<details" in cards[0] and len(hints) > 1
+
+
 def test_every_exercise_has_a_slip():
     assert {slip[0] for slip in SLIPS} == LESSONS.keys()
 

@@ -261,7 +261,5 @@ def test_compare_exits_with_1_and_writes_json_or_markdown(tmp_path):
     assert result.returncode == 1 and worse[0]["day"] == "hang" and worse[0]["change"]["low"] > 0
     comment = vorq_lab(*command, "--markdown").stdout
     assert (
-        "| hang | penalties | 0.0 |" in comment
-        and "@all" not in comment
-        and "[x]" not in comment
+        "| hang | penalties | 0.0 |" in comment and "@all" not in comment and "[x]" not in comment
     )

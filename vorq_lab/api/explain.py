@@ -19,8 +19,11 @@ from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.sizing.inputs.metrics_pages import read_pages
 from vorq_lab.sizing.inputs.options import reading, whole
 from vorq_lab.sizing.rewrite import rewrite
-from vorq_lab.views import postmortem as words
 from vorq_lab.views.document import Block
+from vorq_lab.views.postmortem import blocks
+from vorq_lab.views.postmortem.replay import no_replay, remedy_words
+from vorq_lab.views.postmortem.timeline import sentence
+from vorq_lab.views.postmortem.verdict import doubts
 
 if TYPE_CHECKING:
     from vorq_lab.widgets.side_by_side import SideBySide
@@ -87,7 +90,7 @@ class ExplainReport(Report):
 
         scenarios = {"The night as it was.": self.scenario}
         if remedy := self._case.remedy:
-            scenarios[words.remedy_words(remedy)] = remedy.scenario
+            scenarios[remedy_words(remedy)] = remedy.scenario
         return SideBySide(scenarios)
 
     def to_json(self) -> dict[str, Any]:
@@ -109,10 +112,10 @@ class ExplainReport(Report):
             "causes": dict(case.inquiry.blame),
             "has_times": night.timed,
             "decided": case.decided,
-            "doubts": words.doubts(case),
+            "doubts": doubts(case),
             "evidence": [place(q.line, q.at) | {"text": q.text} for q, _ in evidence(case)],
             "timeline": [
-                place(m.line, m.at) | {"inferred": not m.read, "text": words.sentence(m)}
+                place(m.line, m.at) | {"inferred": not m.read, "text": sentence(m)}
                 for m in timeline(case)
             ],
             "replay": replay
@@ -131,12 +134,12 @@ class ExplainReport(Report):
         }
 
     def _blocks(self) -> list[Block]:
-        return [*words.blocks(self._case)]
+        return [*blocks(self._case)]
 
     def _replay(self) -> Replay:
         if replay := self._case.replay:
             return replay
-        raise LabError(f"The night cannot be replayed: {words.no_replay(self._case)}")
+        raise LabError(f"The night cannot be replayed: {no_replay(self._case)}")
 
     def _changed_text(self) -> str:
         if config := self.config:

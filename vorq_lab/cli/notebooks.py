@@ -15,6 +15,8 @@ from vorq_lab.network.chain.binary import find_anvil
 
 FIRST_NOTEBOOK = "00_welcome.ipynb"
 FOLDER = Path("vorq-lab-notebooks")
+# A reload brings back only the panels of a saved notebook, so these defaults save it at once.
+JUPYTER_DEFAULTS = Path(__file__).with_name("jupyter")
 
 app = Typer()
 
@@ -78,5 +80,7 @@ def open_lab(context: Context) -> None:
         settings["ServerApp.allow_root"] = True
     given = " ".join(context.args)
     options = [f"--{key}={value}" for key, value in settings.items() if key not in given]
+    config_path = filter(None, (os.environ.get("JUPYTER_CONFIG_PATH"), str(JUPYTER_DEFAULTS)))
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(config_path)
     # Jupyter prints its address, token included, and opens a browser if there is one.
     os.execv(sys.executable, [sys.executable, "-m", "jupyterlab", *options, *context.args])

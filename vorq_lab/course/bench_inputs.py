@@ -1,7 +1,7 @@
 """All that the sizing workbench has been given, and the controls that change it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,8 +9,8 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError
 from vorq_lab.files import Upload, read_text
+from vorq_lab.scenario.backend import Backend, backend_name
 from vorq_lab.scenario.file import parse_backends
-from vorq_lab.scenario.model import backend_name
 from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.sizing.inputs.metrics_pages import read_page, read_pages
 from vorq_lab.widgets import knobs, units
@@ -52,6 +52,8 @@ class Inputs:
         self.risk, self.typed = 0.05, dict[str, str]()
         self.pages: list[Upload] = []
         self.backend_file: Upload | None = None
+        self._backends: dict[str, Backend] = {}  # What that file holds.
+        self._timed: Collection[str] = ()  # The models that the pages give a job time.
         self.models: dict[str, ModelInputs] = {}
         self.model = ""  # The one that the sliders describe.
         self._adopt(file)
@@ -67,8 +69,9 @@ class Inputs:
             if b"vorqd_jobs_" in upload.data:
                 read_page(upload)
                 self.pages = sorted([*self.pages[-1:], upload], key=_age)
+                self._read_pages()
             elif _IS_BACKEND_FILE.search(upload.data):
-                parse_backends(read_text(upload), upload.name)
+                self._backends = parse_backends(read_text(upload), upload.name)
                 self.backend_file = upload
             elif _IS_CONFIG.search(upload.data) or upload.name.endswith((".yaml", ".yml")):
                 self._adopt(ConfigFile.of(upload))
@@ -172,22 +175,21 @@ class Inputs:
         self.file, self.model = file, file.config.models[0].model
         for name, entry in file.config.entries.items():
             self.models.setdefault(name, ModelInputs(slots=entry.limits.concurrency or 4))
+        self._read_pages()
+
+    def _read_pages(self) -> None:
+        try:
+            self._timed = read_pages(self.pages, self.config).job_times if self.pages else ()
+        except InputError:  # The report says why.
+            self._timed = ()
 
     def _source(self, model: str) -> str:
         """Return where a model's job time comes from."""
-        file = self.backend_file
-        if file and backend_name(parse_backends(read_text(file), file.name), model, None):
+        if self.backend_file and backend_name(self._backends, model, None):
             return "backend"
         if self.models[model].times:
             return "times"
-        try:
-            return (
-                "metrics"
-                if self.pages and model in read_pages(self.pages, self.config).job_times
-                else "typed"
-            )
-        except InputError:  # The report says why.
-            return "typed"
+        return "metrics" if self.pages and model in self._timed else "typed"
 
 
 def _slider(label: str, stops: Any, values: dict[str, Any], key: str, **more: Any) -> Control[Any]:

@@ -11,8 +11,8 @@ from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
 from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.knobs import MOST_TYPED
 from vorq_lab.widgets.goals import Goal
+from vorq_lab.widgets.knobs import MOST_TYPED
 from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
@@ -100,7 +100,10 @@ def check(lab: Lab) -> Verdict:
     you = lab.trace.provider()
     if used_curation(lab.trace):
         return CURATIONS_DOING
-    each = f"At reputation {you.reputation}, each slot that you request adds {you.reputation / rules.MAX_REPUTATION:g}."
+    each = (
+        f"At reputation {you.reputation}, each slot that you request adds "
+        f"{you.reputation / rules.MAX_REPUTATION:g}."
+    )
     if not landed(lab.trace, ops.RequestCapacity):
         return not_yet(f"You have requested nothing, so your grant is {you.grant}.", each)
     share = you.reputation * you.allowance / rules.MAX_REPUTATION
@@ -112,7 +115,10 @@ def check(lab: Lab) -> Verdict:
     if you.grant < _TARGET:
         return not_quite(f"{said} Ask for more.", f"You are {_TARGET - share:g} short. {each}")
     if rules.grant(you.reputation, you.requested - 1, you.ceiling) >= _TARGET:
-        return not_quite(f"{said} A smaller request would get {_TARGET} too.", f"You have {share - _TARGET:g} to spare. {each}")
+        return not_quite(
+            f"{said} A smaller request would get {_TARGET} too.",
+            f"You have {share - _TARGET:g} to spare. {each}",
+        )
     return solved(f"{said} One less would round down to {_TARGET - 1}.")
 
 

@@ -100,7 +100,9 @@ def check(config: str) -> Verdict:
     try:
         report = rehearsing.rehearse(config, duration="10m", **_SETTING)
     except InputError as refusal:
-        return not_quite(str(refusal), "The daemon did not start. Undo your change to the key that it names.")
+        return not_quite(
+            str(refusal), "The daemon did not start. Undo your change to the key that it names."
+        )
     settled = report.trace.provider().outcomes["settled"]
     reasons = Counter(line.message for line in report._log if failure_reason(line.message))
     if not reasons and settled:

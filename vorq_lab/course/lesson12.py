@@ -18,7 +18,7 @@ from vorq_lab.scenario.model import Stop
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing.inputs.options import reading
 from vorq_lab.views.page import Lines
-from vorq_lab.views.postmortem import CAUSES
+from vorq_lab.views.postmortem.verdict import CAUSES
 from vorq_lab.widgets import knobs, units
 from vorq_lab.widgets.controls import Button, Heading, Slider
 from vorq_lab.widgets.goals import Goal
@@ -124,7 +124,8 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
         return not_quite(
             f"The daemon would claim nothing for {spoken(lead)} before the cut, and a job takes "
             f"about {_JOB_TIME}. Give up no more than {spoken(_MOST_IDLE)} of work.",
-            f"The notice has only to outlast your slowest job, and {spoken(lead)} is {lead / parse_duration(_JOB_TIME):.1f} ordinary ones.",
+            f"The notice has only to outlast your slowest job, and {spoken(lead)} is "
+            f"{lead / parse_duration(_JOB_TIME):.1f} ordinary ones.",
         )
     stop = Stop(at=_SIGTERM_AT, lasts=lead + _OFF_FOR, kill_after=min(lead, timeout))
     last_moment = [{"kind": "batch", "orders": 4, "at": _SIGTERM_AT - 10}]

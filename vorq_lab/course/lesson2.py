@@ -79,7 +79,8 @@ def check(config: Config) -> Verdict:
     if (most := max(jobs for _, jobs in running)) > BACKEND_SLOTS:
         return not_quite(
             f"The daemon ran {most} jobs at once on a backend that sustains {BACKEND_SLOTS}.",
-            f"Your `concurrency` is {config.models[0].limits.concurrency or 'unset'}. That key guards the backend, and `capacity` is only what you ask of the network.",
+            f"Your `concurrency` is {config.models[0].limits.concurrency or 'unset'}. That key "
+            f"guards the backend, and `capacity` is only what you ask of the network.",
         )
     if full_at is None:
         last = you.polls[config.models[0].model]
@@ -100,7 +101,10 @@ def check(config: Config) -> Verdict:
 
 def _hint(you: ProviderRecord) -> str:
     if (grant := _first_grant(you)) >= BACKEND_SLOTS:
-        return f"A grant of {grant} is enough, so it is a limit in your own config that holds you back."
+        return (
+            f"A grant of {grant} is enough, so it is a limit in your own config that holds you "
+            f"back."
+        )
     return (
         f"At reputation {_REPUTATION} you get a fifth of your request, so {you.requested} got you "
         f"{grant}. The request does not have to describe your backend."

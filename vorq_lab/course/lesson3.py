@@ -97,7 +97,10 @@ def check(config: Config) -> Verdict:
         said = f"No penalty, but you gave up {counted(len(lost), 'job')} after at most {tries}."
         hint = f"A job that meets two errors works on its third attempt, and yours got {tries}."
         if (timeout := config.models[0].limits.timeout_s) and timeout <= _OK["takes"]:
-            hint = f"A good attempt takes {_OK['takes']} s, and your `timeout_s` ends it after {timeout:g}."
+            hint = (
+                f"A good attempt takes {_OK['takes']} s, and your `timeout_s` ends it after "
+                f"{timeout:g}."
+            )
         return unsolved(said, hint, untouched=config == _STARTER)
     if len(before) < len(orders):
         return not_quite(

@@ -117,7 +117,11 @@ def check(lab: Lab) -> Verdict:
         )
         return unsolved(f"{said} overdue. {standing}", hint, untouched=not (you.ended or new))
     if not new:
-        return not_quite(f"Nothing is overdue any more. {standing} Now claim a new job.", f"You have {counted(you.grant - len(you.held), 'free slot')}, so `you.claim()` will work.")
+        return not_quite(
+            f"Nothing is overdue any more. {standing} Now claim a new job.",
+            f"You have {counted(you.grant - len(you.held), 'free slot')}, so `you.claim()` will "
+            f"work.",
+        )
     ends = {"reclaimed": "was reclaimed", "failed_late": "was failed"}
     said = " and ".join(f"{job.job} {ends[job.outcome]}" for job in unavoidable)
     return solved(

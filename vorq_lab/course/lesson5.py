@@ -24,7 +24,10 @@ _GATES = {
 }
 _CURES = {
     "NotListed": "Curation has unlisted you, which `practice.curation.set_listed` undoes.",
-    "ModelNotAllowed": f"Your list of models lacks {DEFAULT_MODEL}, and `practice.curation.set_allowed_models` replaces that list.",
+    "ModelNotAllowed": (
+        f"Your list of models lacks {DEFAULT_MODEL}, and `practice.curation.set_allowed_models` "
+        f"replaces that list."
+    ),
 }
 
 
@@ -98,13 +101,19 @@ def check(lab: Lab) -> Verdict:
     trace, you = lab.trace, lab.trace.provider()
     listed = [log.listed for log in logged(trace, events.ListedChanged) if log.provider == you.id]
     if (holder := trace.ledger.jobs[_JOB].provider) not in (None, you.name):
-        return not_quite(f"{holder} has claimed {_JOB}, and it was meant for you.", f"Leave {holder} out, and claim as `you`.")
+        return not_quite(
+            f"{holder} has claimed {_JOB}, and it was meant for you.",
+            f"Leave {holder} out, and claim as `you`.",
+        )
     if holder is None:
         claims = [
             sent for sent in receipts(trace, ops.Claim) if getattr(sent.op, "job", "") == _JOB
         ]
         if not claims:
-            return not_yet(f"{_JOB} is still open. Claim it.", f'`practice.attempt(you.claim, "{_JOB}")` shows which gate is shut.')
+            return not_yet(
+                f"{_JOB} is still open. Claim it.",
+                f'`practice.attempt(you.claim, "{_JOB}")` shows which gate is shut.',
+            )
         untouched = (
             len(logged(trace, events.AllowedModelsChanged)) == 1 and listed.count(False) == 1
         )
@@ -121,7 +130,10 @@ def check(lab: Lab) -> Verdict:
             f"Put {_OTHER_MODEL} on the new list too.",
         )
     if not listed[-1]:
-        return not_quite(f"You claimed {_JOB}, but you are unlisted again, and can claim no more.", _CURES["NotListed"])
+        return not_quite(
+            f"You claimed {_JOB}, but you are unlisted again, and can claim no more.",
+            _CURES["NotListed"],
+        )
     return solved(f"You are listed, you claimed {_JOB}, and you can still serve {_OTHER_MODEL}.")
 
 

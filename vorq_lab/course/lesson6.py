@@ -106,7 +106,10 @@ def check(lab: Lab) -> Verdict:
     trace, you = lab.trace, lab.trace.provider()
     on_a, held = [job for job in you.jobs if job.registry == "A"], _held(trace, "A")
     if lost := [job.job for job in on_a if job.outcome not in ("held", "settled")]:
-        return not_quite(f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.", f"The result of {lost[0]} was ready, so `you.settle` would have delivered it.")
+        return not_quite(
+            f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.",
+            f"The result of {lost[0]} was ready, so `you.settle` would have delivered it.",
+        )
     if _authorised(trace, "A"):
         started = you.ended or _authorised(trace, "B")
         said = f"A is still authorised, and holds {counted(held, 'job')}."
@@ -119,10 +122,14 @@ def check(lab: Lab) -> Verdict:
     if held:
         return not_quite(
             f"A is revoked with {counted(held, 'job')} stranded in it, and a settle there reverts.",
-            f"A was revoked too soon. Settle {', '.join(job.job for job in on_a if job.outcome == 'held')} first.",
+            f"A was revoked too soon. Settle "
+            f"{', '.join(job.job for job in on_a if job.outcome == 'held')} first.",
         )
     if not _authorised(trace, "B"):
-        return not_quite("A is drained and revoked, but B is not authorised: no job could settle.", '`practice.curation.set_job_registry("B", True)` is the one step left.')
+        return not_quite(
+            "A is drained and revoked, but B is not authorised: no job could settle.",
+            '`practice.curation.set_job_registry("B", True)` is the one step left.',
+        )
     return solved(
         f"All {len(on_a)} jobs in A settled while it was authorised, and B has taken over. "
         f"Reputation is {you.reputation}."

@@ -156,7 +156,9 @@ def check(*, a: str = "", b: str = "", c: str = "") -> Verdict:
             said = f"For {name}, choose one of: {', '.join(limits)}."
             return not_quite(said + did_you_mean(given[name], limits), _hint(name, case))
         if given[name] != case.poll.limit:
-            return not_quite(f"In daemon {name}, {_has_room(given[name], case)}. Look again.", _hint(name, case))
+            return not_quite(
+                f"In daemon {name}, {_has_room(given[name], case)}. Look again.", _hint(name, case)
+            )
     return solved(" ".join(f"In {name}, {case.poll.because}." for name, case in _cases().items()))
 
 

@@ -109,8 +109,10 @@ def _hint(config: Config) -> str:
         )
     held = min(entry.hold_budget, config.capacity, _BATCH)
     return (
-        f"Your limits let the daemon claim {held} of the orders at once. Four at a time, at 30 minutes each, "
-        f"they take about {held / BACKEND_SLOTS / 2:.1f} hours of the 24. Job times vary, so leave some room."
+        f"Your limits let the daemon claim {held} of the orders at once. Four at a time, at 30 "
+        f"minutes each, "
+        f"they take about {held / BACKEND_SLOTS / 2:.1f} hours of the 24. Job times vary, so leave "
+        f"some room."
     )
 
 

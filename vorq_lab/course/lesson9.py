@@ -12,7 +12,7 @@ from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.network import DEFAULT_ENGINE
-from vorq_lab.scenario.model import Backend
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.forecast import forecasts
@@ -23,7 +23,9 @@ _STARTER = make_config(capacity=6, concurrency=6)
 _GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
 _SLOTS, _JOB_TIME, _REPUTATION, _CEILING = 6, 120, 200, 30
 _CONDITIONS = Conditions(
-    {DEFAULT_MODEL: Backend(job_time=_JOB_TIME, slots=_SLOTS)}, reputation=_REPUTATION, ceiling=_CEILING
+    {DEFAULT_MODEL: Backend(job_time=_JOB_TIME, slots=_SLOTS)},
+    reputation=_REPUTATION,
+    ceiling=_CEILING,
 )
 
 
@@ -74,9 +76,11 @@ def check(config: Config) -> Verdict:
 def _hint(config: Config) -> str:
     said = []
     if (grant := rules.grant(_REPUTATION, config.capacity, _CEILING)) < _SLOTS:
-        said.append(f"A request of {config.capacity} starts you with a grant of {grant} (lesson 2).")
+        said.append(
+            f"A request of {config.capacity} starts you with a grant of {grant} (lesson 2)."
+        )
     if (concurrency := config.models[0].limits.concurrency or _SLOTS) < _SLOTS:
         said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
-    warnings = sizing.check(config, job_time=_JOB_TIME, backend_slots=_SLOTS).warnings
+    warnings = sizing.check(config, job_time=f"{_JOB_TIME}s", backend_slots=_SLOTS).warnings
     said += [f"`check` warns: {warning}" for warning in warnings[:1]]
     return " ".join(said) or "Run `forecast` on this config, and look at its worst runs."

@@ -15,7 +15,8 @@ from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import DEFAULT_ENGINE, Engine, ops
 from vorq_lab.network.reverts import Revert
 from vorq_lab.rules import MAX_REPUTATION, MAX_SLOTS
-from vorq_lab.scenario.model import MAX_DURATION, Scenario
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.scenario.values import MAX_DURATION
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.trace.trace import Trace
 

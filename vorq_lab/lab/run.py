@@ -8,14 +8,8 @@ from vorq_lab.daemon.config import Config, Limits
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
-from vorq_lab.scenario.model import (
-    Backend,
-    CurationChange,
-    Demand,
-    Keeper,
-    ProviderSetup,
-    Scenario,
-)
+from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.model import CurationChange, Demand, Keeper, ProviderSetup, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.trace.trace import Trace

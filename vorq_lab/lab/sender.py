@@ -8,7 +8,7 @@ from vorq_lab.daemon.node import Order
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.lab.transaction import Figures, Transaction
 from vorq_lab.network import Receipt, ops
-from vorq_lab.scenario.model import MAX_DURATION
+from vorq_lab.scenario.values import MAX_DURATION
 from vorq_lab.sim.simulation import Simulation
 
 Job = Transaction | str  # A job's name, or any transaction about it.

@@ -11,8 +11,10 @@ from vorq_lab.daemon.loader import ConfigError, config_from, load_config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import FastLoader, load_yaml, read_text
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.checked import Checked, explain
-from vorq_lab.scenario.model import FORMAT_VERSION, MAX_PROVIDERS, Backend, Name, Scenario
+from vorq_lab.scenario.model import FORMAT_VERSION, MAX_PROVIDERS, Scenario
+from vorq_lab.scenario.values import Name
 
 
 class _Loader(FastLoader):  # type: ignore[misc]

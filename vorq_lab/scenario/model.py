@@ -1,59 +1,40 @@
 """What a simulation plays: providers, demand, incidents and the keeper."""
 
-import math
-import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
-    AfterValidator,
     BeforeValidator,
     Field,
     PlainSerializer,
     PlainValidator,
     StrictBool,
-    ValidationInfo,
     model_validator,
 )
 
 from vorq_lab import rules
-from vorq_lab.daemon.config import DEFAULT_MODEL, Config, Limits, window_seconds
+from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import config_from
 from vorq_lab.daemon.node import Result
-from vorq_lab.durations import exact, parse_duration
-from vorq_lab.errors import InputError, did_you_mean
+from vorq_lab.scenario.backend import Backend, backend_name, check_backends
 from vorq_lab.scenario.checked import Checked
+from vorq_lab.scenario.values import (
+    MAX_ORDERS,
+    Count,
+    Factor,
+    Name,
+    Registry,
+    Reputation,
+    Sla,
+    Slots,
+    Span,
+    Time,
+    check_known,
+)
 
 FORMAT_VERSION = 1
 MAX_PROVIDERS = 200
-MAX_DURATION = 90 * 86_400
-MAX_ORDERS = {"twin": 1_000_000, "chain": 100_000}
 MIN_POLL_INTERVAL_S = 0.01
-MAX_P95_RATIO = 3.5  # No log-normal has a p95 much further above its mean.
-
-
-def _seconds(value: object, info: ValidationInfo) -> float:
-    # In a file a bare number is a guess at the unit, and YAML even reads 1:30 as 90.
-    bare = type(value) in (int, float) and (value == 0 or info.context != "file")
-    try:
-        seconds = float(value) if bare else parse_duration(str(value))  # type: ignore[arg-type]
-    except InputError as error:
-        raise ValueError(str(error)) from None
-    if not 0 <= seconds <= MAX_DURATION:
-        raise ValueError("must be between 0s and the limit of 90 days")
-    return seconds
-
-
-def _positive(value: object, info: ValidationInfo) -> float:
-    if not (seconds := _seconds(value, info)):
-        raise ValueError("must be longer than 0s")
-    return seconds
-
-
-def _sla(value: object, info: ValidationInfo) -> int:
-    if (seconds := _positive(value, info)) % 1:
-        raise ValueError("must be a whole number of seconds")
-    return int(seconds)
+DOCKER_STOP_TIMEOUT = 10.0  # How long after SIGTERM Docker kills, unless it is told otherwise.
 
 
 def _config(value: object) -> Config:
@@ -70,118 +51,6 @@ def _config(value: object) -> Config:
 
 def _as_keeper(value: object) -> object:
     return {} if value is True else None if value is False else value  # YAML's `on` and `off`.
-
-
-_written = PlainSerializer(exact)
-Time = Annotated[float, PlainValidator(_seconds), _written]
-Span = Annotated[float, PlainValidator(_positive), _written]
-Sla = Annotated[int, PlainValidator(_sla), _written]
-Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\p{Cc}]*$")]
-Reputation = Annotated[int, Field(strict=True, ge=rules.MIN_REPUTATION, le=rules.MAX_REPUTATION)]
-Slots = Annotated[int, Field(strict=True, ge=0, le=rules.MAX_SLOTS)]
-Count = Annotated[int, Field(strict=True, ge=1, le=MAX_ORDERS["twin"])]
-Registry = Literal["A", "B"]
-
-
-def _whole(value: object) -> object:
-    return int(value) if isinstance(value, str) and value.isdecimal() else value  # A key, in JSON.
-
-
-def _windows(counts: dict[str, int]) -> dict[str, int]:
-    if not all(map(window_seconds, counts)):
-        raise ValueError("must have windows as keys, such as 1m or 24h")
-    return counts
-
-
-def _share(value: object) -> object:
-    percent = re.fullmatch(r"(\d+(?:\.\d+)?) ?%", value) if isinstance(value, str) else None
-    return float(percent[1]) / 100 if percent else value
-
-
-Factor = Annotated[float, Field(strict=True, ge=0.001, le=100_000)]
-
-
-class Backend(Checked):
-    """What runs jobs. Their times are log-normal, or drawn from `samples`."""
-
-    job_time: Span = 90.0  # The mean on an idle backend.
-    p95: Span | None = None  # Unset, it is a third above the mean.
-    samples: tuple[Span, ...] = ()
-    slots: Count | None = 4  # Past this many attempts at once, they share the backend's time.
-    # Up to `slots`, how many times `job_time` a job takes with so many in flight.
-    stretch: dict[Annotated[Count, BeforeValidator(_whole)], Factor] = Field(default_factory=dict)
-    error_rate: Annotated[float, Field(strict=True, ge=0, le=1), BeforeValidator(_share)] = 0.0
-    models: tuple[Name, ...] = ()  # Those that share it. Unset, the one that it is named after.
-    sla: Sla | None = None  # If set, it runs its models' jobs of this SLA alone.
-    weights: dict[Name, Factor] = Field(default_factory=dict)
-    quota: Annotated[dict[str, Count], AfterValidator(_windows)] = Field(default_factory=dict)
-
-    @property
-    def mean(self) -> float:
-        return math.fsum(self.samples) / len(self.samples) if self.samples else self.job_time
-
-    @property
-    def quota_windows(self) -> dict[int, int]:
-        return Limits(rate_limit=self.quota).windows
-
-    def slowed(self, in_flight: int) -> float:
-        """Return how many times as long as on an idle backend a job takes under this load.
-
-        >>> gpus = Backend(job_time={1: "10s", 5: "20s"})
-        >>> gpus.slowed(3), gpus.slowed(5), gpus.slowed(10)
-        (1.5, 2.0, 4.0)
-        """
-        load = min(in_flight, self.slots or in_flight)
-        points = sorted(self.stretch.items())
-        below = next((point for point in reversed(points) if point[0] <= load), (load, 1.0))
-        above = next((point for point in points if point[0] > load), below)
-        way = (load - below[0]) / (above[0] - below[0]) if above != below else 0
-        return (below[1] + way * (above[1] - below[1])) * (in_flight / load if load else 1)
-
-    def mean_for(self, model: str, in_flight: int) -> float:
-        return self.mean * self.weights.get(model, 1) * self.slowed(in_flight)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _read_curve(cls, given: Any, info: ValidationInfo) -> Any:
-        """Take `job_time` as a curve too: the mean with so many jobs in flight."""
-        if not isinstance(given, dict) or not isinstance(curve := given.get("job_time"), dict):
-            return given
-        try:
-            times = {int(str(load)): _positive(time, info) for load, time in curve.items()}
-            idle = times[min(times)]
-        except ValueError:
-            raise ValueError(
-                "needs a job_time that is a duration, or a curve such as {1: 12s, 16: 18s}"
-            ) from None
-        if "slots" in given:
-            raise ValueError("takes no slots beside a curve, whose last point says the same")
-        stretch = {load: time / idle for load, time in sorted(times.items())}
-        return given | {"job_time": exact(idle), "slots": max(times), "stretch": stretch}
-
-    @model_validator(mode="after")
-    def _check_spread(self) -> Self:
-        if self.p95 and not self.job_time <= self.p95 <= MAX_P95_RATIO * self.job_time:
-            raise ValueError(f"needs a p95 between its job_time and {MAX_P95_RATIO} times that")
-        return self
-
-
-def backend_name(backends: Mapping[str, Backend], model: str, sla: int | None) -> str | None:
-    """Return which backend runs a model's jobs. One for that SLA alone outranks the rest."""
-    serving = {b.sla: name for name, b in backends.items() if model in (b.models or (name,))}
-    return serving.get(sla) or serving.get(None)
-
-
-def check_backends(backends: Mapping[str, Backend], models: list[str], path: str) -> None:
-    served = set()
-    for name, backend in backends.items():
-        for model in backend.models or (name,):
-            _check_known(f"{path}.{name}.models" if backend.models else path, model, models)
-            if (model, backend.sla) in served:
-                raise ValueError(f"{path} gives {model!r} two backends")
-            served.add((model, backend.sla))
-        for model in backend.weights:
-            _check_known(f"{path}.{name}.weights", model, list(backend.models or (name,)))
 
 
 class ProviderSetup(Checked):
@@ -343,13 +212,7 @@ class Scenario(Checked):
         if len(set(jobs)) < len(jobs):
             raise ValueError("demand gives two scripted orders the same job name")
         for i, demand in enumerate(self.demand):
-            _check_known(f"demand[{i}].designated", demand.designated, names)
+            check_known(f"demand[{i}].designated", demand.designated, names)
         for i, incident in enumerate(self.incidents):
-            _check_known(f"incidents[{i}].provider", getattr(incident, "provider", None), names)
+            check_known(f"incidents[{i}].provider", getattr(incident, "provider", None), names)
         return self
-
-
-def _check_known(path: str, name: str | None, known: list[str]) -> None:
-    if name is not None and name not in known:
-        hint = did_you_mean(name, known)
-        raise ValueError(f"{path} names {name!r}, which is not one of: {', '.join(known)}.{hint}")

@@ -3,15 +3,8 @@
 import math
 
 from vorq_lab.errors import InputError
-from vorq_lab.scenario.model import (
-    MAX_ORDERS,
-    Batch,
-    Demand,
-    Disturbance,
-    ProviderSetup,
-    Scenario,
-    Steady,
-)
+from vorq_lab.scenario.model import Batch, Demand, Disturbance, ProviderSetup, Scenario, Steady
+from vorq_lab.scenario.values import MAX_ORDERS
 
 ERROR_TAKES = 1.0  # Seconds until a failing attempt gets its error.
 MAX_EVENTS = {engine: 10 * orders for engine, orders in MAX_ORDERS.items()}

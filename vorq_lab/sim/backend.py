@@ -14,7 +14,8 @@ from statistics import NormalDist
 from vorq_lab.clock import JOB, Clock, Timer, cancel, due_at
 from vorq_lab.daemon.node import Answer, Attempt, Order
 from vorq_lab.daemon.windows import Windows
-from vorq_lab.scenario.model import Backend, Disturbance
+from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.model import Disturbance
 from vorq_lab.scenario.size import ERROR_TAKES
 
 DEFAULT_P95_RATIO = 4 / 3

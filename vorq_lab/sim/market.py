@@ -8,7 +8,8 @@ from vorq_lab import rules
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.node import Order, Poller
 from vorq_lab.errors import LimitReached
-from vorq_lab.scenario.model import MAX_ORDERS, Authorization, CurationChange, Scenario
+from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
+from vorq_lab.scenario.values import MAX_ORDERS
 from vorq_lab.sim.book import Book
 
 MOST_REPOSTS = 3

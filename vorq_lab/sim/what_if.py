@@ -13,7 +13,8 @@ from vorq_lab.daemon.config import Config, Limits, ModelEntry, window_seconds
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.durations import exact
 from vorq_lab.rules import FAIL_GRACE
-from vorq_lab.scenario.model import Backend, ProviderSetup, Scenario
+from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.model import ProviderSetup, Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 

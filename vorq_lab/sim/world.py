@@ -8,6 +8,7 @@ from vorq_lab.clock import INCIDENT, Clock
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.daemon import Daemon, Surroundings
 from vorq_lab.daemon.node import Order
+from vorq_lab.scenario.backend import backend_name
 from vorq_lab.scenario.model import (
     Authorization,
     Crash,
@@ -18,7 +19,6 @@ from vorq_lab.scenario.model import (
     ProviderSetup,
     Scenario,
     Stop,
-    backend_name,
 )
 from vorq_lab.sim.backend import RunningBackend
 from vorq_lab.sim.demand import RunningDemand, schedule_scripted

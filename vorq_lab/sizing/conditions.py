@@ -5,10 +5,10 @@ from math import ceil, inf
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config, ModelEntry
-from vorq_lab.scenario.model import Backend, backend_name
+from vorq_lab.scenario.backend import Backend, backend_name
+from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT
 
 DAY = 86_400
-DOCKER_STOP_TIMEOUT = 10.0
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from vorq_lab.daemon.config import DEFAULT_POLL_INTERVAL_S, Config, ModelEntry, 
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.durations import exact
 from vorq_lab.rules import LIVE_AFTER_POLL, MAX_SLOTS
-from vorq_lab.scenario.model import Backend
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.patience import Patience, with_patience
 

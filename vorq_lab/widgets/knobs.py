@@ -7,7 +7,15 @@ from typing import Any
 from vorq_lab import rules
 from vorq_lab.durations import spoken
 from vorq_lab.lab.run import Run
-from vorq_lab.scenario.model import Batch, Crash, Disturbance, Steady, Stop, Unlimited
+from vorq_lab.scenario.model import (
+    DOCKER_STOP_TIMEOUT,
+    Batch,
+    Crash,
+    Disturbance,
+    Steady,
+    Stop,
+    Unlimited,
+)
 from vorq_lab.widgets import units
 from vorq_lab.widgets.controls import Button, Control, Slider
 from vorq_lab.widgets.window_knobs import WindowsKnob as WindowsKnob
@@ -16,7 +24,6 @@ from vorq_lab.widgets.window_knobs import WindowsKnob as WindowsKnob
 COUNTS = (*range(1, 13), 16, 20, 24, 32, 40, 50, 64, 80, 100, 140, 200, 240, 300, 400, 700, 1000)
 MOST_TYPED = 5000  # Slots or orders. A live run of more would keep the page waiting.
 OUTAGE_LASTS, RESTART_LASTS = 20 * 60, 30
-DOCKERS_STOP_TIMEOUT = 10
 _SHARED_KEYS = Unlimited.model_fields.keys() & Steady.model_fields.keys() - {"kind"}
 _UNSET = {"unset": 0}
 
@@ -157,7 +164,7 @@ RESTART = Button[Run](
 STOP_TIMEOUT = Slider[Run](
     "stop timeout",
     (1, 10, 30, 60, 90, 120, 300, 600, 1800, 3600, inf),
-    lambda run: run.choices.get("stop timeout", DOCKERS_STOP_TIMEOUT),
+    lambda run: run.choices.get("stop timeout", DOCKER_STOP_TIMEOUT),
     lambda run, seconds: run.choices.update({"stop timeout": seconds}),
     "How long after SIGTERM the daemon is killed. Docker waits 10s.",
     units.DURATION,

@@ -7,7 +7,7 @@ from itertools import pairwise
 from math import fsum
 from typing import Any
 
-from vorq_lab.scenario.model import MAX_P95_RATIO
+from vorq_lab.scenario.backend import MAX_P95_RATIO
 
 MOST_SAMPLES = 2000
 

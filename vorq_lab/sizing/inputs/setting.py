@@ -11,8 +11,9 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact, parse_duration
 from vorq_lab.errors import InputError, did_you_mean, option
 from vorq_lab.files import Readable, Upload, read_text
+from vorq_lab.scenario.backend import Backend, backend_name, check_backends
 from vorq_lab.scenario.file import parse_backends
-from vorq_lab.scenario.model import MAX_ORDERS, Backend, backend_name, check_backends
+from vorq_lab.scenario.values import MAX_ORDERS
 from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.inputs import options
 from vorq_lab.sizing.inputs.cells import UNITS, unit_named

@@ -3,7 +3,7 @@
 from typing import Any
 
 from vorq_lab.durations import exact, spoken
-from vorq_lab.scenario.model import Backend
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.sizing.conditions import DAY, Conditions
 from vorq_lab.sizing.days import incident_range
 from vorq_lab.sizing.forecast import Forecast

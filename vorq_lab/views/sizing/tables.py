@@ -36,7 +36,15 @@ def day_cells(forecast: Forecast, day: Day) -> tuple[str, ...]:
 
 
 def worst_runs(forecast: Forecast) -> Table:
-    header = ("worst run", "struck at", "lasted", "jobs held", "free fails", "penalties", "lowest after")
+    header = (
+        "worst run",
+        "struck at",
+        "lasted",
+        "jobs held",
+        "free fails",
+        "penalties",
+        "lowest after",
+    )
     rows = [
         (
             *(f"{name}, seed {run.seed}", spoken(run.strike.at), spoken(run.strike.lasts)),
@@ -58,7 +66,10 @@ def models(forecast: Forecast) -> Table:
         keys = ("free_failures", "late_failures")
         failures = [normal[key] for key in keys] + [max(d[key] for d in bad) for key in keys]
         rows.append((model, rate(normal["settled_per_hour"]), *(f"{n:,.1f}" for n in failures)))
-    caption = "Free fails and penalties are the mean of a run: first on a normal day, and then on the bad day that has most."
+    caption = (
+        "Free fails and penalties are the mean of a run: first on a normal day, and then on the "
+        "bad day that has most."
+    )
     return Table(header, rows, caption)
 
 
