@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
 QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
-	$(addprefix tests/unit/test_,$(addsuffix .py,heavy lab scenarios stage world)) \
+	$(addprefix tests/unit/test_,$(addsuffix .py,book heavy lab scenarios stage world)) \
 	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite)) \
 	tests/postmortem/test_logs.py
 

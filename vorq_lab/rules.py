@@ -33,7 +33,10 @@ def moved(reputation: int, delta: int) -> int:
     >>> moved(120, PENALTY), moved(1000, SETTLE_REWARD)
     (100, 1000)
     """
-    return min(MAX_REPUTATION, max(MIN_REPUTATION, reputation + delta))
+    wanted = reputation + delta
+    if wanted > MAX_REPUTATION:
+        return MAX_REPUTATION
+    return wanted if wanted > MIN_REPUTATION else MIN_REPUTATION
 
 
 def settles_to_reach(slots: int, *, reputation: int, requested: int, ceiling: int) -> int | None:

@@ -12,7 +12,7 @@ from vorq_lab.clock import INCIDENT, SWEEP, Clock, Timer, cancel
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.entry import Entry, Offer
-from vorq_lab.daemon.node import Attempt, Backend, Node, Order
+from vorq_lab.daemon.node import Attempt, Backend, Node, Order, Orders
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,7 @@ class Surroundings:
     clock: Clock
     backend_for: Callable[[str, int], Backend]  # By model and SLA.
     emit: events.Emit | None  # None if nobody is keeping a trace.
-    seat: (
-        int  # Of daemons that sweep at one instant, the first is the lowest (seat + tick) % seats.
-    )
+    seat: int  # At one instant daemons sweep in the order of (seat + tick) % seats, then of seat.
     seats: int
 
 
@@ -97,7 +95,7 @@ class Daemon:
             if self._due:
                 cancel(self._due)
             self._due_tick, when = tick, tick * self.interval
-            turn = (self.seat + tick) % self._seats
+            turn = (self.seat + tick) % self._seats * self._seats + self.seat
             self._due = self.clock.call_at(
                 when if when > now else now, SWEEP, turn, self._sweep, tick
             )
@@ -122,9 +120,12 @@ class Daemon:
     def _adopt(self, config: Config) -> None:
         self.config, self._capacity = config, config.capacity
         # A model that is listed twice is polled twice.
-        self._polls = [(entry.model, frozenset(entry.sla_seconds)) for entry in config.models]
+        self._polls = [
+            (entry.model, frozenset(entry.sla_seconds), self._node.book(entry.model))
+            for entry in config.models
+        ]
         self._slas: dict[str, frozenset[int]] = {}
-        for model, slas in self._polls:
+        for model, slas, _ in self._polls:
             self._slas[model] = slas | self._slas.get(model, frozenset())
 
     def _go_down(self, how: Callable[..., events.DaemonEvent]) -> None:
@@ -146,7 +147,7 @@ class Daemon:
     def _leave_book(self) -> None:
         cancel(self._due)
         for model in self._slas:
-            self._node.polled(self, model, False)
+            self._node.book(model).polled(self, False)
 
     def _sweep(self, tick: int) -> None:
         self._first_tick, self._due_tick, self._due = tick + 1, inf, None
@@ -161,8 +162,8 @@ class Daemon:
             self._report(events.GrantRead, grant, self._capacity)
         if booting:
             self._recover()
-        for model, slas in self._polls:
-            self._poll(model, slas, now)
+        for model, slas, book in self._polls:
+            self._poll(model, slas, book, now)
         for entry in self.entries.values():
             if (change := entry.next_change(now)) < inf:
                 self.wake(change)
@@ -178,24 +179,22 @@ class Daemon:
                 self.held += 1
                 self.entries[order.model].hold(order, self._deadline(order))
 
-    def _poll(self, model: str, slas: frozenset[int], now: float) -> None:
+    def _poll(self, model: str, slas: frozenset[int], book: Orders, now: float) -> None:
         entry, node, held = self.entries[model], self._node, self.held
         offer = entry.offer(now)
         if self._grant < self._capacity:
-            if self._grant - held <= offer.room:
-                offer = Offer(self._grant - held, "grant", self._grant, held)
-        elif self._capacity - held < offer.room:
-            offer = Offer(self._capacity - held, "capacity", self._capacity, held)
-        room = free = int(offer.room) if offer.room > 0 else 0
+            if self._grant - held <= offer[0]:
+                offer = self._grant - held, "grant", self._grant, held, 0
+        elif self._capacity - held < offer[0]:
+            offer = self._capacity - held, "capacity", self._capacity, held, 0
+        admits, limit, size, used, window = offer
+        room = free = int(admits) if admits > 0 else 0
         if self.emit and offer != self._offers.get(model):
             self._offers[model] = offer
-            size, used, window = offer.size, offer.used, offer.window
-            self.emit(
-                events.Polled(now, self.provider, model, free, offer.limit, size, used, window)
-            )
+            self.emit(events.Polled(now, self.provider, model, free, limit, size, used, window))
         if free:
             shut: tuple[str, ...] = ()  # A registry that refuses one claim would refuse the rest.
-            orders = node.open_orders(self.provider, model, self._slas[model], free)
+            orders = book.open_orders(self.provider, self._slas[model], free)
             for order in orders:
                 if order.sla not in slas or order.registry in shut:
                     continue
@@ -208,7 +207,7 @@ class Daemon:
             # The next poll differs after a claim, and may find orders behind those of another SLA.
             if (room < free and (room or self.emit)) or (room and orders and not shut):
                 self.wake()
-        node.polled(self, model, room > 0)
+        book.polled(self, room > 0)
 
     def _deadline(self, order: Order) -> float:
         return order.claimed_at + order.sla - self.config.safety_margin_s

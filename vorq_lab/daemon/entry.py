@@ -19,19 +19,10 @@ from vorq_lab.daemon.events import AttemptStarted, BackingOff, Emit, Limit, Susp
 from vorq_lab.daemon.node import Attempt, Backend, Order, Result
 from vorq_lab.daemon.windows import Windows
 
-
-@dataclass(slots=True)
-class Offer:
-    """How many more jobs the tightest limit admits."""
-
-    room: float
-    limit: Limit
-    size: int
-    used: int
-    window: int = 0  # The window's length, where the limit is one.
-
-
-_UNLIMITED = Offer(inf, "concurrency", 0, 0)
+# How many more jobs the tightest limit admits. Then which limit that is, its size, how much of it
+# is used, and its length if it is a window. A plain tuple, because each sweep makes one.
+Offer = tuple[float, Limit, int, int, int]
+_UNLIMITED: Offer = (inf, "concurrency", 0, 0, 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -93,20 +84,20 @@ class Entry:
     def offer(self, now: float) -> Offer:
         """Return the tightest of the entry's own limits on new claims."""
         if now < self._breaker.tripped_until:
-            return Offer(-inf, "breaker", self._limits.trip_after, self._breaker.faults)
+            return -inf, "breaker", self._limits.trip_after, self._breaker.faults, 0
         offer, held = _UNLIMITED, len(self._held)
         if self._budgets:
             for window in self._budgets:
                 used = self.windows.used(window, now) + held - self._busy
-                if (room := window.count - used) < offer.room:
-                    offer = Offer(room, "hold budget", window.count, used, window.length)
+                if (room := window.count - used) < offer[0]:
+                    offer = room, "hold budget", window.count, used, window.length
             return offer
         if concurrency := self._limits.concurrency:
-            offer = Offer(concurrency - held, "concurrency", concurrency, held)
+            offer = concurrency - held, "concurrency", concurrency, held, 0
         for window in self.windows.windows:
             used = self.windows.used(window, now)
-            if (room := window.count - used) < offer.room:
-                offer = Offer(room, "window", window.count, used, window.length)
+            if (room := window.count - used) < offer[0]:
+                offer = room, "window", window.count, used, window.length
         return offer
 
     def next_change(self, now: float) -> float:
@@ -115,8 +106,10 @@ class Entry:
             return self._breaker.tripped_until
         if not self.windows.windows:
             return inf
-        if not self._emit and ((offer := self.offer(now)).room > 0 or not offer.window):
-            return inf
+        if not self._emit:
+            room, _, _, _, window = self.offer(now)
+            if room > 0 or not window:
+                return inf
         return self.windows.next_exit(now)
 
     def hold(self, order: Order, deadline: float) -> None:

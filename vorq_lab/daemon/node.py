@@ -9,11 +9,12 @@ from vorq_lab.clock import Timer
 Result = Literal["ok", "retryable", "refused"]
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
+class Answer(Protocol):
+    """What a backend makes of one attempt."""
+
     takes: float
     result: Result
-    retry_after: float = 0
+    retry_after: float
 
 
 @dataclass(slots=True, eq=False)
@@ -30,7 +31,7 @@ class Order:
     size: float  # Where its job time falls among all job times, from 0 to 1.
     error_draw: float  # Its first attempt fails if this is below the backend's error rate.
     failed_by: tuple[str, ...] = ()  # Its client will not have these providers again.
-    script: tuple[Answer, ...] = ()  # If given, the answer to each attempt. The last repeats.
+    script: Sequence[Answer] = ()  # If given, the answer to each attempt. The last repeats.
     repost: bool = False  # Whether its client posts it again if it fails.
     attempts: int = 0  # Runs on across restarts.
     posted: bool = False
@@ -72,6 +73,15 @@ class Poller(Protocol):
     def wake(self) -> None: ...
 
 
+class Orders(Protocol):
+    """One model's order book."""
+
+    def open_orders(self, provider: str, slas: Collection[int], free: int) -> Sequence[Order]: ...
+
+    def polled(self, poller: Poller, room: bool) -> None:
+        """A poll is over. If it left `room`, the poller wants waking when an order arrives."""
+
+
 class Node(Protocol):
     """`claim`, `settle` and `fail` return the name of their revert, if they had one."""
 
@@ -79,12 +89,7 @@ class Node(Protocol):
 
     def grant(self, provider: str) -> int: ...
 
-    def open_orders(
-        self, provider: str, model: str, slas: Collection[int], free: int
-    ) -> Sequence[Order]: ...
-
-    def polled(self, poller: Poller, model: str, room: bool) -> None:
-        """A poll is over. If it left `room`, the poller wants waking when an order arrives."""
+    def book(self, model: str) -> Orders: ...
 
     def try_claim(self, provider: str, order: Order) -> str | None: ...
 

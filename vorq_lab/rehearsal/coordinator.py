@@ -131,7 +131,7 @@ class HttpCoordinator:
             model = next(m for m in self.models if self._node.models[m] == int(query["model"]))
             self._note_poll(model, free := int(query["free"]))
             slas = self._config.entries[model].sla_seconds
-            orders = self._node.open_orders(self._name, model, slas, free)
+            orders = self._node.book(model).open_orders(self._name, slas, free)
         return {"jobs": [self._row(order) for order in orders]}
 
     def _note_poll(self, model: str, free: int) -> None:

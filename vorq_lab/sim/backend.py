@@ -12,7 +12,7 @@ from random import Random
 from statistics import NormalDist
 
 from vorq_lab.clock import JOB, Clock, Timer, cancel, due_at
-from vorq_lab.daemon.node import Answer, Attempt, Order
+from vorq_lab.daemon.node import Answer, Attempt, Order, Result
 from vorq_lab.daemon.windows import Windows
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.model import Disturbance
@@ -21,8 +21,16 @@ from vorq_lab.scenario.size import ERROR_TAKES
 DEFAULT_P95_RATIO = 4 / 3
 TICKS = 64  # Job times are multiples of 1/64 s, which floats add exactly.
 
-_ERROR = Answer(ERROR_TAKES, "retryable")
-_FAILED = Answer(ERROR_TAKES, "refused")  # A polled job's `failed` status, which is final.
+
+@dataclass(slots=True)
+class _Answer:
+    takes: float
+    result: Result
+    retry_after: float = 0
+
+
+_ERROR = _Answer(ERROR_TAKES, "retryable")
+_FAILED = _Answer(ERROR_TAKES, "refused")  # A polled job's `failed` status, which is final.
 _z = NormalDist().inv_cdf
 
 
@@ -147,7 +155,7 @@ class RunningBackend:
             left = due_at(attempt.timer) - now
             self._withdraw(attempt)
             self._answer_after(
-                left * factor, attempt, Answer(0, attempt.result, attempt.retry_after)
+                left * factor, attempt, _Answer(0, attempt.result, attempt.retry_after)
             )
 
     def _withdraw(self, attempt: Attempt) -> None:

@@ -2,9 +2,11 @@
 
 from bisect import bisect_left, insort
 from collections import deque
+from collections.abc import Callable, Collection
 from math import ceil
 from operator import attrgetter
 
+from vorq_lab.clock import Clock
 from vorq_lab.daemon.node import Order, Poller
 
 _SERIAL, _SEAT = attrgetter("serial"), attrgetter("seat")
@@ -13,14 +15,18 @@ _SERIAL, _SEAT = attrgetter("serial"), attrgetter("seat")
 class Book:
     """One model's orders.
 
-    An order wakes only the waiting daemon whose turn comes first. If that one leaves orders
-    behind, it wakes the next. So an order costs the same however many daemons wait.
+    Orders wake only the waiting daemon whose turn comes first. If that one leaves orders behind,
+    it wakes the next. So an order costs the same however many daemons wait.
     """
 
-    __slots__ = ("_arrivals", "_designated", "_open", "_reposted", "_seats", "_seen", "_waiting")
+    __slots__ = (
+        *("_arrivals", "_clock", "_designated", "_open", "_per_poll", "_reposted", "_seats"),
+        *("_seen", "_waiting", "on_shortage"),
+    )
 
-    def __init__(self, seats: int) -> None:
-        self._seats = seats
+    def __init__(self, clock: Clock, seats: int, per_poll: int) -> None:
+        self._clock, self._seats, self._per_poll = clock, seats, per_poll
+        self.on_shortage: Callable[[str, Collection[int], int], list[Order]] | None = None
         # In lanes, so that a poll never walks past orders that are not for it.
         self._open: deque[Order] = deque()
         self._designated: dict[str, deque[Order]] = {}
@@ -29,7 +35,7 @@ class Book:
         self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
         self._arrivals = 0
 
-    def add(self, order: Order, now: float) -> None:
+    def add(self, order: Order) -> None:
         if order.designated is not None:
             self._designated.setdefault(order.designated, deque()).append(order)
             return
@@ -38,41 +44,52 @@ class Book:
         )
         lane.append(order)
         self._arrivals += 1
-        for interval, pollers in self._waiting.items():
-            self._wake_first(pollers, -ceil(now / interval) % self._seats)
+        for interval in self._waiting:
+            self._wake_first(interval)
 
-    def oldest(self, provider: str, count: int, now: float) -> list[Order]:
+    def open_orders(self, provider: str, slas: Collection[int], free: int) -> list[Order]:
+        """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
+        now, count = self._clock.now, free if free < self._per_poll else self._per_poll
         found = _first_open(self._open, count, now) if self._open else []
-        if not (self._designated or self._reposted):
-            return found
-        found += _first_open(self._designated.get(provider, deque()), count, now)
-        for failed_by, lane in list(self._reposted.items()):
-            if not lane:
-                del self._reposted[failed_by]
-            elif provider not in failed_by:
-                found += _first_open(lane, count, now)
-        return sorted(found, key=_SERIAL)[:count]
+        if self._designated or self._reposted:
+            found += _first_open(self._designated.get(provider, deque()), count, now)
+            for failed_by, lane in list(self._reposted.items()):
+                if not lane:
+                    del self._reposted[failed_by]
+                elif provider not in failed_by:
+                    found += _first_open(lane, count, now)
+            found = sorted(found, key=_SERIAL)[:count]
+        if self.on_shortage and len(found) < count:
+            found += self.on_shortage(provider, slas, count - len(found))
+        return found
 
-    def polled(self, poller: Poller, room: bool, now: float) -> None:
+    def polled(self, poller: Poller, room: bool) -> None:
         if room:
             if poller not in self._seen:
                 insort(self._waiting.setdefault(poller.interval, []), poller, key=_SEAT)
             self._seen[poller] = self._arrivals
-        pollers = self._waiting.get(poller.interval)
-        if pollers and self._seats > 1 and (self._reposted or _first_open(self._open, 1, now)):
-            self._wake_first(pollers, poller.seat + 1)
+        elif poller in self._seen:
+            del self._seen[poller]
+            pollers = self._waiting[poller.interval]
+            del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
+            if not pollers:
+                del self._waiting[poller.interval]
+        while self._open and not self._open[0].open:
+            self._open.popleft()
+        if (self._open or self._reposted) and poller.interval in self._waiting:
+            self._wake_first(poller.interval)
 
     def wake_all(self) -> None:
         for poller in self._seen:
             poller.wake()
 
-    def _wake_first(self, pollers: list[Poller], from_seat: int) -> None:
-        first = bisect_left(pollers, from_seat, key=_SEAT)
-        for step in range(len(pollers)):
-            index = (first + step) % len(pollers)
+    def _wake_first(self, interval: float) -> None:
+        """Wake the first in the coming tick's order that has not polled since the last arrival."""
+        pollers = self._waiting[interval]
+        first = bisect_left(pollers, -ceil(self._clock.now / interval) % self._seats, key=_SEAT)
+        for index in range(first - len(pollers), first):
             if self._seen[pollers[index]] < self._arrivals:
-                del self._seen[poller := pollers.pop(index)]
-                poller.wake()
+                pollers[index].wake()
                 return
 
 

@@ -5,7 +5,7 @@ from math import inf
 from random import Random
 
 from vorq_lab.clock import ARRIVAL, Clock, Timer, cancel
-from vorq_lab.daemon.node import Answer, Order
+from vorq_lab.daemon.node import Order
 from vorq_lab.scenario.model import Batch, Bursty, Demand, Scripted, Steady, Unlimited
 from vorq_lab.sim.market import Market
 
@@ -25,6 +25,7 @@ class RunningDemand:
     def change(self, demand: Demand) -> None:
         self.demand = demand
         self._market.allow(demand.model, demand.registry, demand.sla)
+        self._book = self._market.book(demand.model)
         until = getattr(demand, "until", None)
         self._until = inf if until is None else until
         cancel(self._timer)
@@ -77,7 +78,17 @@ class RunningDemand:
             if demand.every:
                 self._schedule(self._clock.now + demand.every)
         elif isinstance(demand, Unlimited):
-            self._market.book(demand.model).wake_all()
+            self._book.wake_all()
+
+
+def supply(
+    unlimited: list[RunningDemand], provider: str, slas: Collection[int], n: int
+) -> list[Order]:
+    """Return the orders that unlimited demand adds to a poll that the book could not fill."""
+    able = [each for each in unlimited if each.supplies(provider, slas)]
+    if len(able) == 1:
+        return [able[0].order()] if n == 1 else [able[0].order() for _ in range(n)]
+    return [min(able, key=RunningDemand.turn).order() for _ in range(n if able else 0)]
 
 
 def schedule_scripted(orders: dict[int, Scripted], market: Market, clock: Clock) -> None:
@@ -95,8 +106,7 @@ def schedule_scripted(orders: dict[int, Scripted], market: Market, clock: Clock)
         taken = market.take_order(
             order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
         )
-        taken.script = tuple([Answer(a.takes, a.result, a.retry_after) for a in order.attempts])
-        taken.repost = order.repost
+        taken.script, taken.repost = order.attempts, order.repost
         await_next()
 
     await_next()

@@ -1,12 +1,12 @@
 """What a coordinator does off the chain: it takes orders, offers them, and notes their holders."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from vorq_lab import rules
 from vorq_lab.clock import Clock
-from vorq_lab.daemon.node import Order, Poller
+from vorq_lab.daemon.node import Order
 from vorq_lab.errors import LimitReached
 from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
 from vorq_lab.scenario.values import MAX_ORDERS
@@ -38,8 +38,7 @@ class Market(ABC):
         self.accounts: dict[str, Account] = {}
         self.on_claim: Callable[[Order], None] = _ignore
         self.on_authorization: Callable[[], None] = _ignore
-        self.on_shortage: Callable[[str, str, Collection[int], int], list[Order]] | None = None
-        self._books: dict[str, Book] = {}
+        self.books: dict[str, Book] = {}
         self.orders_taken = self.claims = 0
 
     @abstractmethod
@@ -71,9 +70,9 @@ class Market(ABC):
     def reclaim(self, order: Order) -> str | None: ...
 
     def book(self, model: str) -> Book:
-        if model not in self._books:
-            self._books[model] = Book(self._seats)
-        return self._books[model]
+        if model not in self.books:
+            self.books[model] = Book(self._clock, self._seats, self._per_poll)
+        return self.books[model]
 
     def take_order(
         self,
@@ -97,28 +96,13 @@ class Market(ABC):
         order = Order(
             job, model, sla, registry, serial, designated, now + open_for, *draws, failed_by
         )
-        (self._books.get(model) or self.book(model)).add(order, now)
+        (self.books.get(model) or self.book(model)).add(order)
         if designated is not None:
             self.accounts[designated].wake()
         return order
 
     def grant(self, provider: str) -> int:
         return self.accounts[provider].grant
-
-    def open_orders(
-        self, provider: str, model: str, slas: Collection[int], free: int
-    ) -> list[Order]:
-        """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
-        if free > self._per_poll:
-            free = self._per_poll
-        found = (self._books.get(model) or self.book(model)).oldest(provider, free, self._clock.now)
-        if self.on_shortage and len(found) < free:
-            found += self.on_shortage(provider, model, slas, free - len(found))
-        return found
-
-    def polled(self, poller: Poller, model: str, room: bool) -> None:
-        if room or self._seats > 1:
-            self.book(model).polled(poller, room, self._clock.now)
 
     def claimed_orders(self, provider: str) -> Sequence[Order]:
         return list(self.accounts[provider].claimed.values())

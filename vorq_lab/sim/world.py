@@ -1,13 +1,13 @@
 """The daemons of a scenario and all that is around them, on one clock and one market."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
+from functools import partial
 from random import Random
 from typing import Protocol
 
 from vorq_lab.clock import INCIDENT, Clock
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.daemon import Daemon, Surroundings
-from vorq_lab.daemon.node import Order
 from vorq_lab.scenario.backend import backend_name
 from vorq_lab.scenario.model import (
     Authorization,
@@ -21,7 +21,7 @@ from vorq_lab.scenario.model import (
     Stop,
 )
 from vorq_lab.sim.backend import RunningBackend
-from vorq_lab.sim.demand import RunningDemand, schedule_scripted
+from vorq_lab.sim.demand import RunningDemand, schedule_scripted, supply
 from vorq_lab.sim.keeper import RunningKeeper
 from vorq_lab.sim.market import Market
 from vorq_lab.trace.events import Disturbed, Event
@@ -140,15 +140,7 @@ class World:
                     backend.suffer(incident)
 
     def _find_unlimited(self) -> None:
-        self._unlimited: dict[str, list[RunningDemand]] = {}
-        for running in self._demands.values():
-            if running.demand.kind == "unlimited":
-                self._unlimited.setdefault(running.demand.model, []).append(running)
-        self._market.on_shortage = self._supply if self._unlimited else None
-
-    def _supply(self, provider: str, model: str, slas: Collection[int], n: int) -> list[Order]:
-        """Return the orders that unlimited demand adds to a poll that the book could not fill."""
-        able = [each for each in self._unlimited.get(model, ()) if each.supplies(provider, slas)]
-        if len(able) == 1:
-            return [able[0].order()] if n == 1 else [able[0].order() for _ in range(n)]
-        return [min(able, key=RunningDemand.turn).order() for _ in range(n if able else 0)]
+        unlimited = [each for each in self._demands.values() if each.demand.kind == "unlimited"]
+        for model, book in self._market.books.items():
+            own = [each for each in unlimited if each.demand.model == model]
+            book.on_shortage = partial(supply, own) if own else None
