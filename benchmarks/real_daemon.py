@@ -59,7 +59,7 @@ def _counted(scenario: Scenario) -> None:
         clock.run_until(scenario.duration, 10**9)
 
 
-def _against_vorqd(name: str, case: Json, recorder: ModuleType | None) -> Json:
+def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: int) -> Json:
     scenario, played = scenario_of(case), []
 
     def real() -> None:
@@ -69,12 +69,14 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None) -> Json:
         with Rehearsal(scenario, every_tick=True) as run:
             played.append(observed(case, run.play())["jobs"])
 
-    theirs = _shared_seconds(real)
-    assert observed(case, simulate(scenario))["jobs"] == played[0], "the two did different work"
     ways = {f"twin_vs_vorqd_{name}": simulate, f"tally_vs_vorqd_{name}": _counted}
-    times = {
-        key: median(processor_seconds(way, scenario) for _ in range(9)) for key, way in ways.items()
-    }
+    baseline, taken = [], {key: [] for key in ways}
+    for _ in range(rounds):  # In turns, because a shared machine's speed drifts.
+        baseline.append(_shared_seconds(real))
+        for key, way in ways.items():
+            taken[key] += [processor_seconds(way, scenario) for _ in range(9)]
+    assert observed(case, simulate(scenario))["jobs"] == played[0], "the two did different work"
+    theirs, times = median(baseline), {key: median(each) for key, each in taken.items()}
     return {
         key: {"lab": ours, "baseline": theirs, "unit": "s", "ratio": theirs / ours}
         for key, ours in times.items()
@@ -84,13 +86,13 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None) -> Json:
 def day(recorder: ModuleType | None) -> Json:
     orders = _orders(3000, "1h", DAY, (60, 120))
     case = case_of(make_config(concurrency=4), orders, DAY, reputation=1000, ceiling=20)
-    return _against_vorqd("day", case, recorder)
+    return _against_vorqd("day", case, recorder, rounds=5)
 
 
 def batch(recorder: ModuleType | None) -> Json:
     config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 1000})
     case = case_of(config, _orders(1000, "24h", 0, (200, 400)), DAY, reputation=1000, ceiling=1000)
-    return _against_vorqd("batch", case, recorder)
+    return _against_vorqd("batch", case, recorder, rounds=1)
 
 
 def six_hours() -> Json:

@@ -26,6 +26,7 @@ def _command(source: Path, *arguments: object, cores: int = 2) -> float:
         subprocess.run(
             [sys.executable, "-m", "vorq_lab", *map(str, arguments)],
             cwd=source,
+            env=os.environ | {"PYTHONDONTWRITEBYTECODE": ""},  # An installed lab has its bytecode.
             check=True,
             capture_output=True,
             preexec_fn=lambda: os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores]),

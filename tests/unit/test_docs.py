@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.tools import ROOT
+from tests.tools import ROOT, vorq_lab
 from vorq_lab import simulate
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.scenario.file import parse_scenario
@@ -37,3 +37,10 @@ def test_the_example_scenario_plays():
     (text,) = blocks("scenarios.md", "yaml")
     scenario = parse_scenario(text, source="example", folder=NOTEBOOKS / "examples")
     assert simulate(scenario).summary()["providers"]["you"]["settled"] > 500
+
+
+def test_every_command_in_the_help_loads_by_itself():
+    commands = re.findall(r"^│ ([a-z][a-z-]+)  ", vorq_lab("--help").stdout, re.MULTILINE)
+    assert {"init", "doctor", "run", "forecast", "measure", "explain", "site"} < {*commands}
+    for command in commands:
+        assert f"Usage: vorq-lab {command} " in vorq_lab(command, "--help").stdout

@@ -1,5 +1,6 @@
 """The `vorq-lab` command: how it starts, and how it ends."""
 
+import gc
 import signal
 import sys
 import warnings
@@ -20,6 +21,7 @@ def main() -> None:
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     errors.in_terminal.set(True)
     warnings.formatwarning = lambda message, *_, **__: f"vorq-lab: {printable(str(message))}\n"
+    gc.set_threshold(100_000)  # Loading makes no garbage, and looking for some slows the start.
     try:
         from vorq_lab.cli.app import dispatch  # In here, because Ctrl-C may come while it loads.
 

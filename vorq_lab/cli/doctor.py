@@ -8,7 +8,7 @@ from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
 
-from typer import Exit
+from typer import Exit, Typer
 
 from vorq_lab.errors import LabError
 from vorq_lab.network import ops, start_network
@@ -22,7 +22,10 @@ _WIDGETS = {
     "plotly": "jupyterlab-plotly",
 }
 
+app = Typer()
 
+
+@app.command()
 def doctor() -> None:
     """Check anvil, a deployment of the contracts, the widget packages and the notebooks' kernel."""
     healthy = _report("anvil", _anvil) and _report("contracts", _deployment)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Option, Typer
 
 import vorq_lab
 from vorq_lab.cli.options import AsJson, File, Html, put_out
@@ -11,7 +11,10 @@ from vorq_lab.cli.terminal import remark
 from vorq_lab.errors import LabError
 from vorq_lab.files import check_outputs, write_text
 
+app = Typer()
 
+
+@app.command()
 def explain(
     file: File,
     log: Annotated[Path, Option(help="The daemon's log, as journalctl or Docker saves it.")],

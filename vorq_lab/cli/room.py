@@ -8,13 +8,11 @@ from typing import Annotated
 from filelock import FileLock, Timeout
 from typer import Argument, Option, Typer
 
-from vorq_lab.cli import site
 from vorq_lab.errors import InputError
 from vorq_lab.files import check_outputs, write_text
 from vorq_lab.network.chain.binary import find_anvil
 
 app = Typer()
-app.add_typer(site.app)
 
 
 @app.command()

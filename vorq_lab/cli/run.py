@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Option, Typer
 
 from vorq_lab.cli.terminal import progress, say, table
 from vorq_lab.errors import InputError
@@ -17,7 +17,10 @@ from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
 
+app = Typer()
 
+
+@app.command()
 def run(
     name_or_file: Annotated[
         str, Argument(help=f"A scenario file, or one of: {', '.join(shipped_scenarios())}.")

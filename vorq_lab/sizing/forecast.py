@@ -1,5 +1,6 @@
 """Many seeds of each kind of day, summed up."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
@@ -115,14 +116,15 @@ class Forecast:
 
     def full_grant_after(self, outcome: Outcome) -> float:
         """Infinite for a run that never got there."""
-        allowance = min(self.config.capacity, self.conditions.ceiling)
-        reached = (
-            at
-            for at, reputation in outcome.reputations
-            if rules.grant(reputation, allowance, allowance) >= allowance
-            and at <= outcome.closes_at
-        )
-        return next(reached, inf)
+        needed = self._full_grant_needs
+        at = next((at for at, reputation in outcome.reputations if reputation >= needed), inf)
+        return at if at <= outcome.closes_at else inf
+
+    @cached_property
+    def _full_grant_needs(self) -> int:
+        full = min(self.config.capacity, self.conditions.ceiling)
+        reputations = range(rules.MAX_REPUTATION + 1)
+        return bisect_left(reputations, full, key=lambda each: rules.grant(each, full, full))
 
     def starved(self) -> Iterator[tuple[str, bool]]:
         """Yield each model that the others crowd out, and whether only in the first hour."""
