@@ -3,7 +3,7 @@
 import gc
 from collections.abc import Callable
 from itertools import count
-from statistics import median
+from statistics import fmean, median
 from time import perf_counter, process_time
 
 from eth_account import Account
@@ -32,7 +32,10 @@ def processor_seconds(work: Callable[..., object], *arguments: object) -> float:
 
 
 def _growth(play: Callable[[int], object], size: int) -> Json:
-    pairs = [(processor_seconds(play, 10 * size), processor_seconds(play, size)) for _ in range(7)]
+    def small_ones() -> float:  # Ten, so that both sides meet as much of the machine's noise.
+        return fmean(processor_seconds(play, size) for _ in range(10))
+
+    pairs = [(processor_seconds(play, 10 * size), small_ones()) for _ in range(7)]
     large, small = map(median, zip(*pairs, strict=True))
     return {"lab": large, "baseline": small, "unit": "s", "ratio": large / small}
 

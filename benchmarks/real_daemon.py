@@ -53,10 +53,12 @@ def _orders(count: int, sla: str, over: float, takes: tuple[int, int]) -> list[J
     ]
 
 
-def _counted(scenario: Scenario) -> None:
+def _counted(scenario: Scenario) -> Tally:
     with collector_paused():
-        World(scenario, Tally(scenario, clock := Clock()), clock, None)
+        tally = Tally(scenario, clock := Clock())
+        World(scenario, tally, clock, None)
         clock.run_until(scenario.duration, 10**9)
+    return tally
 
 
 def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: int) -> Json:
@@ -75,7 +77,10 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: i
         baseline.append(_shared_seconds(real))
         for key, way in ways.items():
             taken[key] += [processor_seconds(way, scenario) for _ in range(9)]
-    assert observed(case, simulate(scenario))["jobs"] == played[0], "the two did different work"
+    trace = simulate(scenario)
+    settled = [job.ended_at for job in trace.ledger.jobs.values() if job.outcome == "settled"]
+    assert observed(case, trace)["jobs"] == played[0], "the twin did other work than the daemon"
+    assert _counted(scenario).settled[DEFAULT_MODEL] == sorted(settled), "the tally did other work"
     theirs, times = median(baseline), {key: median(each) for key, each in taken.items()}
     return {
         key: {"lab": ours, "baseline": theirs, "unit": "s", "ratio": theirs / ours}

@@ -23,13 +23,14 @@ def due_at(timer: Timer) -> float:
 
 
 class Clock:
-    __slots__ = ("_halted", "_serial", "_timers", "now")
+    __slots__ = ("_crowded_at", "_halted", "_serial", "_timers", "now")
 
     def __init__(self) -> None:
         self.now = 0.0
         self._timers: list[Timer] = []
         self._serial = 0
         self._halted = False
+        self._crowded_at = 0
 
     def call_at(
         self, when: float, phase: int, rank: int, callback: Callable[[Any], object], argument: Any
@@ -37,6 +38,8 @@ class Clock:
         self._serial = serial = self._serial + 1
         timer = [when, phase, rank, serial, callback, argument]
         heappush(self._timers, timer)
+        if not serial % 64 and len(self._timers) > self._crowded_at:
+            self.drop_cancelled()  # Each job leaves one, and a deep heap slows every timer.
         return timer
 
     def run_until(self, end: float, most: int) -> bool:
@@ -44,7 +47,7 @@ class Clock:
 
         Those due exactly at `end` wait for the next call.
         """
-        timers, dead = self._timers, 0
+        timers = self._timers
         self._halted = False
         for _ in repeat(None, most):
             if not timers or timers[0][_WHEN] >= end:
@@ -56,14 +59,12 @@ class Clock:
                 callback(argument)
                 if self._halted:
                     return False
-            elif (dead := dead + 1) > 64 + len(timers) // 16:
-                self.drop_cancelled()  # Each job leaves one. Sweeping beats popping them all.
-                dead = 0
         return True
 
     def drop_cancelled(self) -> None:
         self._timers[:] = [timer for timer in self._timers if timer[_CALLBACK] is not None]
         heapify(self._timers)
+        self._crowded_at = 2 * len(self._timers)
 
     def halt(self) -> None:
         """Make `run_until` return once the current timer is done."""

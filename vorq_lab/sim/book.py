@@ -3,7 +3,7 @@
 from bisect import bisect_left, insort
 from collections import deque
 from collections.abc import Callable, Collection
-from math import ceil
+from math import ceil, inf
 from operator import attrgetter
 
 from vorq_lab.clock import Clock
@@ -21,7 +21,7 @@ class Book:
 
     __slots__ = (
         *("_arrivals", "_clock", "_designated", "_open", "_per_poll", "_reposted", "_seats"),
-        *("_seen", "_waiting", "on_shortage"),
+        *("_seen", "_unchanged_until", "_waiting", "on_shortage"),
     )
 
     def __init__(self, clock: Clock, seats: int, per_poll: int) -> None:
@@ -34,6 +34,7 @@ class Book:
         self._waiting: dict[float, list[Poller]] = {}  # By poll interval, in the order of seats.
         self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
         self._arrivals = 0
+        self._unchanged_until = 0.0  # Until then, another order would wake the same daemons.
 
     def add(self, order: Order) -> None:
         if order.designated is not None:
@@ -44,8 +45,11 @@ class Book:
         )
         lane.append(order)
         self._arrivals += 1
-        for interval in self._waiting:
-            self._wake_first(interval)
+        if (now := self._clock.now) >= self._unchanged_until:
+            self._unchanged_until = inf
+            for interval in self._waiting:
+                self._wake_first(interval)
+                self._unchanged_until = min(self._unchanged_until, ceil(now / interval) * interval)
 
     def open_orders(self, provider: str, slas: Collection[int], free: int) -> list[Order]:
         """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
@@ -64,11 +68,12 @@ class Book:
         return found
 
     def polled(self, poller: Poller, room: bool) -> None:
+        self._unchanged_until, waited = 0, poller in self._seen
         if room:
-            if poller not in self._seen:
+            if not waited:
                 insort(self._waiting.setdefault(poller.interval, []), poller, key=_SEAT)
             self._seen[poller] = self._arrivals
-        elif poller in self._seen:
+        elif waited:
             del self._seen[poller]
             pollers = self._waiting[poller.interval]
             del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
@@ -76,7 +81,7 @@ class Book:
                 del self._waiting[poller.interval]
         while self._open and not self._open[0].open:
             self._open.popleft()
-        if (self._open or self._reposted) and poller.interval in self._waiting:
+        if waited and (self._open or self._reposted) and poller.interval in self._waiting:
             self._wake_first(poller.interval)
 
     def wake_all(self) -> None:
