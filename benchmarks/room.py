@@ -1,5 +1,6 @@
 """The shipped rounds in a full room: how fast they play, and how soon they are explained."""
 
+import sys
 from contextlib import closing
 from random import Random
 from time import perf_counter, sleep
@@ -47,6 +48,7 @@ def _play(name: str, seats: int, bots: int, pace: float) -> tuple[float, float]:
             ended = perf_counter() if room.playing else ended
             explained = perf_counter() if waiting else explained
     assert store.rounds() == {1: True}
+    print(f"{name} for {seats + bots}: {perf_counter() - began:.0f} s in all", file=sys.stderr)
     return ended - began, explained - began
 
 

@@ -1,13 +1,16 @@
 """The form on a phone, by touch, over a slow link that drops."""
 
-from pathlib import Path
+import os
+import subprocess
 
 import pytest
 from playwright.sync_api import expect
+from selenium.webdriver import WebKitGTK, WebKitGTKService
 
-from tests.browser.jupyter import screenshot
+from tests.browser.jupyter import SCREENSHOTS, screenshot
 from tests.room.hosting import room_in_a_thread
 from tests.room.pages import button, slow_link
+from tests.tools import eventually, need
 
 PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
 # The share of a message that is on the screen says nothing of what lies over it.
@@ -18,15 +21,24 @@ UNCOVERED = """node => {
 }"""
 
 
-@pytest.fixture(params=["chromium", "webkit"])
-def phone(request, browser, playwright):
-    if request.param == "webkit":
-        if not Path(playwright.webkit.executable_path).exists():
-            pytest.skip("WebKit is not installed: playwright install --with-deps webkit")
-        browser = playwright.webkit.launch()
-        request.addfinalizer(browser.close)
+@pytest.fixture
+def phone(browser):
     with browser.new_context(**PHONE) as context:
         yield context.new_page()
+
+
+@pytest.fixture
+def webkit():
+    """Safari's engine, as WebKitGTK, in its narrowest window. It has no touch."""
+    driver, xvfb = need("WebKitWebDriver"), need("Xvfb")
+    with subprocess.Popen([xvfb, "-displayfd", "1"], stdout=subprocess.PIPE, text=True) as screen:
+        try:
+            env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}"}
+            with WebKitGTK(service=WebKitGTKService(driver, env=env)) as browser:
+                browser.set_window_size(*PHONE["viewport"].values())
+                yield browser
+        finally:
+            screen.terminate()
 
 
 def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):
@@ -71,3 +83,40 @@ def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):
         room.order("start")
         says("#last", "With timeout_s")
         screenshot(phone, "room-phone-result")
+
+
+def test_a_round_in_webkit(webkit, tmp_path):
+    def find(where):
+        return webkit.find_element("css selector", where)
+
+    def says(where, text):
+        eventually(lambda: text in find(where).text, 300)
+        eventually(
+            lambda: webkit.execute_script(f"return ({UNCOVERED})(arguments[0])", find(where))
+        )
+        assert webkit.execute_script("return document.documentElement.scrollWidth <= innerWidth")
+
+    def send(form, **fields):
+        for name, text in fields.items():
+            find(f"[name={name}]").clear()
+            find(f"[name={name}]").send_keys(text)
+        find(f"{form} button").click()
+
+    with room_in_a_thread(tmp_path, bots=2) as room, slow_link(room, delay_s=0.3) as link:
+        webkit.get(f"{link.url}/#{room.code}")
+        eventually(find("#join").is_displayed)
+        send("#join", name="Ada")
+        says("#seated", "Ada")
+        send("#config", rate_limit="1h: 100, 1m: 1")
+        says("#answer", "vorqd would refuse this")
+        link.drops = "requests"
+        send("#config", rate_limit=" ", timeout_s="60")
+        says("#answer", "Not handed in. The room does not answer")
+        link.drops = None
+        send("#config")
+        says("#answer", "Handed in for round 1")
+        says("#warning", "shorter than a job")
+        room.order("start")
+        says("#last", "With timeout_s")
+        SCREENSHOTS.mkdir(exist_ok=True)
+        webkit.save_screenshot(SCREENSHOTS / "room-webkit-result.png")

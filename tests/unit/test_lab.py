@@ -133,6 +133,6 @@ print(lesson7.panel(), lesson7.cases(), readiness.check(), sharing.share())
 
 
 def test_a_failed_lazy_import_shows_its_own_error():
-    program = "import sys; sys.modules['jinja2'] = None; from vorq_lab import Lab"
+    program = "import sys; sys.modules['pydantic'] = None; from vorq_lab import Lab"
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "import of jinja2 halted" in ran.stderr.splitlines()[-1]
+    assert "import of pydantic halted" in ran.stderr.splitlines()[-1]
