@@ -115,9 +115,9 @@ class Notebook:
     def show(self, index):
         self._content("nb.activeCellIndex = arg; await nb.scrollToItem(arg, 'start')", index)
 
-    def show_cell_with(self, text):
-        cells = self.cells()
-        self.show(next(i for i, cell in enumerate(cells) if text in "".join(cell["source"])))
+    def show_cell_with(self, text, kind="code"):
+        cells = ((i, cell) for i, cell in enumerate(self.cells()) if cell["cell_type"] == kind)
+        self.show(next(i for i, cell in cells if text in "".join(cell["source"])))
 
     def run(self, index):
         self.show(index)

@@ -7,20 +7,41 @@ from tests.browser.jupyter import screenshot, serious_faults
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.progress.record import parse_record
 
-LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("0[1-8]*.ipynb"))]
+LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("[01][0-9]*.ipynb"))][1:]
 
 
-@pytest.mark.parametrize("name", LESSONS)
-def test_a_lesson_works_by_keyboard_at_800_pixels_in_both_themes(open_notebook, page, name):
+@pytest.fixture
+def narrow(open_notebook, page, name):
+    """A lesson at 800 pixels, which had its pictures before it was run, and ran with no error."""
     page.set_viewport_size({"width": 800, "height": 1000})
     notebook = open_notebook(name)
     page.evaluate("jupyterapp.shell.collapseLeft()")
-    diagram = page.locator(f"img[src*='{name[:2]}.svg']")
-    expect(diagram).to_have_js_property("naturalWidth", 720)
-    expect(page.locator(".jp-OutputArea img").first).to_be_attached()  # A still.
+    notebook.show_cell_with(f"{name[:2]}.svg", "markdown")
+    expect(page.locator(f"img[src*='{name[:2]}.svg']")).to_have_js_property("naturalWidth", 720)
+    notebook.show_cell_with(".panel(")
+    expect(page.locator(".jp-mod-active .jp-OutputArea img").first).to_be_attached()  # A still.
     notebook.command("notebook:run-all-cells")
     assert notebook.errors() == []
+    return notebook
 
+
+@pytest.mark.parametrize("name", LESSONS[8:])
+def test_all_that_a_longer_lesson_draws_fits_800_pixels_in_both_themes(narrow, page, name):
+    drawing = [i for i, cell in enumerate(narrow.cells()) if cell.get("outputs")]
+    for theme in ("Dark", "Light"):
+        narrow.set_theme(theme)
+        for i in drawing:
+            narrow.show(i)
+            drawn = page.locator(".jp-Cell.jp-mod-active .vq").first
+            expect(drawn).to_be_visible()
+            assert drawn.evaluate("drawn => drawn.scrollWidth <= drawn.clientWidth")
+            screenshot(page, f"{name.removesuffix('.ipynb')}-{theme.lower()}-{i}")
+            assert serious_faults(page, ".jp-Cell.jp-mod-active .vq") == []
+
+
+@pytest.mark.parametrize("name", LESSONS[:8])
+def test_a_lesson_works_by_keyboard_at_800_pixels_in_both_themes(narrow, page, name):
+    notebook = narrow
     notebook.show_cell_with(".predict()")
     prediction = page.locator(".vq-asking")
     prediction.get_by_role("button").first.press("Enter")

@@ -115,7 +115,7 @@ function drawSlots(parts, frame, seated) {
   const rows = [
     ["held", `${number(held)} held${held > frame.grant ? ", over the grant" : ""}`],
     ["empty", `${number(usable - held)} empty`],
-    ["locked", `${number(asked - usable)} locked · request ${number(frame.requested)}`],
+    ["locked", `${number(asked - usable)} locked · request\u00a0${number(frame.requested)}`],
     ["spare", `ceiling ${number(frame.ceiling)}${each > 1 ? ` · a square is ${each}` : ""}`],
   ];
   refill(parts.legend, rows, () => rows.map(([state, text]) => {

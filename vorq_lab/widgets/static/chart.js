@@ -53,7 +53,7 @@ export function createChart(root, ask) {
     ].map(([at, ...rest]) => [(x(at) / 10).toFixed(1), ...rest]);
     refill(marks, labels, () => labels.map(([left, text, className]) => {
       const label = make("span", className, text);
-      label.style.left = `${left}%`;
+      label.style.setProperty("--at", left);
       return label;
     }));
     Object.assign(scrubber, { min: Math.floor(start), max: Math.ceil(end), step: 1 });
