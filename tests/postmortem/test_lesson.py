@@ -1,6 +1,6 @@
 import pytest
 
-from tests.panels import click, set_value
+from tests.panels import click, set_value, state
 from vorq_lab.course import lesson12
 
 
@@ -14,6 +14,6 @@ def test_each_kind_of_deploy_reaches_its_own_goal(settings, goal):
     panel.advance("10m")
     click(panel, "Deploy")
     panel.advance("90m")
-    assert panel._reached == {panel._goals[goal]}
+    assert [each["reached"] for each in state(panel)["goals"]] == [i == goal for i in range(3)]
     assert bool(panel.lab.trace.provider().penalties) == (goal == 0)
     panel.close()

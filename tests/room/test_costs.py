@@ -12,6 +12,7 @@ from vorq_lab.room.round import load_round
 
 RIVAL = {"capacity": 20, "concurrency": 4}
 HOARDER = {"concurrency": 4, "rate_limit": {"24h": 360}}
+HELD = {"concurrency": 4, "rate_limit": {"1h": 110}}
 
 
 def played(name, keys, rivals=3):
@@ -45,6 +46,7 @@ def played(name, keys, rivals=3):
         ("outage", SAFE | {"concurrency": 2}, "`concurrency` was too low", {"concurrency": 4}, 3),
         ("outage", SAFE | {"capacity": 2}, "too few slots", {"capacity": 200}, 3),
         ("outage", SAFE | {"rate_limit": {"10m": 5}}, "`10m` window held", {"rate_limit": {}}, 3),
+        ("outage", HELD, "hold budget let the daemon claim more", {"capacity": 4}, 3),
         ("outage", RIVAL, "You had no `timeout_s`", {"timeout_s": 280}, 3),
         ("outage", SAFE | {"retries": 4}, "`retries` was too high", {"retries": 3}, 3),
     ],
@@ -71,7 +73,7 @@ def test_each_penalty_of_a_burst_keeps_its_own_reason():
     late, exhausted = map(reasons.count, ("deadline_wait", "backend_exhausted"))
     assert late > 100 and exhausted > 0
     feed = penalty_feed(trace)
-    for why, count in (("ran out of time", late), ("out of attempts", exhausted)):
+    for why, count in (("ran out of time", late), ("ran out of attempts", exhausted)):
         assert sum(line["count"] for line in feed if line["why"] == why) == count
         assert f"{count} {why}" in cost_most(trace, "you")
 

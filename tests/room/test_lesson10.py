@@ -68,3 +68,12 @@ seat.result()
 print(*{"uvicorn", "fastapi", "httpx", "web3", "vorq_lab.views.document"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+def test_the_exercise_advises_fewer_penalties_before_more_jobs():
+    said = repr(lesson10.check(make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)))
+    assert "With the `1h` window removed" in said and "with 4 penalties" in said
+
+
+def test_the_hint_points_to_a_hung_job_that_has_cost_no_penalty_yet():
+    assert "a hung job kept its slot" in lesson10.check(make_config(concurrency=4))._repr_html_()

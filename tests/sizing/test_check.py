@@ -212,3 +212,12 @@ def test_a_page_of_other_models_names_them():
         "They name other/model"
         in check(CLEAN, metrics=page(9, model="other/model")).to_json()["notes"][0]
     )
+
+
+@pytest.mark.parametrize(("ceiling", "hidden"), [(20, True), (400, False)])
+def test_a_budget_that_the_ceiling_keeps_out_of_reach_is_said_to_be(ceiling, hidden):
+    config = CLEAN.replace("capacity: 20", "capacity: 400")
+    config = config.replace("retries: 0", "rate_limit: {1h: 400}")
+    report = check(config, job_time="90s", backend_slots=4, reputation=200, ceiling=ceiling)
+    (warning,) = (each for each in report.warnings if each.startswith("[budget]"))
+    assert ("it cannot exceed" in warning) == hidden

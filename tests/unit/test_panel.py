@@ -195,3 +195,13 @@ def test_an_error_in_the_loop_shows_in_the_panel_and_fails_nbval(tmp_path):
     command = [sys.executable, "-m", "pytest", "--nbval", "loop.ipynb"]
     said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
     assert "1 failed" in said and "ZeroDivisionError" in said and "nothing shown" not in said
+
+
+def test_a_run_that_is_over_says_so_until_it_is_replayed():
+    panel = lesson8.panel()
+    assert "This run is over" not in drawn(panel)
+    panel.advance(f"{panel.scenario.duration}s")
+    assert "This run is over" in drawn(panel)
+    request(panel, "play")
+    assert "This run is over" not in drawn(panel)
+    panel.close()

@@ -66,13 +66,12 @@ class ForecastReport(PlayedReport):
         rows = [(name, *tables.day_cells(forecast, day)) for name, day in forecast.days.items()]
         return [
             self._setting(),
-            Table(("day", *tables.DAY_HEADER), rows),
+            Table(("day", *tables.DAY_HEADER), rows, legend(forecast)),
             *self._alarms(),
             fans({"median seed": forecast}),
             tables.worst_runs(forecast),
             tables.models(forecast),
             *([tables.first_week(self._week)] if self._week else []),
-            legend(forecast),
             *(finding.note() for finding in self._findings if finding.warns),
         ]
 

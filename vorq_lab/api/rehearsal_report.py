@@ -20,6 +20,8 @@ from vorq_lab.views.sizing.setting import conditions_played
 from vorq_lab.views.timeline import timeline
 from vorq_lab.words import counted
 
+_ROWS = {"free_failures": "free fails", "late_failures": "penalties"}
+
 
 def _totals(trace: Trace) -> Json:
     you = trace.provider()
@@ -100,7 +102,7 @@ class RehearsalReport(ConfigReport):
             else Note("good", "The real daemon did as the lab said,", "in every figure below."),
             Table(
                 ("", "real vorqd", "the lab"),
-                [(k.replace("_", " "), real[k], model[k]) for k in real],
+                [(_ROWS.get(k, k.replace("_", " ")), real[k], model[k]) for k in real],
                 played,
             ),
             *_figures(self.trace),

@@ -124,12 +124,11 @@ class SizeReport(PlayedReport):
             *tables.alarms(advice.found),
             *(finding.note() for finding in self._findings if finding.warns),
             self._setting() + " The search used other seeds.",
-            Table(("day", "", *tables.DAY_HEADER), rows),
+            Table(("day", "", *tables.DAY_HEADER), rows, legend(advice.found)),
             fans(pair),
             tables.models(advice.found),
             self._curve(),
             curve(advice),
-            legend(advice.found),
         ]
 
     def _verdict(self) -> Note:
@@ -159,9 +158,10 @@ class SizeReport(PlayedReport):
         return Table(
             ("if you held up to", *rungs),
             [(name, *map(figure, rungs.values())) for name, figure in figures.items()],
-            "These differ in `capacity` alone, with holding on and from reputation 1000.\n"
+            "What if you claimed more jobs than you can run? Each column has a hold budget, starts "
+            "at reputation 1000, and differs from the others in `capacity` alone.\n"
             + (
-                f"The cliff: from {cliff} held, the target is missed."
+                f"The cliff is at {cliff} jobs held. From there on, the target is missed."
                 if cliff
                 else f"There is no cliff between {min(rungs)} and {max(rungs)} held, which is all "
                 "that was tried."

@@ -112,13 +112,11 @@ def check(lab: Lab) -> Verdict:
         f"You requested {you.requested}{capped}. {you.reputation} × {you.allowance} ÷ 1000 is "
         f"{share:g}, so the grant is {you.grant}."
     )
+    hint = f"Before rounding your grant is {share:g}, and you need {_TARGET}. {each}"
     if you.grant < _TARGET:
-        return not_quite(f"{said} Ask for more.", f"You are {_TARGET - share:g} short. {each}")
+        return not_quite(f"{said} Ask for more.", hint)
     if rules.grant(you.reputation, you.requested - 1, you.ceiling) >= _TARGET:
-        return not_quite(
-            f"{said} A smaller request would get {_TARGET} too.",
-            f"You have {share - _TARGET:g} to spare. {each}",
-        )
+        return not_quite(f"{said} A smaller request would get {_TARGET} too.", hint)
     return solved(f"{said} One less would round down to {_TARGET - 1}.")
 
 

@@ -8,20 +8,22 @@ from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
+from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
 from vorq_lab.lab.run import Run
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS
 from vorq_lab.room.client import Seat
-from vorq_lab.room.costs import cost_most
+from vorq_lab.room.costs import CleanScore, cost_most
 from vorq_lab.room.hand_in import BOT_PREFIX
 from vorq_lab.room.link import link_to
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
-from vorq_lab.trace.ledger import JobRecord, ProviderRecord
+from vorq_lab.trace.ledger import JobRecord
+from vorq_lab.trace.trace import Trace
 from vorq_lab.widgets import knobs
 from vorq_lab.widgets.controls import Heading, Row, Slider
 from vorq_lab.widgets.goals import Goal
@@ -116,17 +118,25 @@ def check(config: Config) -> Verdict:
     trace = play_the_bots({"you": config}, _UNSEEN_SEED, "twin")
     rows = ranking(trace)
     you = next(row for row in rows if row["name"] == "you")
-    said = f"On the twin you settled {you['settled']}, and the winner {rows[0]['settled']}."
+    said = f"On the twin you settled {you['settled']}. The best score was {rows[0]['settled']}."
     if you["penalties"] or you["settled"] < _CLOSE_ENOUGH * rows[0]["settled"]:
         if you["penalties"]:
             said += f" The goal is no penalty, and you took {you['penalties']}."
-        said += f" {cost_most(trace, 'you')}"
-        return unsolved(said, _hint(trace.provider("you")), untouched=config == _STARTER)
+        said += f" {cost_most(trace, 'you', CleanScore)}"
+        return unsolved(said, _hint(trace), untouched=config == _STARTER)
     return solved(f"{said} Your reputation never took a penalty.")
 
 
-def _hint(you: ProviderRecord) -> str:
+def _hint(trace: Trace) -> str:
+    you = trace.provider("you")
     if not you.penalties:
+        started = (job for job in you.jobs if job.attempt_starts)
+        ran = ((job.ended_at or trace.now) - job.attempt_starts[-1] for job in started)
+        if (longest := max(ran, default=0)) > 2 * FAIL_GRACE:
+            return (
+                f"You took no penalty, but a hung job kept its slot for {spoken(longest)}. "
+                "What would have ended it (lesson 4)?"
+            )
         (polls,) = you.polls.values()
         commonest = Counter(poll.because for poll in polls if not poll.free).most_common(1)
         return "You took no penalty, so look for what limits you." + "".join(
@@ -140,7 +150,7 @@ def _hint(you: ProviderRecord) -> str:
 def _grace_spent_on(job: JobRecord) -> str:
     starts, closes = job.attempt_starts, (job.claimed_at or 0) + FAIL_GRACE
     if not starts or starts[0] > closes:
-        return "waited in a queue until the grace window had closed (lesson 8)"
+        return "could not start within the grace window, which a hold budget causes (lesson 8)"
     if len(starts) > 1:
         return "were retried past the grace window (lesson 3)"
     return "had one attempt that ended after the grace window (lesson 4)"

@@ -108,7 +108,7 @@ def check(config: str) -> Verdict:
     if not reasons and settled:
         return solved(f"The real daemon settled {counted(settled, 'job')}, and failed none.")
     said = f"The real daemon settled {counted(settled, 'job')}." + "".join(
-        f" Of {counted(n, 'job')}, its log says: “{reason}”."
+        f" For {counted(n, 'job')}, its log says: “{reason}”."
         for reason, n in reasons.most_common(1)
     )
     used = dict.fromkeys(re.findall(r"\{(job\.[^{}]*)\}", str(config)))

@@ -54,9 +54,9 @@ def predict() -> Prediction:
         return Finding(
             CAUSES[found["cause"]],
             f"The errors look alarming, but all {found['free_failures']} failures came inside the "
-            f"grace window, and were free. The cost is in what the log does not say: it never ends "
-            f"{counted(found['reclaimed_while_down'], 'job')}. The daemon was down for longer than "
-            f"their SLA, the keeper reclaimed them, and reputation fell to "
+            f"grace window, and were free. The cost is in what the log does not say: it shows no "
+            f"end for {counted(found['reclaimed_while_down'], 'job')}. The daemon was down for "
+            f"longer than their SLA, the keeper reclaimed them, and reputation fell to "
             f"{found['lowest_reputation']}.",
         )
 
@@ -120,13 +120,10 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
         _seconds("sigterm_before", sigterm_before),
         _seconds("stop_timeout", stop_timeout),
     )
-    if lead > _MOST_IDLE:
-        return not_quite(
-            f"The daemon would claim nothing for {spoken(lead)} before the cut, and a job takes "
-            f"about {_JOB_TIME}. Give up no more than {spoken(_MOST_IDLE)} of work.",
-            f"The notice has only to outlast your slowest job, and {spoken(lead)} is "
-            f"{lead / parse_duration(_JOB_TIME):.1f} ordinary ones.",
-        )
+    too_early = (
+        f"The daemon would claim nothing for {spoken(lead)} before the cut, and the goal is "
+        f"{spoken(_MOST_IDLE)} at most. "
+    ) * (lead > _MOST_IDLE)
     stop = Stop(at=_SIGTERM_AT, lasts=lead + _OFF_FOR, kill_after=min(lead, timeout))
     last_moment = [{"kind": "batch", "orders": 4, "at": _SIGTERM_AT - 10}]
     night = scenario_for(_CONFIG, job_time=_JOB_TIME, demand=last_moment, incidents=[stop])
@@ -141,7 +138,13 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
             f"A job may be claimed just before SIGTERM, and may take longer than the usual "
             f"{_JOB_TIME}. Yours had {spoken(min(lead, timeout))}, the shorter of your two times."
         )
-        return unsolved(said, hint, untouched=(lead, timeout) == (10, 10))
+        return unsolved(too_early + said, hint, untouched=(lead, timeout) == (10, 10))
+    if too_early:
+        return not_quite(
+            f"{too_early}No night had a penalty.",
+            f"`sigterm_before` need only be longer than your slowest job. A job takes about "
+            f"{_JOB_TIME}, and yours had {spoken(min(lead, timeout))}.",
+        )
     exits = (e.at for trace in traces for e in trace.events if isinstance(e, events.Stopped))
     return solved(
         f"On all {len(_SEEDS)} nights the daemon finished its jobs and exited, at the latest "

@@ -103,16 +103,17 @@ def check(config: Config) -> Verdict:
 def _hint(config: Config) -> str:
     entry = config.models[0]
     if not entry.hold_budget:
+        windows = entry.limits.rate_limit
+        others = "".join(f"Your `{each}` window is not the SLA's length. " for each in windows)
         return (
-            f"With no `24h` window you have no hold budget, so the daemon holds only "
+            f"{others}With no `24h` window you have no hold budget, so the daemon holds only "
             f"{counted(config.capacity, 'job')} at a time, and leaves the rest to the rivals."
         )
     held = min(entry.hold_budget, config.capacity, _BATCH)
     return (
         f"Your limits let the daemon claim {held} of the orders at once. Four at a time, at 30 "
-        f"minutes each, "
-        f"they take about {held / BACKEND_SLOTS / 2:.1f} hours of the 24. Job times vary, so leave "
-        f"some room."
+        f"minutes each, they need about {held / BACKEND_SLOTS / 2:.3g} hours, and you have 24. "
+        "Job times vary, so leave some room."
     )
 
 

@@ -64,11 +64,11 @@ def check(config: Config) -> Verdict:
     (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS)
     rate = forecast.days["normal"].per_hour.typical
     late = {name: day.late_failures.high for name, day in forecast.days.items()}
-    said = f"A normal day settles {rate:.0f} an hour."
-    if bad := ", ".join(f"{name} ({count:.0f})" for name, count in late.items() if count):
-        said += f" Penalties, in the worst seed: {bad}."
-    if bad or rate < _GOAL:
-        said += f" The target is {_GOAL}." * (rate < _GOAL)
+    short = f", and you need {_GOAL}" * (rate < _GOAL)
+    said = f"A normal day settles {rate:.0f} an hour{short}."
+    if bad := ", ".join(f"{n:.0f} on the {name} day" for name, n in late.items() if n):
+        said += f" The most penalties in one run were {bad}."
+    if bad or short:
         return unsolved(said, _hint(config), untouched=config == _STARTER)
     return solved(f"{said} No seed had a penalty, on any of the six kinds of day.")
 
@@ -82,5 +82,5 @@ def _hint(config: Config) -> str:
     if (concurrency := config.models[0].limits.concurrency or _SLOTS) < _SLOTS:
         said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
     warnings = sizing.check(config, job_time=f"{_JOB_TIME}s", backend_slots=_SLOTS).warnings
-    said += [f"`check` warns: {warning}" for warning in warnings[:1]]
-    return " ".join(said) or "Run `forecast` on this config, and look at its worst runs."
+    said += [warning.partition("] ")[2] for warning in warnings[:1]]
+    return "\n".join(said) or "Run `forecast` on this config, and look at its worst runs."

@@ -24,6 +24,7 @@ _SYMPTOMS: tuple[tuple[re.Pattern[str], Symptom], ...] = (
 _OWN_WORDS = re.compile(
     r"claimed|settled|recovered|resumed|suspended|backend_[a-z]+|abandoned \(SLA\)"
     r"|the network grants \d+ (?:of the \d+ )?slots(?: configured)?"
+    r"(?:; the grant grows with reputation)?"
     r"|backend tripped after \d+ consecutive faults"
     r"|backend (?:unreachable|failed|throttled|refused|stream broke)"
     r"(?: \((?:HTTP \d{3}|[A-Za-z]{1,30}(?:Error|Timeout))\))?|backend|batch line failed"

@@ -14,7 +14,7 @@ Json = dict[str, Any]
 COLUMNS = ("rank", "name", "settled", "free_fails", "penalties", "reputation", "grant")
 FEED_LINES = 12
 _WHY = {
-    "backend_exhausted": "out of attempts",
+    "backend_exhausted": "ran out of attempts",
     "deadline_wait": "ran out of time",
     "backend_error": "refused by the backend",
     "claim_expired": "expired while down",

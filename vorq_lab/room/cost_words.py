@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
+from math import inf
 
 from vorq_lab.daemon.config import window_seconds
 from vorq_lab.durations import spoken
@@ -86,8 +87,11 @@ def _reasons(jobs: Iterable[JobRecord]) -> str:
 def _fault(setup: ProviderSetup, change: Change) -> str:
     old, new = change.old, change.new
     if change.model is None:
-        more = (new or 0) > setup.config.capacity
-        return f"You requested too {'few' if more else 'many'} slots."
+        if (new or 0) > setup.config.capacity:
+            return "You requested too few slots."
+        if any((e.hold_budget or 0) > (e.limits.concurrency or inf) for e in setup.config.models):
+            return "Your hold budget let the daemon claim more jobs than it could start."
+        return "You requested too many slots."
     backend, entry = setup.backend_for(change.model), setup.config.entries[change.model]
     if change.window:
         length = window_seconds(change.window) or 0

@@ -38,6 +38,13 @@ class Score:
         return safer or self.worth() - other.worth() > noise
 
 
+class CleanScore(Score):
+    """For a goal that allows no penalty, which no number of settled jobs makes up for."""
+
+    def worth(self) -> int:
+        return self.settled - 1000 * self.penalties
+
+
 def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, str]]:
     trace = simulate(scenario, "twin")
     for provider in providers:
@@ -45,13 +52,13 @@ def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, s
             yield provider, cost_most(trace, provider)
 
 
-def cost_most(trace: Trace, provider: str) -> str:
-    scenario, measure = trace.scenario, partial(Score.of, provider)
+def cost_most(trace: Trace, provider: str, score: type[Score] = Score) -> str:
+    scenario, measure = trace.scenario, partial(score.of, provider)
     setup = next(setup for setup in scenario.providers if setup.name == provider)
     got, changes = measure(trace), changes_for(setup)
     small = len(scenario.providers) <= SMALL_ROOM
     for batch in [changes] if small else ([change] for change in _promising(trace, provider)):
-        if helpful := _helpful(what_if(scenario, provider, measure, Score.worth, batch), got):
+        if helpful := _helpful(what_if(scenario, provider, measure, score.worth, batch), got):
             change, would = helpful[0].change, helpful[0].result
             said = advice(setup, change, would.settled, would.penalties, would.rank)
             return said + failures(trace.provider(provider))

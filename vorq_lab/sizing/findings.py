@@ -148,9 +148,9 @@ def _holding(entry: ModelEntry, config: Config, conditions: Conditions) -> Itera
         mean = backend.mean_for(model, at_once)
         can = int(at_once * max(0, sla - config.safety_margin_s) / mean)
         if budget > can:
-            yield Remark(
-                "budget", model=model, sla=sla, budget=budget, can=can, at_once=at_once, mean=mean
-            )
+            facts = {"budget": budget, "can": can, "at_once": at_once, "mean": mean}
+            allowance = min(config.capacity, conditions.ceiling)
+            yield Remark("budget", model=model, sla=sla, allowance=allowance, **facts)
 
 
 def _crowding(config: Config, conditions: Conditions) -> Iterator[Remark]:

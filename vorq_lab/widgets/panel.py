@@ -249,6 +249,8 @@ class Panel(ShownAsWidget):
             kept = f"{run.refusal} The run keeps its last good one."
             notices.append(card("warn", "vorqd would refuse this config:", kept))
         over = self._past is None and run.lab.now >= self._end()
+        if over and self._controls and not self._failure:
+            notices.append(card("info", "This run is over.", "Press Replay to play it again."))
         self._frames += 1
         self._widget.state = picture | {
             "frame": self._frames,

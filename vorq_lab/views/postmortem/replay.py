@@ -28,7 +28,7 @@ def change_words(change: Change, several: bool) -> str:
 
 def remedy_words(remedy: Remedy) -> str:
     several = len(remedy.scenario.providers[0].config.entries) > 1
-    steps = ["stop the daemon with SIGTERM, and wait until it exits"] * remedy.graceful
+    steps = ["after SIGTERM, let the daemon finish its jobs before it is killed"] * remedy.graceful
     if remedy.changes:
         steps.append("change " + ", and ".join(change_words(c, several) for c in remedy.changes))
     said = ", and ".join(steps)
@@ -73,7 +73,8 @@ def _remedy(remedy: Remedy, before: int) -> Note:
         said.append(f"In the replay that leaves {left:,} of {counted(before, 'penalty')}.")
     if remedy.graceful:
         said.append(
-            "If it crashed, have it restarted at once: a new daemon recovers its jobs while their "
+            "So set the stop timeout above your slowest job. Docker's default is 10 s. If the "
+            "daemon crashed, have it restarted at once: a new one recovers its jobs while their "
             "SLA lasts."
         )
     if remedy.changes:

@@ -13,7 +13,7 @@ MOST_MOMENTS = 40
 
 _PARTS = {
     "claim": "a job's claim",
-    "unended": "a job that no line ends",
+    "unended": "a job whose end is not logged",
     "sign": "a failed attempt",
     "recovered": "its recovery",
     "end": "its end",

@@ -21,6 +21,7 @@ CAUSES: dict[Cause, str] = {
     "downtime": "downtime",
     "none": "nothing",
 }
+_UNENDED = "inferred from jobs whose end is not logged"
 _WHY = {
     "silence": "The backend took requests and did not answer. The daemon waited for it until the "
     "grace window had closed.",
@@ -115,8 +116,8 @@ def doubts(case: Case) -> list[str]:
         )
     if cost.missing:
         found.append(
-            f"No line ends {counted(len(cost.missing), 'job')} that cannot still be held. Lines "
-            "seem to be missing, and the counts leave these out."
+            f"The log gives no end for {counted(len(cost.missing), 'job')} that cannot still be "
+            "held. Lines seem to be missing, and the counts leave these out."
         )
     if night.lines.damaged:
         found.append(f"Cut short, and so left out: {counted(night.lines.damaged, 'line')}.")
@@ -147,10 +148,10 @@ def cost_table(case: Case) -> Table:
     rows: list[tuple[str, object, str]] = [
         ("settled", cost.settled, "read"),
         ("free fails", len(cost.free), ages),
-        ("penalties", len(cost.late), ages),
+        ("penalties", len(cost.late), ages if len(cost.late) > len(cost.vanished) else _UNENDED),
     ]
     if cost.vanished:
-        rows.append(("  reclaimed while down", len(cost.vanished), "inferred: no line ends them"))
+        rows.append(("of those, reclaimed while down", len(cost.vanished), _UNENDED))
     rows.append(("lowest reputation", cost.lowest, "inferred from the rules"))
     if night.grants:
         slots = [grant.slots for grant in night.grants]
@@ -169,7 +170,7 @@ def cost_table(case: Case) -> Table:
             f"The log ends with {counted(len(cost.held), 'job')} held. If the daemon was down from "
             f"then on, each costs another {-rules.PENALTY}."
         )
-    return Table(("what it cost", "", "how we know"), rows, caption, align_left=True)
+    return Table(("the night", "", "how we know"), rows, caption, align_left=True)
 
 
 def basis(case: Case) -> str:

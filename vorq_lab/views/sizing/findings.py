@@ -78,8 +78,8 @@ _SENTENCES = {
     "budget": (
         "{model}: the hold budget of {budget} is above the {can} jobs that the backend can finish "
         "in {sla:exact}, {at_once} at a time at {mean:spoken} each.",
-        "Whatever you hold beyond that runs out of time, at {cost} reputation a job.",
-        "Lower the {sla:exact} count to {lower} or less.",
+        "Whatever you hold beyond that runs out of time, at {cost} reputation a job.{hidden}",
+        "If you mean to hold jobs, lower the {sla:exact} count to {lower} or less.",
     ),
     "too-many": (
         "{models:list}: the config runs up to {load:,} jobs on a backend that sustains {slots:,}.",
@@ -174,7 +174,9 @@ def _derived(kind: str, facts: dict[str, Any]) -> dict[str, Any]:
         case "holding":
             return {"longer": facts["sla"] + 60}
         case "budget":
-            return {"lower": max(1, facts["can"] * 9 // 10)}
+            most, can = facts["allowance"], facts["can"]
+            hidden = f" For now your grant prevents that, since it cannot exceed {most}."
+            return {"lower": max(1, can * 9 // 10), "hidden": hidden * (most <= can)}
         case "failures":
             reasons = [f"{count:,} `{reason}`" for reason, count in facts["failures"].items()]
             return {"failed": sum(facts["failures"].values()), "reasons": reasons}

@@ -8,8 +8,8 @@ _WAITED = f"{_MEAN} That mean includes waiting, and cannot be taken for job time
 _INSTEAD = " Time each request at the backend itself, with `vorq-lab measure` or a load tester."
 
 _SENTENCES = {
-    "metrics-mean": f"{_MEAN} They show no waiting, so it is taken for the job time. Their last "
-    "bucket is 10 s, so they give no percentile.",
+    "metrics-mean": f"{_MEAN} They show no waiting, so it is taken for the job time. They give "
+    "only the mean, and nothing about your slowest jobs.",
     "metrics-may-queue": "{model}: this config lets jobs queue, so that mean may be high.",
     "metrics-not-in-mean": "The pages also count {failed:of failure}, which that mean leaves out.",
     "metrics-queued": _WAITED + "the daemon held {held} jobs and could run {at_once:g}." + _INSTEAD,
@@ -45,8 +45,8 @@ _SENTENCES = {
     "as {risk:.0%}.",
     "why-whole-ceiling": "Your grant is a share of your request, so asking for the whole ceiling "
     "gives {grant} at reputation {reputation}. Concurrency still guards the backend.",
-    "why-small-request": "A small request ties the jobs that you hold to the reputation that you "
-    "have: {grant} at {reputation}. One incident then takes only a part of it.",
+    "why-small-request": "A small request keeps you to few jobs while your reputation is low: "
+    "{grant} at {reputation}. An incident then brings fewer penalties at once.",
     "why-live": "The coordinator counts you as live for only 15 s after each poll.",
     "why-quick-polls": "A freed slot stays empty until the next poll. Your jobs are short enough "
     "for that to matter.",
@@ -75,8 +75,8 @@ _SENTENCES = {
     "costs 40 reputation whatever is set. This frees its slot once no healthy job would "
     "be running.",
     "why-lasting": "Your {mean:spoken} jobs need longer than the grace window, so a hung one costs "
-    "40 reputation whatever is set. With a long timeout, each slot pays that only about once in an "
-    "SLA's length, because it is slow to claim a new job to lose.",
+    "40 reputation whatever is set. With a short timeout the daemon would soon claim another job, "
+    "and lose that one too.",
     "why-stray": "vorqd ignores this key, so it is deleted.",
     "why-repeated": "This key is written twice. The copy has it once.",
 }

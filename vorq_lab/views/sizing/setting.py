@@ -67,7 +67,9 @@ def legend(forecast: Forecast) -> str:
     lasts = longest if shortest == longest else f"{shortest} to {longest}"
     return (
         "Each figure is the typical run, with its range. A collapse is reputation falling to half "
-        f"its peak, or to the floor. An outage, a hang or a threefold slowdown lasts {lasts}, and "
+        "its peak, or to the floor. Its range is where the true chance may lie, so it reaches "
+        "above 0% even if no run collapsed.\n"
+        f"An outage, a hang or a threefold slowdown lasts {lasts}, and "
         "no longer one was tried. A restart is a crash of 2 minutes. A deploy is SIGTERM, and a "
         f"kill {spoken(forecast.conditions.stop_timeout)} later. Each strikes when you are most "
         "exposed."

@@ -59,7 +59,8 @@ def worst_runs(forecast: Forecast) -> Table:
 
 
 def models(forecast: Forecast) -> Table:
-    header = ("model", "settled an hour", "free fails", "penalties", "bad day: free", "penalties")
+    header: tuple[str, ...] = ("model", "settled an hour", "free fails", "penalties")
+    header += ("bad-day free fails", "bad-day penalties")
     rows = []
     for model in forecast.config.entries:
         normal, *bad = (_model_json(day, model) for day in forecast.days.values())
@@ -67,15 +68,15 @@ def models(forecast: Forecast) -> Table:
         failures = [normal[key] for key in keys] + [max(d[key] for d in bad) for key in keys]
         rows.append((model, rate(normal["settled_per_hour"]), *(f"{n:,.1f}" for n in failures)))
     caption = (
-        "Free fails and penalties are the mean of a run: first on a normal day, and then on the "
-        "bad day that has most."
+        "Each figure is the mean of a run. The last two are from the kind of bad day that has "
+        "most, and the others from a normal day."
     )
     return Table(header, rows, caption)
 
 
 def first_week(steps: Sequence[Step]) -> Table:
     header = (
-        "week one: grant",
+        "as your grant grows",
         "reached after",
         "reputation",
         "penalties in a bad hour",
