@@ -1,7 +1,7 @@
 """A report's blocks, written as text, as HTML or on a notebook's screen."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import fill
 from typing import Any
 
@@ -50,7 +50,9 @@ def _text(block: Block) -> str:
         return fill(said, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     if isinstance(block, str):
         return "\n".join(fill(line, WIDTH, break_on_hyphens=False) for line in block.splitlines())
-    return repr(block) if isinstance(block, Table) else ""
+    if isinstance(block, Table):
+        return repr(replace(block, caption=_text(block.caption)))
+    return ""
 
 
 def _html(block: str | Note | Table) -> str:
