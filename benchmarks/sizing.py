@@ -49,7 +49,7 @@ def measure() -> Json:
         fast.write_text(json.dumps(make_config(concurrency=64).to_mapping()))
         results = dict.fromkeys(("forecast_vs_release", "size_vs_release"), NO_RELEASE)
         if unpack_release(release):
-            for name, rounds, seeds in (("forecast", 5, "20"), ("size", 1, PROOF_SEEDS)):
+            for name, rounds, seeds in (("forecast", 11, "20"), ("size", 1, PROOF_SEEDS)):
                 results[f"{name}_vs_release"] = _beside_release(
                     release, rounds, name, *EXAMPLE, "--seeds", seeds
                 )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from vorq_lab.cli.terminal import progress, say, table
+from vorq_lab.cli.terminal import progress, say, say_table
 from vorq_lab.errors import InputError
 from vorq_lab.files import check_outputs, write_text
 from vorq_lab.network import Engine
@@ -57,4 +57,4 @@ def play(scenario: Scenario, engine: Engine) -> Trace:
 
 def sum_up(trace: Trace) -> None:
     say(headline(trace))
-    say(table(SUMMARY_HEADER, summary_rows(trace)))
+    say_table(SUMMARY_HEADER, summary_rows(trace))

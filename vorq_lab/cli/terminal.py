@@ -1,22 +1,14 @@
-"""What the commands share to write to a terminal."""
+"""What the commands share to write to a terminal. Only a table or a bar waits for rich to load."""
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
-from rich import box
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-from rich.table import Table
-
 from vorq_lab.words import printable
 
 
-def say(text: object = "") -> None:
-    """Print with markup off, so that a name from a file stays text."""
-    plain = isinstance(text, str)
-    console = Console(markup=False, highlight=False, emoji=False)
-    console.print(printable(str(text)) if plain else text, soft_wrap=plain)
+def say(text: str = "") -> None:
+    print(printable(text), flush=True)
 
 
 def remark(text: str) -> None:
@@ -24,7 +16,12 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
+def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print with markup off, so that a name from a file stays text."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
     tight = len(header) > 6  # To fit 80 columns.
     grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, int(not tight)))
     for i, title in enumerate(header):
@@ -32,23 +29,32 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
         grid.add_column(lines, justify="right" if i else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(printable(str(cell)) for cell in row))
-    return grid
+    Console(markup=False, highlight=False, emoji=False).print(grid)
 
 
 @contextmanager
 def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
     """Show a bar on stderr, and yield the function that says how much of `total` is done."""
-    console, title = Console(stderr=True), printable(title)
+    if not sys.stderr.isatty():
+        remark(f"{title}…")
+        yield lambda done: None
+        return
+    from rich.console import Console
+    from rich.progress import (
+        BarColumn,
+        Progress,
+        TaskProgressColumn,
+        TextColumn,
+        TimeRemainingColumn,
+    )
+
     columns = (TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn())
     with Progress(
         *columns,
         TimeRemainingColumn(),
-        console=console,
+        console=Console(stderr=True),
         transient=True,
         auto_refresh=False,  # Its thread would keep a forecast from forking its workers.
-        disable=not console.is_terminal,
     ) as bar:
-        if not console.is_terminal:
-            console.print(f"{title}…", markup=False, highlight=False, emoji=False, soft_wrap=True)
-        task = bar.add_task(title, total=total)
+        task = bar.add_task(printable(title), total=total)
         yield lambda done: bar.update(task, completed=done, refresh=True)

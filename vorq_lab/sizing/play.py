@@ -160,9 +160,8 @@ class Seed:
         self._tail = days.tail(config, conditions)
         longest = days.incident_range(config, conditions)[1]
         self._longest = max(duration, self._horizon + longest) + self._tail
-        self._start = Run(config, conditions, seed, self._longest).frozen()
-
-        base, self._looks = Run.thawed(self._start), list[Look]()
+        base = Run(config, conditions, seed, self._longest)
+        self._start, self._looks = base.frozen(), list[Look]()
         spans = (min(HOUR, self._horizon), self._horizon)
         # Uneven steps, which cannot fall in with the rhythm of a window.
         steps = [i + (i * days.GOLDEN + 0.5) % 1 for i in range(LOOKS)]
