@@ -52,6 +52,7 @@ def test_a_csv_as_people_save_it(text):
         ("", "holds no job times"),
         ("a,b\n1,2\n3,4\n", "2 columns could be the job time"),
         ('seconds\n"1,200"\n"1,500"\n', "decimal comma or a thousands separator"),
+        ("id;latency_ms\na;53.173\nb;980\n", "53.173 could have a decimal point or a thousands"),
         ("seconds\n60\n70\nn/a\n", "line 4 needs a job time"),
         ("model,seconds\nchat,n/a\nchat,60\ncode,9\n", "line 2 needs a job time"),
         ("seconds\n60\n-5\n", "line 3 needs a job time"),
@@ -69,6 +70,19 @@ def test_a_csv_as_people_save_it(text):
 def test_a_csv_that_is_unclear_is_refused(text, says):
     with pytest.raises(InputError, match=f"t.csv: .*{says}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "mean"),
+    [
+        ("id;seconds\na;53.173\n", 53.173),
+        ("id,latency_ms\na,853.125\n", 0.853125),
+        ("latency_ms\n853.125\n", 0.853125),
+        ("id;latency_ms\na;853.125\nb;1146.875\n", 1),
+    ],
+)
+def test_three_decimals_are_decimals_where_nothing_hints_at_thousands(text, mean):
+    assert read(text).whole.mean == pytest.approx(mean)
 
 
 def test_the_reader_names_a_column_or_a_unit_that_is_not_plain():

@@ -25,7 +25,7 @@ _UNIT_NAMES = {
 }
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?")
 _CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
-_GROUPED = re.compile(r"[1-9]\d{0,2},\d{3}")
+_GROUPED = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
 
 
 def words(title: str) -> list[str]:
@@ -41,27 +41,27 @@ def unit_named(word: str) -> str | None:
     return next((unit for unit, names in _UNIT_NAMES.items() if re.fullmatch(names, word)), None)
 
 
-def rows_of(text: str, source: str) -> Iterator[Row]:
+def separator_of(text: str, source: str) -> str:
+    for separator in "\t;|,":
+        head = list(islice(rows_of(text[:100_000], separator, source), HEAD))
+        widths = Counter(len(cells) for _, cells in head)
+        if widths[1] < widths.total() / 2:
+            break
+    # Under a lone title, a comma can only be a decimal mark.
+    titles = [cells for _, cells in head if not any(map(is_time, cells))]
+    alone = titles and all(len(cells) == 1 for cells in titles[:2]) and max(widths) <= 2
+    return "\t" if alone and separator == "," else separator
+
+
+def rows_of(text: str, separator: str, source: str) -> Iterator[Row]:
     """Yield the rows that hold anything. Cells are not yet stripped of spaces."""
+    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
     try:
-        for delimiter in "\t;|,":
-            head = list(islice(_split(text[:100_000], delimiter), HEAD))
-            widths = Counter(len(cells) for _, cells in head)
-            if widths[1] < widths.total() / 2:
-                break
-        # Under a lone title, a comma can only be a decimal mark.
-        titles = [cells for _, cells in head if not any(map(is_time, cells))]
-        alone = titles and all(len(cells) == 1 for cells in titles[:2]) and max(widths) <= 2
-        yield from _split(text, ";" if alone and delimiter == "," else delimiter)
+        for cells in reader:
+            if "".join(cells).strip() and not cells[0].startswith(("sep=", "# ")):
+                yield reader.line_num, cells
     except csv.Error:
         raise InputError(f"{source}: is not a CSV file.") from None
-
-
-def _split(text: str, delimiter: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter)
-    for cells in reader:
-        if "".join(cells).strip() and not cells[0].startswith(("sep=", "# ")):
-            yield reader.line_num, cells
 
 
 def is_time(cell: str) -> bool:
@@ -72,13 +72,17 @@ def has_unit(cell: str) -> bool:
     return not _NUMBER.fullmatch(_ungrouped(cell))
 
 
-def decimal_mark(cells: list[str], source: str) -> str:
-    commas = [cell for cell in cells if "," in cell]
+def decimal_mark(cells: list[str], source: str, points_may_group: bool) -> str:
+    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
     if not commas:
+        if points_may_group and points and all(map(_GROUPED.fullmatch, points)):
+            raise InputError(
+                f"{source}: a time such as {points[0]} could have a decimal point or a thousands "
+                "separator. Save the numbers with no separator, and any fraction after a comma."
+            )
         return "."
     if both := next((cell for cell in commas if "." in cell), None):
         return max(",.", key=both.rfind)
-    points = any("." in cell for cell in cells)
     if all(map(_GROUPED.fullmatch, commas)):
         if points:
             return "."

@@ -5,7 +5,7 @@ from typing import Any
 
 from vorq_lab.errors import InputError
 from vorq_lab.files import Readable, json_values, read_text
-from vorq_lab.sizing.inputs.cells import Row, rows_of
+from vorq_lab.sizing.inputs.cells import Row, rows_of, separator_of
 from vorq_lab.sizing.inputs.load_testers import summaries
 from vorq_lab.sizing.inputs.measured import Measured
 from vorq_lab.sizing.inputs.times_table import read_table
@@ -25,7 +25,8 @@ def read_times(
             found = {None: found.popitem()[1]}
         found = found or read_table(_rows(objects), source, column, unit)
     else:
-        found = read_table(rows_of(text, source), source, column, unit)
+        separator = separator_of(text, source)
+        found = read_table(rows_of(text, separator, source), source, column, unit, separator)
     spelled = {name and name.lower(): each for name, each in found.items() if each.runs}
     mine = {m: each for m in models if (each := spelled.get(m.lower(), spelled.get(None)))}
     if not mine:

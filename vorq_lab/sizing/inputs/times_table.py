@@ -44,7 +44,7 @@ _FAILED: dict[str, Callable[[str], bool]] = {
 
 
 def read_table(
-    rows: Iterator[Row], source: str, column: str | None, unit: str | None
+    rows: Iterator[Row], source: str, column: str | None, unit: str | None, separator: str = ","
 ) -> dict[str | None, Measured]:
     """Return the times by the model that each row names, or under None if no column does."""
     head = [(line, [each.strip() for each in row]) for line, row in islice(rows, cell.HEAD)]
@@ -96,8 +96,9 @@ def read_table(
 
     title = header[at] if at < len(header) else ""
     texts = [text for group in groups.values() for _, text in group]
-    decimal = cell.decimal_mark(texts, source)
     unit = unit or (layout.unit if layout else _unit_in(" ".join([title, *units[at : at + 1]])))
+    # Spreadsheets that save with semicolons group by points, and milliseconds run into thousands.
+    decimal = cell.decimal_mark(texts, source, separator == ";" and UNITS[unit or "s"] < 1)
     stated = bool(unit) or all(map(cell.has_unit, texts))
     if not stated:
         _check_seconds(texts, decimal, title, source)
