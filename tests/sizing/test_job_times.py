@@ -35,6 +35,7 @@ def read_backends(job_time, **setting):
         "started\tlatency_ms\n10:00:01\t61500\n10:02:00\t90000\n10:03:00\t1200250\n",
         'job,elapsed\na,61.5\nb,90\nc,"1,200.25"\n',
         "requestId,durationMs\nr0,61500\nr1,90000\nr2,1200250\n",
+        "REQUESTID,DURATIONMS\nr0,61500\nr1,90000\nr2,1200250\n",
         "job,elapsed\n-,ms\na,61500\nb,90000\nc,1200250\n",
         "```\njob,seconds\na,61.5\nb,90\nc,1200.25\n```\n",
         "seconds\n61.5\nseconds\n90\n1200.25\n",

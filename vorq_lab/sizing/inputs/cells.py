@@ -23,6 +23,10 @@ _UNIT_NAMES = {
     "min": "min|mins|minutes?",
     "h": "h|hrs?|hours?",
 }
+# As in DURATIONMS, where no change of case parts them. A lone "s" makes a plural.
+_GLUED_TO_UNIT = re.compile(
+    rf"(duration|latency|elapsed|time)(?!s\b)(?=({'|'.join(_UNIT_NAMES.values())})\b)"
+)
 _NUMBER = re.compile(r"[-+]?[\d.,]*\d(e[-+]?\d+)?")
 _CLOCK = re.compile(r"(\d+):(\d\d):(\d\d(?:[.,]\d+)?)")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[,.]\d{3}")
@@ -34,7 +38,8 @@ def words(title: str) -> list[str]:
     >>> words("durationMs"), words("Job time (s)")
     (['duration', 'ms'], ['job', 'time', 's'])
     """
-    return re.findall(r"[a-zµ]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower())
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()
+    return re.findall(r"[a-zµ]+", _GLUED_TO_UNIT.sub(r"\1 ", spaced))
 
 
 def unit_named(word: str) -> str | None:
