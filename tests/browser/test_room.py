@@ -17,9 +17,9 @@ UNREADABLE = """() => [...document.querySelectorAll(
     ".row:not(.titles) > *, .name, #side > *, #address, #code, #qr, .choice, .vq-stage"
 )].filter((node) => {
     const box = node.getBoundingClientRect(), size = parseFloat(getComputedStyle(node).fontSize);
-    const frame = (node.parentNode.closest(".row, #spotlight, #side") ?? document.body)
-        .getBoundingClientRect();
-    const off = box.bottom > frame.bottom + 1 || box.right > innerWidth;
+    const frames = [node.closest("#spotlight, #side") ?? document.body, node.closest(".row")];
+    const below = (frame) => frame && box.bottom > frame.getBoundingClientRect().bottom + 1;
+    const off = frames.some(below) || box.right > innerWidth;
     const cut = node.matches(".name") && node.scrollWidth > node.clientWidth + 1;
     return box.height && (off || cut || size < 13);
 }).map((node) => node.textContent)"""
