@@ -52,7 +52,8 @@ def separator_of(text: str, source: str) -> str:
         widths = Counter(len(cells) for _, cells in head)
         if widths[1] < widths.total() / 2:
             break
-    # Under a lone title, a comma can only be a decimal mark.
+    # Under a lone title, a comma can only be a decimal mark. A tab splits nothing there, and unlike
+    # a semicolon says nothing of how numbers are written.
     titles = [cells for _, cells in head if not any(map(is_time, cells))]
     alone = titles and all(len(cells) == 1 for cells in titles[:2]) and max(widths) <= 2
     return "\t" if alone and separator == "," else separator
