@@ -1,8 +1,6 @@
 """What the lab's widgets share: a state that the browser draws, and requests that it sends back."""
 
-import re
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ from traitlets import Dict
 
 from vorq_lab.files import Upload
 from vorq_lab.views import stage
+from vorq_lab.views.scripts import joined
 from vorq_lab.views.theme import CSS
 
 Json = dict[str, Any]
@@ -18,21 +17,9 @@ Json = dict[str, Any]
 STATIC = Path(__file__).with_name("static")
 STYLE = CSS + stage.STYLE + (STATIC / "widgets.css").read_text(encoding="utf-8")
 
-_IMPORT = re.compile(r'^import .* from "\S*?(\w+\.js)";\n', re.MULTILINE)
-
 
 def script(name: str) -> str:
-    """Return a module of `static/` with those that it imports, since anywidget takes one text."""
-    return "\n".join(_IMPORT.sub("", _source(module)) for module in dict.fromkeys(_needed(name)))
-
-
-@cache
-def _source(name: str) -> str:
-    return stage.SCRIPT if name == "stage.js" else (STATIC / name).read_text(encoding="utf-8")
-
-
-def _needed(name: str) -> list[str]:
-    return [*(each for other in _IMPORT.findall(_source(name)) for each in _needed(other)), name]
+    return joined(STATIC / name)
 
 
 class Widget(AnyWidget):

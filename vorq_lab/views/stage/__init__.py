@@ -6,10 +6,11 @@ between them, in the look of `STYLE`. It needs no framework, so a panel and a pl
 
 from pathlib import Path
 
+from vorq_lab.views.scripts import joined
 from vorq_lab.views.stage.frames import frame
 from vorq_lab.views.theme import PALETTE
 
-SCRIPT = Path(__file__).with_name("stage.js").read_text(encoding="utf-8")
+SCRIPT = joined(Path(__file__).with_name("stage.js"))
 STYLE = PALETTE + Path(__file__).with_name("stage.css").read_text(encoding="utf-8")
 
 __all__ = ["SCRIPT", "STYLE", "frame"]

@@ -1,5 +1,6 @@
 // Draws the frames of frames.py, and animates from each to the next. It reads left to right, as a
 // job travels. The layout is plain CSS; tokens fly over it, between the seats that it gives them.
+import { make, refill, write } from "../dom.js";
 
 const STATES = ["running", "held", "backing off", "waiting", "dropped", "overdue"];
 const ZONES = { waiting: "line", dropped: "stuck", overdue: "stuck" }; // Others are at the backend.
@@ -47,25 +48,6 @@ const SKELETON = `
   </div>
   <div class="vq-life" data-part="life" hidden></div>
   <div class="vq-tokens" data-part="tokens"></div>`;
-
-export function make(tag, className = "", ...children) {
-  const node = document.createElement(tag);
-  if (className) node.className = className;
-  node.append(...children); // A string becomes text, never markup.
-  return node;
-}
-
-export function write(node, text) {
-  if (node.textContent !== String(text)) node.textContent = text;
-}
-
-// Rebuilds a node's children only when what they show has changed.
-export function refill(node, shown, build) {
-  const key = JSON.stringify(shown);
-  if (node.shown === key) return;
-  node.shown = key;
-  node.replaceChildren(...build());
-}
 
 function resize(node, count, className) {
   while (node.children.length < count) node.append(make("i", className));

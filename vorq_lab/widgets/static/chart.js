@@ -1,5 +1,5 @@
 // Draws the history that chart.py describes. It is also the scrubber: drag it to look back.
-import { make, refill, write } from "../../views/stage/stage.js";
+import { make, refill, write } from "../../views/dom.js";
 import { input } from "./controls.js";
 
 const WIDTH = 1000, HEIGHT = 100, UPPER = [3, 58], LOWER = [68, 99];

@@ -1,6 +1,6 @@
 // Draws the controls that controls.py describes. They keep no value of their own: once the kernel
 // has answered the reader's last request, each shows what the kernel says.
-import { make, write } from "../../views/stage/stage.js";
+import { make, write } from "../../views/dom.js";
 
 const PATIENCE_MS = 5000;
 

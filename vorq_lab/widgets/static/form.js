@@ -1,5 +1,5 @@
 // Draws what form.py describes: some goals, some HTML, the controls, a notice, and more HTML.
-import { make } from "../../views/stage/stage.js";
+import { make } from "../../views/dom.js";
 import { connect, createControls, show } from "./controls.js";
 import { createGoals } from "./goals.js";
 

@@ -1,5 +1,5 @@
 // Draws the goals that goals.py describes.
-import { make, refill } from "../../views/stage/stage.js";
+import { make, refill } from "../../views/dom.js";
 import { prose } from "./controls.js";
 
 /** Adds a list to `parent`, and returns the function that draws goals into it. */

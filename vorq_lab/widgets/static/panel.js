@@ -1,6 +1,7 @@
 // Draws a panel's state, and tells the kernel once it is painted. The kernel sends the next frame
 // only then, so a slow browser gets fewer frames and never falls behind.
-import { createStage, make, refill, write } from "../../views/stage/stage.js";
+import { make, refill, write } from "../../views/dom.js";
+import { createStage } from "../../views/stage/stage.js";
 import { button, connect, createControls, show } from "./controls.js";
 import { createChart } from "./chart.js";
 import { createGoals } from "./goals.js";

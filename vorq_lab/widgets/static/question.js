@@ -1,5 +1,5 @@
 // Draws what question.py describes.
-import { make, refill, write } from "../../views/stage/stage.js";
+import { make, refill, write } from "../../views/dom.js";
 import { button, connect, input, prose, show } from "./controls.js";
 
 function render({ model, el }) {
