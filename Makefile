@@ -5,7 +5,7 @@ NODE_MODULES := contracts/node_modules/.package-lock.json
 QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
 	$(addprefix tests/unit/test_,$(addsuffix .py,book heavy lab scenarios stage world)) \
 	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite)) \
-	tests/postmortem/test_logs.py
+	tests/explaining/test_logs.py
 
 .PHONY: lab site test quick lint lowest contracts notebooks bench fidelity real-server
 

@@ -10,13 +10,13 @@ from types import ModuleType
 
 from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
 from vorq_lab import Config, make_config, parse_config, size
+from vorq_lab.advice.plans import best_load
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.files import Upload
-from vorq_lab.rehearsal.virtual import Rehearsal
+from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.backend import job_times
 from vorq_lab.sizing.days import scenario_for
 from vorq_lab.sizing.forecast import Forecast
-from vorq_lab.sizing.plans import best_load
 
 UNSEEN_SEED, LONGEST = 777, 3 * 3600
 TWO_MODELS = [{"model": name, "slas": {"1h": {}}, "backend": {"concurrency": 4}} for name in "ab"]

@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
 from tests.conformance.daemon_runs import observed, scenario_of
-from tests.rehearsal.cases import KINDS, both, random_limits, random_scenario, story
+from tests.rehearsing.cases import KINDS, both, random_limits, random_scenario, story
 from vorq_lab import InputError, simulate
 from vorq_lab.daemon.loader import config_from
 

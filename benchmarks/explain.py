@@ -13,10 +13,10 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.engines import seconds
 from benchmarks.recorder import Json
-from tests.postmortem.nights import CAUSES, SAVERS, Played, play, random_night, saved
+from tests.explaining.nights import CAUSES, SAVERS, Played, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
-from vorq_lab.postmortem.night import read_night
-from vorq_lab.sim.what_if import Change, with_change
+from vorq_lab.advice.what_if import Change, with_change
+from vorq_lab.explaining.night import read_night
 
 LINES = 1_000_000
 _SLOTS = 64

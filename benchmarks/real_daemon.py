@@ -15,7 +15,7 @@ from tests.conformance.daemon_runs import observed, scenario_of
 from vorq_lab import Scenario, make_config, rehearse, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import DEFAULT_MODEL
-from vorq_lab.rehearsal.virtual import Rehearsal
+from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World

@@ -16,14 +16,14 @@ from nbformat.v4 import new_code_cell
 
 from tests.stills import film_html, readme_animation, still
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.views.theme import LOST_WIDGET
+from vorq_lab.report.theme import LOST_WIDGET
 
 WIDGET = "application/vnd.jupyter.widget-view+json"
 WIDGET_STATE = "application/vnd.jupyter.widget-state+json"
 UNRUN = f'<style>{LOST_WIDGET}</style><i style="opacity: 0.75">Run this cell to see its result.</i>'
 # A run that has only just begun makes an empty picture.
 PLAY_A_WHILE = """
-from vorq_lab.widgets import panel as _panels
+from vorq_lab.stage.widgets import panel as _panels
 for _panel in _panels._open.values():
     if _panel._speed and not _panel._closed:
         _panel.advance(f"{_panel.scenario.duration / 7:.0f}s")

@@ -12,8 +12,8 @@ from tests.browser.jupyter import launch_chromium
 from tests.tools import ROOT, need
 from vorq_lab import simulate
 from vorq_lab.course import welcome
-from vorq_lab.views import stage
-from vorq_lab.widgets.base import STYLE
+from vorq_lab.stage import picture
+from vorq_lab.stage.widgets.base import STYLE
 
 WIDTH = 860
 FILM_STEP_S, FILM_FRAME_MS = 12, 300  # Simulated seconds, and real time, between its frames.
@@ -69,7 +69,13 @@ def still(model):
 def film_html(png):
     """Return HTML that plays the welcome page's run with no kernel."""
     frames = json.dumps(_film_frames(), separators=(",", ":"))
-    return _FILM % (b64encode(png).decode(), stage.SCRIPT, frames, json.dumps(STYLE), FILM_FRAME_MS)
+    return _FILM % (
+        b64encode(png).decode(),
+        picture.SCRIPT,
+        frames,
+        json.dumps(STYLE),
+        FILM_FRAME_MS,
+    )
 
 
 def readme_animation(shots_per_frame=3):
@@ -83,7 +89,7 @@ def readme_animation(shots_per_frame=3):
     box = "<div class='vq vq-widget' style='height: 290px'><div id='stage'></div></div>"
     with _page(STYLE, box) as page:
         start = "window.stage = createStage(document.querySelector('#stage'))"
-        page.add_script_tag(content=f"{stage.SCRIPT}\n{start}", type="module")
+        page.add_script_tag(content=f"{picture.SCRIPT}\n{start}", type="module")
         page.wait_for_function("!!window.stage?.draw")
         shots = []
         for frame in _film_frames()[40:]:
@@ -101,7 +107,7 @@ def readme_animation(shots_per_frame=3):
 
 def _film_frames():
     trace = simulate(welcome.SCENARIO)
-    frames = [stage.frame(trace, at=at) for at in range(60, 26 * 60, FILM_STEP_S)]
+    frames = [picture.frame(trace, at=at) for at in range(60, 26 * 60, FILM_STEP_S)]
     return [frame | {"steps": frame["steps"][-6:]} for frame in frames]
 
 

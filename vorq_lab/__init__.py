@@ -7,25 +7,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from vorq_lab.api.explain import explain
-    from vorq_lab.api.rehearsing import rehearse
-    from vorq_lab.api.sizing import check, compare, forecast, size
     from vorq_lab.daemon.config import Config
     from vorq_lab.daemon.loader import load_config, make_config, parse_config
     from vorq_lab.errors import InputError, LabError
+    from vorq_lab.explaining.report import explain
     from vorq_lab.lab.lab import Lab
     from vorq_lab.network import reverts
+    from vorq_lab.rehearsing.api import rehearse
     from vorq_lab.scenario.file import load_scenario
     from vorq_lab.scenario.model import Scenario
     from vorq_lab.sim.simulation import simulate
+    from vorq_lab.sizing.api import check, compare, forecast, size
+    from vorq_lab.stage.widgets.sandbox import sandbox
     from vorq_lab.trace.trace import Trace
-    from vorq_lab.widgets.sandbox import sandbox
 
 # Each is imported on first use, so that the twin runs without web3, widgets or plots.
 _HOMES = {
-    "api.explain": ("explain",),
-    "api.rehearsing": ("rehearse",),
-    "api.sizing": ("check", "compare", "forecast", "size"),
+    "explaining.report": ("explain",),
+    "rehearsing.api": ("rehearse",),
+    "sizing.api": ("check", "compare", "forecast", "size"),
     "daemon.config": ("Config",),
     "daemon.loader": ("load_config", "make_config", "parse_config"),
     "errors": ("InputError", "LabError"),
@@ -35,7 +35,7 @@ _HOMES = {
     "scenario.model": ("Scenario",),
     "sim.simulation": ("simulate",),
     "trace.trace": ("Trace",),
-    "widgets.sandbox": ("sandbox",),
+    "stage.widgets.sandbox": ("sandbox",),
 }
 
 __all__ = [

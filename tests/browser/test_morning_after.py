@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from tests.browser.jupyter import screenshot, serious_faults
-from tests.postmortem.test_recordings import RECORDINGS
+from tests.explaining.test_recordings import RECORDINGS
 from vorq_lab import load_config
 
 

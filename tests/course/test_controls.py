@@ -57,7 +57,7 @@ GOALS["5"] = [[(gate, True) for gate in (*GATES, "Curation unlists you")]] * 2
 
 @pytest.fixture(autouse=True)
 def on_the_twin(monkeypatch):
-    monkeypatch.setattr("vorq_lab.lab.run.Simulation", partial(Simulation, engine="twin"))
+    monkeypatch.setattr("vorq_lab.stage.run.Simulation", partial(Simulation, engine="twin"))
 
 
 def make(panel, moves):

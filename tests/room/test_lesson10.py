@@ -65,7 +65,7 @@ from vorq_lab.course import lesson10
 seat = lesson10.join()
 seat.hand_in(make_config(capacity=4))
 seat.result()
-print(*{"uvicorn", "fastapi", "httpx", "web3", "vorq_lab.views.document"} & sys.modules.keys())
+print(*{"uvicorn", "fastapi", "httpx", "web3", "vorq_lab.report.document"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 

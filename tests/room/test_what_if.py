@@ -1,5 +1,5 @@
 from vorq_lab import Scenario, make_config, simulate
-from vorq_lab.sim.what_if import Change, changes_for, what_if, with_change
+from vorq_lab.advice.what_if import Change, changes_for, what_if, with_change
 
 
 def flat(config):

@@ -16,7 +16,7 @@ PICTURES_LOADED = """() => {
     return pictures.length && pictures.every((picture) => picture.naturalWidth);
 }"""
 ECHO = """
-from vorq_lab.widgets.base import Widget
+from vorq_lab.stage.widgets.base import Widget
 class Echo(Widget):
     _esm = '''export default { render({ model, el }) {
         el.className = "echo";

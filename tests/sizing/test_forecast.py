@@ -2,17 +2,17 @@ import json
 
 import pytest
 
-from tests.rehearsal.cases import KINDS, random_scenario
+from tests.rehearsing.cases import KINDS, random_scenario
 from tests.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
-from vorq_lab.api.preparing import playable
 from vorq_lab.clock import Clock
+from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.forecast import forecasts
-from vorq_lab.sizing.inputs.config_file import ConfigFile
 from vorq_lab.sizing.play import ModelOutcome, Outcome
+from vorq_lab.sizing.preparing import playable
 
 DAILY_QUOTA = make_config(
     concurrency=8, timeout_s=120, retries=2, rate_limit={"1m": 20, "24h": 1000}

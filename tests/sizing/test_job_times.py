@@ -4,8 +4,8 @@ import pytest
 
 from vorq_lab import InputError, parse_config
 from vorq_lab.files import Upload
-from vorq_lab.sizing.inputs.setting import read_setting
-from vorq_lab.sizing.inputs.times_file import read_times
+from vorq_lab.inputs.setting import read_setting
+from vorq_lab.inputs.times_file import read_times
 
 TWO_MODELS = parse_config("""
 provider: {capacity: 4}

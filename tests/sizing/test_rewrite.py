@@ -6,8 +6,8 @@ import pytest
 from vorqd.config import load_config_text
 
 from vorq_lab import parse_config
-from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.sizing.rewrite import rewrite
+from vorq_lab.advice.rewrite import rewrite
+from vorq_lab.inputs.config_file import ConfigFile
 
 RECORDED = json.loads(
     (Path(__file__).parents[1] / "conformance/recordings/daemon/configs.json").read_text()

@@ -13,9 +13,9 @@ from nbformat.v4 import new_code_cell, new_notebook
 from tests.panels import click, control, drawn, request, set_value, state
 from vorq_lab import Lab, load_scenario, sandbox
 from vorq_lab.course import lesson7, lesson8
+from vorq_lab.report.history import MOST_POINTS, comparison, history
+from vorq_lab.report.timeline import timeline
 from vorq_lab.scenario.file import shipped_scenarios
-from vorq_lab.views.history import MOST_POINTS, comparison, history
-from vorq_lab.views.timeline import timeline
 
 
 @pytest.fixture

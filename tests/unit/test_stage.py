@@ -7,7 +7,7 @@ import pytest
 from vorq_lab import Lab, load_scenario, make_config
 from vorq_lab.course import start_daemon
 from vorq_lab.scenario.file import shipped_scenarios
-from vorq_lab.views.stage import frame
+from vorq_lab.stage.picture import frame
 
 
 @pytest.mark.parametrize("name", shipped_scenarios())

@@ -5,23 +5,23 @@ from importlib import import_module
 
 from typer import Typer
 
-from vorq_lab.cli import options
+from vorq_lab.inputs import flags
 
 # By module, so that a command loads no other's packages.
 _COMMANDS = {
-    "notebooks": ("init", "new-lesson", "open"),
-    "doctor": ("doctor",),
-    "run": ("run",),
-    "sizing": ("check", "forecast", "size", "compare"),
-    "rehearsing": ("rehearse", "measure"),
-    "explain": ("explain",),
-    "room": ("room", "roster"),
-    "site": ("site",),
+    "cli.notebooks": ("init", "new-lesson", "open"),
+    "cli.doctor": ("doctor",),
+    "cli.run": ("run",),
+    "sizing.command": ("check", "forecast", "size", "compare"),
+    "rehearsing.command": ("rehearse", "measure"),
+    "explaining.command": ("explain",),
+    "room.command": ("room", "roster"),
+    "cli.site": ("site",),
 }
 
 
 def dispatch(arguments: list[str]) -> None:
-    arguments = options.spread_metrics(arguments)
+    arguments = flags.spread_metrics(arguments)
     if arguments == ["--version"]:
         from importlib.metadata import version
 
@@ -38,6 +38,6 @@ def dispatch(arguments: list[str]) -> None:
     )
     homes = [home for home, commands in _COMMANDS.items() if arguments[0] in commands]
     for home in homes or _COMMANDS:
-        app.add_typer(import_module(f"vorq_lab.cli.{home}").app)
+        app.add_typer(import_module(f"vorq_lab.{home}").app)
     gc.freeze()  # Neither a worker nor the exit need look for garbage in what was loaded.
     app(arguments, prog_name="vorq-lab")

@@ -6,16 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from vorq_lab.cli.terminal import progress, say, say_table
 from vorq_lab.errors import InputError
 from vorq_lab.files import check_outputs, write_text
 from vorq_lab.network import Engine
+from vorq_lab.report.terminal import play, sum_up
 from vorq_lab.scenario.file import load_scenario, shipped_scenarios
-from vorq_lab.scenario.model import Scenario
 from vorq_lab.scenario.size import check_size
-from vorq_lab.sim.simulation import simulate
-from vorq_lab.trace.trace import Trace
-from vorq_lab.views.summary import SUMMARY_HEADER, headline, summary_rows
 
 app = Typer()
 
@@ -41,20 +37,10 @@ def run(
     check_outputs(html, inputs=[name_or_file])
     trace = play(scenario, engine)
     if html:
-        from vorq_lab.views.report import run_report
+        from vorq_lab.report.run_page import run_report
 
         write_text(html, run_report(trace))
     if as_json:
         print(json.dumps(trace.to_json()))
     else:
         sum_up(trace)
-
-
-def play(scenario: Scenario, engine: Engine) -> Trace:
-    with progress(f"{scenario.name} on the {engine}", scenario.duration) as advance:
-        return simulate(scenario, engine, progress=advance)
-
-
-def sum_up(trace: Trace) -> None:
-    say(headline(trace))
-    say_table(SUMMARY_HEADER, summary_rows(trace))

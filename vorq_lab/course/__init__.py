@@ -9,8 +9,8 @@ from vorq_lab.course.setting import compare, scenario_for, start_daemon
 from vorq_lab.course.showing import jobs, lines, metrics, with_web3
 from vorq_lab.course.source import solidity
 from vorq_lab.course.verdict import not_quite, not_yet, solved
-from vorq_lab.widgets import knobs
-from vorq_lab.widgets.goals import Goal
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.goals import Goal
 
 __all__ = [
     "Finding",

@@ -7,21 +7,21 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from vorq_lab.api import sizing as api
-from vorq_lab.api.forecast_report import ForecastReport, PlayedReport
-from vorq_lab.api.preparing import Source
-from vorq_lab.api.size_report import SizeReport
 from vorq_lab.course.bench_inputs import Inputs
 from vorq_lab.errors import LabError
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import card
+from vorq_lab.sizing import api
 from vorq_lab.sizing.forecast import Forecast
-from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.views.markup import render
-from vorq_lab.views.page import card
-from vorq_lab.widgets.base import ShownAsWidget
-from vorq_lab.widgets.controls import Button, Control, Heading
-from vorq_lab.widgets.form import Form
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.viewer import Viewer
+from vorq_lab.sizing.forecast_report import ForecastReport, PlayedReport
+from vorq_lab.sizing.preparing import Source
+from vorq_lab.sizing.size_report import SizeReport
+from vorq_lab.stage.widgets.base import ShownAsWidget
+from vorq_lab.stage.widgets.controls import Button, Control, Heading
+from vorq_lab.stage.widgets.form import Form
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.viewer import Viewer
 
 HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
 

@@ -9,12 +9,21 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError
 from vorq_lab.files import Upload, read_text
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.metrics_pages import read_page, read_pages
 from vorq_lab.scenario.backend import Backend, backend_name
 from vorq_lab.scenario.file import parse_backends
-from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.sizing.inputs.metrics_pages import read_page, read_pages
-from vorq_lab.widgets import knobs, units
-from vorq_lab.widgets.controls import Button, Control, Field, Files, Heading, Remark, Slider, Text
+from vorq_lab.stage.widgets import knobs, units
+from vorq_lab.stage.widgets.controls import (
+    Button,
+    Control,
+    Field,
+    Files,
+    Heading,
+    Remark,
+    Slider,
+    Text,
+)
 
 _IS_CONFIG = re.compile(
     rb"""^[\s{\xef\xbb\xbf]*["']?(provider|models)["']? *:(?! *\[\s*[^\s{])""", re.MULTILINE

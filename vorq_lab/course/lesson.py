@@ -9,10 +9,10 @@ from vorq_lab.course.verdict import Verdict
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.progress import store
 from vorq_lab.progress.record import Attempts, Guess, Record, record_from
-from vorq_lab.views.page import card
-from vorq_lab.widgets.base import ShownAsWidget
-from vorq_lab.widgets.panel import Panel
-from vorq_lab.widgets.question import Asking, Question
+from vorq_lab.report.page import card
+from vorq_lab.stage.widgets.base import ShownAsWidget
+from vorq_lab.stage.widgets.panel import Panel
+from vorq_lab.stage.widgets.question import Asking, Question
 
 P = ParamSpec("P")
 

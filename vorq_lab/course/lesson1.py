@@ -7,13 +7,13 @@ from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
-from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.knobs import MOST_TYPED
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.controls import Button, Heading, Slider
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.knobs import MOST_TYPED
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("1")

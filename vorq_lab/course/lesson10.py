@@ -4,13 +4,13 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
+from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
-from vorq_lab.lab.run import Run
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS
@@ -21,13 +21,13 @@ from vorq_lab.room.link import link_to
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import Heading, Row, Slider
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
-from vorq_lab.widgets import knobs
-from vorq_lab.widgets.controls import Heading, Row, Slider
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
 
 _LESSON = Lesson("10")
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)

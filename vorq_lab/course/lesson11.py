@@ -5,27 +5,27 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from vorq_lab.api import rehearsing
-from vorq_lab.api.preparing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.events import Stopping
 from vorq_lab.daemon.log import failure_reason
 from vorq_lab.errors import InputError, LabError
-from vorq_lab.lab.run import Run
+from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.network import DEFAULT_ENGINE
-from vorq_lab.rehearsal import require_vorqd
-from vorq_lab.sizing.inputs.config_file import ConfigFile
-from vorq_lab.views.page import Aside, Lines
-from vorq_lab.widgets import knobs
-from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.rehearsing import api as rehearsing
+from vorq_lab.rehearsing import require_vorqd
+from vorq_lab.report.page import Aside, Lines
+from vorq_lab.sizing.preparing import Source
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import Heading
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 if TYPE_CHECKING:
-    from vorq_lab.rehearsal.virtual import Rehearsal
+    from vorq_lab.rehearsing.virtual import Rehearsal
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ def panel(config: Source = _ADVISED, **setting: Any) -> Panel | Aside:
     """`setting` takes the keywords of `forecast`."""
 
     def start() -> Panel:
-        from vorq_lab.rehearsal.virtual import Rehearsal
+        from vorq_lab.rehearsing.virtual import Rehearsal
 
         file = ConfigFile.of(config)
         given = {"job_time": None} if setting.keys() & {"backend", "metrics"} else {}

@@ -2,7 +2,6 @@
 
 from math import inf
 
-from vorq_lab.api.explain import ExplainReport, explain
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.log_desk import LogDesk
@@ -12,17 +11,18 @@ from vorq_lab.daemon import events
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.daemon.log import own_words
 from vorq_lab.durations import clock_time, parse_duration, spoken
-from vorq_lab.lab.run import Run
-from vorq_lab.postmortem.lines import Lines as LogLines
+from vorq_lab.explaining.lines import Lines as LogLines
+from vorq_lab.explaining.report import ExplainReport, explain
+from vorq_lab.explaining.verdict import CAUSES
+from vorq_lab.inputs.options import reading
+from vorq_lab.report.page import Lines
 from vorq_lab.scenario.model import Stop
 from vorq_lab.sim.simulation import simulate
-from vorq_lab.sizing.inputs.options import reading
-from vorq_lab.views.page import Lines
-from vorq_lab.views.postmortem.verdict import CAUSES
-from vorq_lab.widgets import knobs, units
-from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs, units
+from vorq_lab.stage.widgets.controls import Button, Heading, Slider
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("12")

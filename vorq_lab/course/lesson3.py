@@ -10,13 +10,13 @@ from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
 from vorq_lab.rules import FAIL_GRACE, PENALTY
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs, units
+from vorq_lab.stage.widgets.controls import Heading, Slider
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import JobRecord
-from vorq_lab.widgets import knobs, units
-from vorq_lab.widgets.controls import Heading, Slider
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("3")

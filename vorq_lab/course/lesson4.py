@@ -9,15 +9,15 @@ from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, solved,
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
+from vorq_lab.report.page import Numbers
 from vorq_lab.scenario.model import Keeper
-from vorq_lab.views.page import Numbers
-from vorq_lab.widgets import units
-from vorq_lab.widgets.controls import Button, Heading, Slider
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import units
+from vorq_lab.stage.widgets.controls import Button, Heading, Slider
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("4")

@@ -6,12 +6,12 @@ from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
 from vorq_lab.network import events, ops
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.controls import Heading, Switch
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.trace import Trace
-from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
 
 _LESSON = Lesson("5")
 _OTHER_MODEL, _JOB = "example/embed", "job-1"

@@ -6,14 +6,14 @@ from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
 from vorq_lab.network import events
 from vorq_lab.network.ops import REGISTRIES
+from vorq_lab.report.page import Table
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.controls import Heading, Switch
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.trace import Trace
-from vorq_lab.views.page import Table
-from vorq_lab.widgets.controls import Heading, Switch
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("6")

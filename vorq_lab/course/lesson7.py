@@ -15,13 +15,13 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import did_you_mean
 from vorq_lab.lab.lab import Lab
-from vorq_lab.lab.run import Run
-from vorq_lab.views.page import Lines, Table
-from vorq_lab.views.stage.frames import held_at
-from vorq_lab.widgets import knobs
-from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.goals import Goal
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.report.page import Lines, Table
+from vorq_lab.stage.picture.frames import held_at
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import Heading
+from vorq_lab.stage.widgets.goals import Goal
+from vorq_lab.stage.widgets.panel import Panel
 
 _LESSON = Lesson("7")
 _SECOND_MODEL = "example/embed"

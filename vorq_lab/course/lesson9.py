@@ -1,8 +1,6 @@
 """What should I configure?"""
 
 from vorq_lab import rules
-from vorq_lab.api import sizing
-from vorq_lab.api.preparing import Source
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
@@ -11,11 +9,13 @@ from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
-from vorq_lab.sizing.conditions import Conditions
+from vorq_lab.sizing import api as sizing
 from vorq_lab.sizing.forecast import forecasts
+from vorq_lab.sizing.preparing import Source
 
 _LESSON = Lesson("9")
 _BUDGETS, _HOURS = (35, 100), 6

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from vorq_lab.api.explain import ExplainReport, explain
 from vorq_lab.errors import InputError
+from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.files import Upload
 from vorq_lab.scenario.file import dump_scenario
-from vorq_lab.widgets.base import ShownAsWidget
-from vorq_lab.widgets.controls import Button, Field, Files, Row
-from vorq_lab.widgets.form import Form
-from vorq_lab.widgets.viewer import Viewer
+from vorq_lab.stage.widgets.base import ShownAsWidget
+from vorq_lab.stage.widgets.controls import Button, Field, Files, Row
+from vorq_lab.stage.widgets.form import Form
+from vorq_lab.stage.widgets.viewer import Viewer
 
 
 class LogDesk(ShownAsWidget):

@@ -6,10 +6,10 @@ from secrets import randbelow
 from vorq_lab.progress import store
 from vorq_lab.progress.readiness import PASS_MARK, Mark, judge, situations
 from vorq_lab.progress.record import MAX_SEED, SITUATIONS, Readiness, Record
-from vorq_lab.views.markup import render
-from vorq_lab.views.page import card
-from vorq_lab.widgets.base import ShownAsWidget
-from vorq_lab.widgets.question import Asking, Question
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import card
+from vorq_lab.stage.widgets.base import ShownAsWidget
+from vorq_lab.stage.widgets.question import Asking, Question
 
 LONGEST_ANSWER = 40
 

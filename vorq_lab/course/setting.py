@@ -8,12 +8,12 @@ from vorq_lab.durations import exact
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.network import DEFAULT_ENGINE, Engine
+from vorq_lab.report.page import Table
 from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
-from vorq_lab.views.page import Table
 
 BACKEND_SLOTS = 4
 Mappings = Sequence[Mapping[str, Any]]

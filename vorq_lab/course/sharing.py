@@ -3,11 +3,11 @@
 from vorq_lab.errors import InputError
 from vorq_lab.progress import store
 from vorq_lab.progress.record import Record
+from vorq_lab.report.markup import render
 from vorq_lab.room.client import send_record
 from vorq_lab.room.link import IN_BROWSER
-from vorq_lab.views.markup import render
-from vorq_lab.widgets.controls import Button, Control, Heading, Text
-from vorq_lab.widgets.form import Form
+from vorq_lab.stage.widgets.controls import Button, Control, Heading, Text
+from vorq_lab.stage.widgets.form import Form
 
 FILE_NAME = "vorq-progress.json"
 _LONGEST = 80

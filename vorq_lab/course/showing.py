@@ -7,8 +7,8 @@ from typing import TypeVar
 from vorq_lab.durations import clock_time, exact
 from vorq_lab.lab.lab import Lab
 from vorq_lab.network import DEFAULT_ENGINE
+from vorq_lab.report.page import Aside, Lines, Table
 from vorq_lab.trace.ledger import JobRecord
-from vorq_lab.views.page import Aside, Lines, Table
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from pygments.lexers import SolidityLexer
 
 from vorq_lab.bundled import CONTRACTS
 from vorq_lab.errors import InputError
-from vorq_lab.views.markup import render
-from vorq_lab.views.page import Shown
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import Shown
 
 _CUT = "    // …"
 

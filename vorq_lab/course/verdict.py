@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from vorq_lab.views.page import Shown, Tone, card
+from vorq_lab.report.page import Shown, Tone, card
 
 _TITLES: dict[Tone, str] = {"info": "Not yet.", "warn": "Not quite.", "good": "Solved."}
 

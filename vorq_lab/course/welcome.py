@@ -2,9 +2,9 @@
 
 from vorq_lab.course.setting import scenario_for
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.widgets import knobs
-from vorq_lab.widgets.controls import Heading
-from vorq_lab.widgets.panel import Panel
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import Heading
+from vorq_lab.stage.widgets.panel import Panel
 
 SCENARIO = scenario_for(
     make_config(capacity=12, concurrency=4, retries=4, rate_limit={"2m": 5}),

@@ -7,9 +7,9 @@ from vorq_lab.errors import InputError
 from vorq_lab.lab.sender import Job, Sender, known_registry
 from vorq_lab.lab.transaction import Figures, Transaction
 from vorq_lab.network import ops
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import Shown
 from vorq_lab.rules import MAX_SLOTS
-from vorq_lab.views.markup import render
-from vorq_lab.views.page import Shown
 
 MAX_MILLI = 2**16 - 1  # What a uint16 can carry to the contract, which then clamps it.
 

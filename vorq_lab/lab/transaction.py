@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from vorq_lab.durations import clock_time
 from vorq_lab.network import Receipt, reverts
-from vorq_lab.views.markup import render
-from vorq_lab.views.page import MARKS, Shown, Tone
-from vorq_lab.views.receipts import call_text, event_text
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import MARKS, Shown, Tone
+from vorq_lab.report.receipts import call_text, event_text
 
 Figures = dict[str, int]
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from vorq_lab.durations import clock_time
+from vorq_lab.report.page import Table
 from vorq_lab.rules import PENALTY
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
-from vorq_lab.views.page import Table
 
 Json = dict[str, Any]
 

@@ -3,11 +3,11 @@
 from math import ceil
 from typing import Any
 
+from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
 from vorq_lab.room.hand_in import BOT_PREFIX, MAX_COUNT, MAX_SECONDS, HandIn
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.what_if import TIMEOUT_IN_GRACE
 
 HABITS = ("cautious", "hoarder", "retrier", "advised")
 

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from itertools import accumulate
 from math import inf
 
+from vorq_lab.advice.what_if import Change
 from vorq_lab.daemon.config import window_seconds
 from vorq_lab.durations import spoken
 from vorq_lab.room.board import why_failed
 from vorq_lab.scenario.model import ProviderSetup
-from vorq_lab.sim.what_if import Change
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
+from vorq_lab.advice.what_if import Change, Trial, changes_for, what_if
 from vorq_lab.room.board import ranking
 from vorq_lab.room.cost_words import advice, failures, no_advice
 from vorq_lab.room.round import miniature
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
-from vorq_lab.sim.what_if import Change, Trial, changes_for, what_if
 from vorq_lab.trace.trace import Trace
 
 SMALL_ROOM = 12  # Up to this many providers, every change is played in the whole round.

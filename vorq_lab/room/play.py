@@ -6,8 +6,8 @@ from time import monotonic, sleep
 from vorq_lab.room.board import Json, ranking, round_view
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import Simulation
+from vorq_lab.stage.picture import frame
 from vorq_lab.trace.trace import Trace
-from vorq_lab.views.stage import frame
 
 STEPS = 400  # The board is brought up to date this often in a round.
 STEPS_IN_VIEW = 40  # How long the stage stays with one provider.

@@ -17,7 +17,7 @@ from vorq_lab.room.course_files import CourseFiles
 from vorq_lab.room.room import Room
 from vorq_lab.room.routes import api_routes
 from vorq_lab.room.seats import Conflict, NoSeat
-from vorq_lab.views import stage
+from vorq_lab.stage import picture
 
 _STATIC = Path(__file__).with_name("static")
 _PAGES = {"/": "form.html", "/projector": "projector.html", "/host": "host.html"}
@@ -41,8 +41,8 @@ def make_app(room: Room, address: str, course: Path | None) -> ASGIApp:
         app.mount("/course", CourseFiles(course))
     for path in _PAGES:
         app.add_route(path, lambda request: FileResponse(_STATIC / _PAGES[request.url.path]))
-    app.add_route("/stage.js", lambda _: Response(stage.SCRIPT, media_type="text/javascript"))
-    app.add_route("/stage.css", lambda _: Response(stage.STYLE, media_type="text/css"))
+    app.add_route("/stage.js", lambda _: Response(picture.SCRIPT, media_type="text/javascript"))
+    app.add_route("/stage.css", lambda _: Response(picture.STYLE, media_type="text/css"))
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refusal)
 

@@ -10,9 +10,9 @@ from zipfile import ZipFile
 
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.errors import InputError, LabError
+from vorq_lab.report.theme import LOST_WIDGET
 from vorq_lab.site.packages import files_under, write_packages
 from vorq_lab.site.runtime import fetch_runtime, run, write_zip
-from vorq_lab.views.theme import LOST_WIDGET
 
 MARKER = "vorq-lab-site.json"  # Shows that a folder is a built site, which may be replaced.
 

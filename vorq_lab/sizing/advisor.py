@@ -10,15 +10,15 @@ from dataclasses import dataclass, replace
 from itertools import count
 from statistics import fmean
 
+from vorq_lab.advice.changes import changes
+from vorq_lab.advice.findings import WARNINGS, of_limits
+from vorq_lab.advice.patience import PATIENCES
+from vorq_lab.advice.plans import Plan, ever_more_held
 from vorq_lab.daemon.config import Config
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.rules import MAX_REPUTATION
-from vorq_lab.sizing.changes import changes
-from vorq_lab.sizing.conditions import Conditions
 from vorq_lab.sizing.days import DAYS
-from vorq_lab.sizing.findings import WARNINGS, of_limits
 from vorq_lab.sizing.forecast import Forecast, Played, Progress, Spread, forecasts, seeds_played
-from vorq_lab.sizing.patience import PATIENCES
-from vorq_lab.sizing.plans import Plan, ever_more_held
 
 # Far from the seeds on which the result is shown. The first has the longest incident.
 SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)

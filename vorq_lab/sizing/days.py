@@ -6,9 +6,9 @@ from typing import Any
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
+from vorq_lab.inputs.conditions import DAY, Conditions
 from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Incident, Scenario, Stop
 from vorq_lab.scenario.size import check_size
-from vorq_lab.sizing.conditions import DAY, Conditions
 
 DISTURBANCES = ("outage", "hang", "slowdown")
 DAYS = ("normal", *DISTURBANCES, "restart", "deploy")

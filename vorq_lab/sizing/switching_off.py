@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vorq_lab.daemon.config import Config
+from vorq_lab.inputs.conditions import DAY, Conditions
 from vorq_lab.sizing import days
-from vorq_lab.sizing.conditions import DAY, Conditions
 from vorq_lab.sizing.play import Run
 
 _MINUTES = (0, 1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, *range(240, 1440, 120))

@@ -5,8 +5,8 @@ from math import inf
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
+from vorq_lab.inputs.conditions import DAY, Conditions
 from vorq_lab.sizing import days
-from vorq_lab.sizing.conditions import DAY, Conditions
 from vorq_lab.sizing.days import Strike
 from vorq_lab.sizing.play import HOUR, Run
 

@@ -1,0 +1,130 @@
+"""Random nights of the real vorqd, where the truth is known, and the ways that logs are saved."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from random import Random
+
+from vorq_lab import Scenario, make_config
+from vorq_lab.durations import clock_time
+from vorq_lab.files import Upload
+
+CAUSES = ("hang", "outage", "slowdown", "overclaim", "downtime", "none")
+DUSK = datetime(2025, 12, 31, 23, 30, tzinfo=UTC)  # So that a night crosses into a new year.
+NOISE = 'nginx: GET /health 200 {"logger": "access", "event": "claimed"}'
+
+
+def _json_file(at, line):
+    return json.dumps({"log": f"{line}\n", "stream": "stderr", "time": f"{at:%FT%T.%f}000Z"})
+
+
+def _journal_json(at, line):
+    micros = str(round(at.timestamp() * 1e6))
+    return json.dumps({"__REALTIME_TIMESTAMP": micros, "_PID": "812", "MESSAGE": line})
+
+
+SAVERS = {
+    "journalctl": lambda at, line: f"{at:%b %d %T} gpu-1 vorqd[812]: {line}",
+    "journalctl -o short-iso": lambda at, line: f"{at:%FT%T%z} gpu-1 vorqd[812]: {line}",
+    "journalctl -o short-full": lambda at, line: f"{at:%a %F %T} UTC gpu-1 vorqd[812]: {line}",
+    "journalctl -o short-unix": lambda at, line: f"{at.timestamp():.6f} gpu-1 vorqd[812]: {line}",
+    "journalctl -o json": _journal_json,
+    "docker logs -t": lambda at, line: f"{at:%FT%T.%f}000Z {line}",
+    "compose logs -t": lambda at, line: f"\x1b[36mvorqd-1  | \x1b[0m{at:%FT%T.%f}000Z {line}",
+    "json-file": _json_file,
+    "rehearse --log": lambda at, line: f"{clock_time((at - DUSK).total_seconds())} {line}",
+}
+BARE = {"bare": lambda _, line: line, "compose logs": lambda _, line: f"vorqd-1  | {line}"}
+
+
+def saved(lines, saver="docker logs -t"):
+    """Return timed lines as a file, with another program's among them."""
+    write, text = (SAVERS | BARE)[saver], []
+    for i, (at, line) in enumerate(lines):
+        moment = DUSK + timedelta(seconds=at)
+        text += [write(moment, NOISE)] * (i % 7 == 3) + [write(moment, line)]
+    return Upload("vorqd.log", "".join(f"{line}\n" for line in text).encode())
+
+
+def random_night(seed, cause):
+    """Return a scenario in which only `cause` can cost reputation. It may still cost none."""
+    draw = Random(f"{seed}/{cause}")
+    job_time, slots = draw.choice([90, 150, 240]), draw.randint(3, 8)
+    limits = {"concurrency": slots, "retries": draw.choice([0, 0, 1])}
+    backend = {"job_time": job_time, "slots": slots}
+    at, lasts = draw.randint(900, 1500), draw.randint(600, 1500)
+    incident, ceiling, sla = (
+        {"kind": cause, "at": at, "lasts": lasts},
+        slots + draw.randint(0, 4),
+        3600,
+    )
+    demand = draw.choice(
+        [{"kind": "unlimited"}] * 2 + [{"kind": "steady", "per_hour": 2500 * slots / job_time}]
+    )
+    duration = at + lasts + 1200
+    if cause == "hang":
+        limits["timeout_s"] = draw.choice([None, 600, 900])
+        duration += sla * (limits["timeout_s"] is None)
+    elif cause == "slowdown":
+        limits["timeout_s"] = max(330, job_time * draw.choice([2.5, 3]))
+        incident["factor"] = draw.choice([3.0, 4.0, 5.0])
+    elif cause == "outage":
+        limits["retries"] = draw.choice([4, 5])
+    elif cause == "downtime":
+        incident |= {"kind": "crash", "lasts": draw.choice([3000, 3560, 4000, 6000])}
+        if draw.random() < 0.4:
+            incident |= {"kind": "stop", "kill_after": 10}
+        duration = at + incident["lasts"] + 900
+    elif cause == "none":
+        backend["job_time"], incident["kind"] = 90, draw.choice(["outage", "crash", "stop"])
+    else:
+        incident, demand, backend["slots"], ceiling = None, {"kind": "unlimited"}, 2, 40
+        if draw.random() < 0.5:  # More in flight than the backend can run.
+            limits |= {"concurrency": 16, "timeout_s": max(330, 4 * job_time)}
+        else:  # More held than an hour can finish.
+            backend["job_time"], duration, ceiling = 400, 5400, 60
+            limits |= {"concurrency": 2, "rate_limit": {"1h": 60}}
+    keys = {key: value for key, value in limits.items() if value is not None}
+    provider = {
+        "config": make_config(**keys),
+        "reputation": draw.randrange(500, 1001, 5),
+        "ceiling": ceiling,
+        "backend": backend,
+    }
+    return Scenario(
+        seed=seed,
+        duration=duration,
+        providers=[provider],
+        demand=[demand],
+        incidents=[incident] if incident else [],
+    )
+
+
+@dataclass
+class Played:
+    scenario: Scenario
+    lines: list
+    truth: dict
+
+    def explained(self, saver="docker logs -t", **changes):
+        from vorq_lab import explain
+
+        (you,) = self.scenario.providers
+        standing = {"reputation": you.reputation, "ceiling": you.ceiling} | changes
+        return explain(you.config, saved(self.lines, saver), **standing)
+
+
+def play(scenario, cause):
+    from vorq_lab.rehearsing.virtual import Rehearsal
+
+    with Rehearsal(scenario) as rehearsal:
+        you = rehearsal.play().provider()
+        lines = [(each.at, each.line) for each in rehearsal.log]
+    truth = {
+        "cause": cause if you.penalties else "none",
+        "settled": you.outcomes["settled"],
+        "free_failures": you.outcomes["failed_free"],
+        "late_failures": len(you.penalties),
+        "lowest_reputation": you.lowest_reputation,
+    }
+    return Played(scenario, lines, truth)

@@ -1,1 +1,0 @@
-"""The functions behind the commands, and the reports that they return."""

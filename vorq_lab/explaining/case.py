@@ -1,0 +1,59 @@
+"""All that is known of one night."""
+
+from collections import Counter
+from functools import cached_property
+
+from vorq_lab.explaining.causes import Inquiry, Verdict
+from vorq_lab.explaining.cost import reckon
+from vorq_lab.explaining.night import Night
+from vorq_lab.explaining.remedy import Remedy, find_remedy
+from vorq_lab.explaining.replay import Replay, rebuild
+from vorq_lab.inputs.metrics_pages import Reading
+
+
+class Case:
+    """`reputation` and `ceiling` are those at the start of the log, where the reader knows them."""
+
+    def __init__(
+        self,
+        night: Night,
+        reputation: int | None = None,
+        ceiling: int | None = None,
+        pages: Reading | None = None,
+    ) -> None:
+        self.night, self.reputation, self.ceiling, self.pages = night, reputation, ceiling, pages
+        self.cost = reckon(night, reputation, ceiling)
+        self.inquiry = Inquiry(night, self.cost)
+
+    @cached_property
+    def verdict(self) -> Verdict | None:
+        """The evidence for the main cause, in the episode where it cost most."""
+        worst, cause = self.inquiry.worst, self.inquiry.cause
+        if worst is None:
+            return None
+        return Counter(v for v in worst.verdicts.values() if v.cause == cause).most_common(1)[0][0]
+
+    @property
+    def decided(self) -> bool:
+        """Whether the evidence leaves one cause."""
+        if self.verdict:
+            return self.verdict.rival is None
+        return not (self.cost.most_late or self.cost.missing)
+
+    @property
+    def unlogged(self) -> int:
+        """How many more jobs ended on the /metrics pages than in the log."""
+        if not self.pages:
+            return 0
+        failed = sum(self.pages.failures.values()) - self.night.failures().total()
+        return max(0, self.pages.settled - self.cost.settled) + max(0, failed)
+
+    @cached_property
+    def replay(self) -> Replay | None:
+        return rebuild(self.night, self.cost, self.inquiry)
+
+    @cached_property
+    def remedy(self) -> Remedy | None:
+        if not (self.replay and self.replay.faithful and self.replay.played.late_failures):
+            return None
+        return find_remedy(self.replay, downtime="downtime" in self.inquiry.blame)

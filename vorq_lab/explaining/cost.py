@@ -1,0 +1,207 @@
+"""What the chain charged. The log shows no reputation, so it is worked out from the rules.
+
+Where a failure's age or the first reputation is not known, every possibility is followed, and the
+grants that the daemon logged rule out those that do not fit.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from vorq_lab import rules
+from vorq_lab.explaining.night import Grant, Job, Night, Quote
+
+_LAG = 2  # Seconds by which a line's time may differ from its transaction's.
+_EXPIRED = ("deadline_wait", "claim_expired")
+
+
+class Step(NamedTuple):
+    """A job's end on the chain."""
+
+    at: float
+    line: int
+    job: Job
+    deltas: tuple[int, ...]  # What it may have done to reputation.
+
+
+@dataclass
+class Cost:
+    ceiling: int
+    settled: int = 0
+    free: list[Job] = field(default_factory=list)
+    late: list[Step] = field(default_factory=list)  # Reclaims too. The fewest that fit the log.
+    most_late: int = 0
+    untimed: int = 0  # Failures whose age does not say whether they were late.
+    held: list[Job] = field(default_factory=list)  # At the end of the log.
+    missing: list[Job] = field(default_factory=list)  # They must have ended, but no line says so.
+    course: list[tuple[float, int]] = field(default_factory=list)  # Reputation, from a time on.
+    lowest_range: tuple[int, int] = (0, 0)
+    misfits: list[Grant] = field(default_factory=list)
+
+    @property
+    def lowest(self) -> int:
+        return min(reputation for _, reputation in self.course)
+
+    @property
+    def vanished(self) -> list[Job]:
+        return [step.job for step in self.late if step.job.end is None]
+
+    def reputation_at(self, at: float) -> int:
+        return self.course[max(0, bisect_right(self.course, (at, 0)) - 1)][1]
+
+
+class _Past(NamedTuple):
+    """The ways to have reached one reputation, and of them the one with the fewest penalties."""
+
+    fewest: int
+    most: int
+    lowest: tuple[int, int]
+    start: int
+    late: Any  # Its untimed steps that were late, as nested pairs.
+
+
+def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
+    requested = night.capacity or night.config.capacity
+    cost = Cost(requested if ceiling is None else ceiling)
+    steps = list(_steps(night, cost))
+    every = range(rules.MAX_REPUTATION, rules.MIN_REPUTATION - 1, -rules.SETTLE_REWARD)
+    pasts = {r: _Past(0, 0, (r, r), r, None) for r in ([reputation] if reputation else every)}
+    for event in _in_order(night, steps):
+        if isinstance(event, Step):
+            pasts = _after(pasts, event)
+            continue
+        fit = {
+            r: p for r, p in pasts.items() if rules.grant(r, requested, cost.ceiling) == event.slots
+        }
+        if not fit and event.quote.text:
+            cost.misfits.append(event)
+        pasts = fit or pasts
+
+    best = min(pasts.values(), key=lambda past: (past.fewest, -past.start))
+    lows = [low for past in pasts.values() for low in past.lowest]
+    cost.lowest_range, cost.most_late = (min(lows), max(lows)), max(p.most for p in pasts.values())
+    _follow(cost, night, steps, best)
+    return cost
+
+
+def _follow(cost: Cost, night: Night, steps: list[Step], past: _Past) -> None:
+    late, link, reputation = set(), past.late, past.start
+    while link:
+        job, link = link
+        late.add(job)
+    cost.course.append((night.first.at, reputation))
+    for step in steps:
+        delta = rules.PENALTY if step.job in late else step.deltas[0]
+        cost.untimed += len(step.deltas) > 1
+        if delta > 0:
+            cost.settled += 1
+        elif delta:
+            cost.late.append(step)
+        else:
+            cost.free.append(step.job)
+        if reputation != (reputation := rules.moved(reputation, delta)):
+            cost.course.append((step.at, reputation))
+
+
+def _after(pasts: dict[int, _Past], step: Step) -> dict[int, _Past]:
+    following: dict[int, _Past] = {}
+    for delta in step.deltas:
+        for before, past in pasts.items():
+            now = rules.moved(before, delta)
+            if delta < 0:
+                late = (step.job, past.late) if len(step.deltas) > 1 else past.late
+                lowest = (min(past.lowest[0], now), min(past.lowest[1], now))
+                past = _Past(past.fewest + 1, past.most + 1, lowest, past.start, late)
+            if other := following.get(now):
+                lows = (*past.lowest, *other.lowest)
+                past = min(other, past, key=lambda each: (each.fewest, -each.start))._replace(
+                    most=max(past.most, other.most), lowest=(min(lows), max(lows))
+                )
+            following[now] = past
+    return following
+
+
+def _in_order(night: Night, steps: list[Step]) -> Iterator[Step | Grant]:
+    """Sort the steps, and yield them with each grant that the daemon is known to have read."""
+
+    def place(event: Step | Grant | Quote) -> tuple[float, int]:
+        at, line = (
+            (event.quote.at, event.quote.line)
+            if isinstance(event, Grant)
+            else (event.at, event.line)
+        )
+        return at * night.timed, line
+
+    steps.sort(key=place)
+    unsure = any(len(step.deltas) > 1 for step in steps)
+    claims = [job.claim for job in night.jobs.values() if job.claim] if unsure else []
+    grant, claim = None, None
+    events: list[Step | Grant | Quote] = [*steps, *night.grants, *claims]
+    for event in sorted(events, key=place):
+        if isinstance(event, Quote):
+            claim = event
+            continue
+        if isinstance(event, Grant):
+            grant = event
+        elif claim and grant:  # It read the grant to claim, and would have logged a change.
+            yield Grant(claim._replace(text=""), grant.slots)
+        claim = None
+        yield event
+
+
+def _steps(night: Night, cost: Cost) -> Iterator[Step]:
+    boots = [restart.after for restart in night.restarts]
+    settle, penalty = (rules.SETTLE_REWARD,), (rules.PENALTY,)
+    for job in night.jobs.values():
+        if end := job.end:
+            if job.reason is None:
+                yield Step(end.at, end.line, job, settle)
+            elif job.handed_back:
+                yield Step(end.at, end.line, job, _deltas(night, job, end))
+            else:
+                due = max(end.at, night.began(job) + min(night.slas(job)))
+                if night.timed and due > night.lines.end:
+                    cost.held.append(job)
+                else:
+                    yield Step(due, end.line, job, penalty)
+            continue
+        slas, began = night.slas(job), night.began(job)
+        later = bisect_right(boots, job.seen, key=lambda boot: boot.line)
+        if later < len(boots):  # A new daemon recovers every job that the chain still holds.
+            boot = boots[later]
+            if night.timed and job.claim and boot.at < began + min(slas):
+                cost.missing.append(job)
+            else:
+                yield Step(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
+        elif not night.timed or night.lines.end <= began + max(slas):
+            cost.held.append(job)
+        elif night.last.at < began + max(slas):  # Other programs log on, and vorqd is silent.
+            yield Step(began + max(slas), night.lines.count, job, penalty)
+        else:
+            cost.missing.append(job)
+
+
+def _deltas(night: Night, job: Job, end: Quote) -> tuple[int, ...]:
+    age = end.at - night.began(job) if night.timed else _least_age(night, job)
+    if age > rules.FAIL_GRACE + _LAG or (job.reason in _EXPIRED and not _may_be_early(night, job)):
+        return (rules.PENALTY,)
+    if night.timed and job.claim and age < rules.FAIL_GRACE - _LAG:
+        return (0,)
+    return (0, rules.PENALTY)
+
+
+def _may_be_early(night: Night, job: Job) -> bool:
+    """vorqd gives a job up as soon as it sees that a wait would pass the deadline."""
+    waits = job.reason == "deadline_wait" and "queued" not in (job.end or night.last).text
+    return waits or min(night.slas(job)) - night.config.safety_margin_s <= rules.FAIL_GRACE
+
+
+def _least_age(night: Night, job: Job) -> float:
+    if not (entry := night.config.entries.get(job.model)):
+        return 0
+    limits, budget = entry.limits, entry.shortest_sla - night.config.safety_margin_s
+    if job.end and "ran past the SLA budget" in job.end.text:
+        return budget
+    silence = (limits.timeout_s or budget) if job.symptom == "silence" else 0
+    return silence + sum(map(limits.backoff, range(1, min(job.retries, 100) + 1)))

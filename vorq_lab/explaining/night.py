@@ -1,0 +1,279 @@
+"""A log, folded into a record of each job. It keeps nothing for a line that only repeats."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import NamedTuple
+
+from vorq_lab.daemon.config import Config
+from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
+from vorq_lab.explaining.lines import Lines
+from vorq_lab.files import Readable
+
+_GRANT = re.compile(r"the network grants (\d{1,10}) (?:of the (\d{1,10}) )?slots")
+_CRASHED = re.compile(r"job (\w+) crashed")
+_UNREPORTED = ("could not report failure", "failure report did not land")
+_AT_BOOT = ("claim_expired", "unservable")
+_NOT_HANDED_BACK = re.compile(r"sla_abandon|internal_error|settle_(?!rejected)")
+
+
+class Quote(NamedTuple):
+    """A line of the log, cut down to vorqd's own words."""
+
+    line: int
+    at: float
+    text: str
+
+
+_NO_LINE = Quote(0, 0, "")
+
+
+@dataclass(slots=True, eq=False)
+class Job:
+    id: str
+    model: str
+    claim: Quote | None  # None if that was before the log begins.
+    seen: int  # The line at which a daemon last took it up.
+    started: float | None = None  # Its first attempt, where the log lets that be known.
+    held: int = 0  # The model's jobs at its claim, itself included.
+    load: int = 0  # The most of them in flight, at its start or its end.
+    waited: bool = False
+    retries: int = 0
+    symptom: Symptom | None = None  # Of its first failed attempt, unless a later one was silent.
+    sign: Quote | None = None  # The line that shows it.
+    last_failed: float = 0.0
+    recovered: Quote | None = None
+    end: Quote | None = None
+    reason: str | None = None  # vorqd's label for its failure.
+    handed_back: bool = True  # Whether the chain was told of the failure.
+
+    @property
+    def settled(self) -> bool:
+        return self.end is not None and self.reason is None
+
+
+class Grant(NamedTuple):
+    quote: Quote
+    slots: int
+
+
+@dataclass(slots=True)
+class Restart:
+    """vorqd logs neither its start nor its end, so a restart is known by its signs."""
+
+    before: Quote  # The last line of the old process.
+    after: Quote
+    held: int
+    certain: bool
+
+
+@dataclass
+class Night:
+    config: Config
+    lines: Lines
+    jobs: dict[str, Job] = field(default_factory=dict)
+    grants: list[Grant] = field(default_factory=list)
+    restarts: list[Restart] = field(default_factory=list)
+    trips: list[Quote] = field(default_factory=list)
+    capacity: int | None = None  # As the daemon says that it was configured.
+    first: Quote = _NO_LINE
+    last: Quote = _NO_LINE
+
+    @property
+    def timed(self) -> bool:
+        return self.lines.timed
+
+    def slas(self, job: Job) -> tuple[int, ...]:
+        """Return the SLAs that a job may have had. The log does not say which."""
+        entries = [entry for entry in self.config.models if entry.model == job.model]
+        return tuple(sla for entry in entries or self.config.models for sla in entry.sla_seconds)
+
+    def began(self, job: Job) -> float:
+        return (job.claim or self.first).at
+
+    def failures(self) -> Counter[str]:
+        return Counter(job.reason for job in self.jobs.values() if job.reason)
+
+
+def read_night(path: Readable, config: Config) -> Night:
+    fold = _Fold(Night(config, Lines(path)))
+    for number, at, process, fields in fold.night.lines:
+        job, model = fields.get("job_id"), fields.get("model")
+        fold.read(number, at, process, fields["event"][:300], str(job or ""), str(model or ""))
+    return fold.night
+
+
+@lru_cache(maxsize=1000)
+def _meaning(message: str) -> tuple[str, str | None, Symptom | None]:
+    return own_words(message), failure_reason(message), symptom(message)
+
+
+class _Fold:
+    def __init__(self, night: Night) -> None:
+        self.night = night
+        self._only_model = next(iter(night.config.entries)) * (len(night.config.entries) == 1)
+        self._models: dict[str, str] = {}  # So that jobs share one copy of a name.
+        self._held: dict[str, dict[Job, None]] = defaultdict(dict)  # By this process, by model.
+        self._queued: dict[str, dict[Job, None]] = defaultdict(dict)
+        self._process = ""
+        self._sign: tuple[Symptom, Quote] | None = None  # It names no job, but the next line does.
+        self._before_grant = night.last
+        self._failed_since_grant = False
+        self._last_of_job = 0  # The latest line about any job.
+
+    @property
+    def _job_since_grant(self) -> bool:
+        return not self.night.grants or self._last_of_job > self.night.grants[-1].quote.line
+
+    def read(self, line: int, at: float, process: str, message: str, id_: str, model: str) -> None:
+        night = self.night
+        text, reason, shown = _meaning(message)
+        quote = Quote(line, at, text)
+        if not night.first.line:
+            night.first = quote
+        elif process != self._process:
+            self._restart(night.last, quote, certain=True)
+        self._process = process
+        if not id_ and (crashed := _CRASHED.match(message)):
+            id_, reason = crashed[1], "internal_error"
+        if message.startswith("settle mined"):  # And reverted.
+            reason = "settle_reverted"
+        if id_:
+            self._of_job(quote, message, id_[:80], model, reason, shown)
+        elif shown:
+            self._sign = (shown, quote)
+        elif grant := _GRANT.match(message):
+            night.capacity = int(grant[2]) if grant[2] else night.capacity
+            self._grant(quote, int(grant[1]))
+        elif message.startswith("backend tripped") and len(night.trips) < len(night.jobs):
+            night.trips.append(quote)
+        night.last = quote
+
+    def _of_job(
+        self,
+        quote: Quote,
+        message: str,
+        id_: str,
+        model: str,
+        reason: str | None,
+        shown: Symptom | None,
+    ) -> None:
+        jobs = self.night.jobs
+        again = message in ("recovered", "resumed")
+        if (job := jobs.get(id_)) is None:
+            if not (reason or again or message.startswith(("claimed", "settled", "backend_"))):
+                return
+            model = self._models.setdefault(model, model) or self._only_model
+            job = jobs[id_] = Job(id_, model, None, quote.line if again else 0)
+        if message.startswith(_UNREPORTED):
+            job.handed_back = False
+        if job.end and not again:
+            return
+        if again or reason in _AT_BOOT:
+            self._booted(job, quote)
+        if message == "claimed":
+            self._claim(job, quote)
+        elif again:
+            job.end, job.reason, job.handed_back = None, None, True
+            self._hold(job, quote)
+        elif message == "settled":
+            self._end(job, quote, None)
+        elif message == "backend_retry":
+            job.retries += 1
+            self._attempt_failed(job, quote, None)
+        elif reason:
+            if "abandoned (backend)" in message and "past the deadline" not in message:
+                self._attempt_failed(job, quote, shown)
+            self._end(job, quote, reason)
+        elif message in ("backend_queued", "backend_wait") and not job.retries:
+            job.waited, job.started = True, None
+            if message == "backend_queued":
+                self._queued[job.model][job] = None
+            else:
+                self._queued[job.model].pop(job, None)
+        self._last_of_job = quote.line
+
+    def _claim(self, job: Job, quote: Quote) -> None:
+        grants = self.night.grants
+        # A daemon claims only below its grant, so this one holds none of the jobs before.
+        if not self._job_since_grant and self._holding() >= grants[-1].slots:
+            self._restart(self._before_grant, grants[-1].quote, certain=False)
+        job.claim = quote
+        self._hold(job, quote)
+
+    def _hold(self, job: Job, quote: Quote) -> None:
+        held = self._held[job.model]
+        held[job] = None
+        job.seen, job.started, job.held = quote.line, quote.at, len(held)
+        job.load = len(held) - len(self._queued[job.model])
+
+    def _attempt_failed(self, job: Job, quote: Quote, shown: Symptom | None) -> None:
+        # A poll that times out is retried with no line on why.
+        unsaid: Symptom = "silence" if quote.text == "backend_retry" else "error"
+        seen, sign = self._sign or (shown or unsaid, quote)
+        if shown and shown != seen:
+            seen, sign = shown, quote
+        if job.symptom is None or (seen == "silence" and job.symptom != seen):
+            job.symptom, job.sign = seen, sign
+        job.last_failed, self._sign = quote.at, None
+
+    def _end(self, job: Job, quote: Quote, reason: str | None) -> None:
+        job.end, job.reason = quote, reason
+        if reason:
+            self._failed_since_grant = True
+            job.handed_back = not _NOT_HANDED_BACK.match(reason)
+        restarts = self.night.restarts
+        while restarts and not restarts[-1].certain and restarts[-1].after.line > job.seen > 0:
+            restarts.pop()  # No job runs on through a restart, so that was none.
+        held, queued = self._held[job.model], self._queued[job.model]
+        flying = len(held) - len(queued)
+        held.pop(job, None)
+        if job in queued:
+            del queued[job]
+            return
+        job.load = max(job.load, flying)
+        if queued:  # The freed slot goes to the earliest claim.
+            del queued[head := next(iter(queued))]
+            head.started, head.load = quote.at, flying
+
+    def _grant(self, quote: Quote, slots: int) -> None:
+        night = self.night
+        previous = night.grants[-1].slots if night.grants else None
+        if previous == slots:  # A running daemon logs only a change.
+            self._restart(night.last, quote, certain=True)
+            if not self._job_since_grant:
+                return
+        elif self._holding():
+            unexplained = slots < (previous or 0) and not self._failed_since_grant
+            oldest = (next(iter(held)) for held in self._held.values() if held)
+            overdue = any(quote.at > night.began(job) + max(night.slas(job)) for job in oldest)
+            if unexplained or (overdue and night.timed):
+                self._restart(night.last, quote, certain=False)
+        night.grants.append(Grant(quote, slots))
+        self._before_grant = night.last
+        self._failed_since_grant = False
+
+    def _booted(self, job: Job, quote: Quote) -> None:
+        """A line that only a new process writes, on a job that an earlier one claimed."""
+        night, restarts = self.night, self.night.restarts
+        if restarts and restarts[-1].after.line > job.seen:
+            restarts[-1].certain = True
+        elif not self._job_since_grant:
+            self._restart(self._before_grant, night.grants[-1].quote, certain=True)
+        else:
+            self._restart(night.last, quote, certain=True)
+        job.seen, job.recovered = quote.line, quote
+
+    def _restart(self, before: Quote, after: Quote, *, certain: bool) -> None:
+        restarts = self.night.restarts
+        if restarts and restarts[-1].after.line > self._last_of_job:
+            restarts[-1].certain |= certain  # More signs of the same one, or a loop of crashes.
+        else:
+            before = before if before.line else after
+            restarts.append(Restart(before, after, self._holding(), certain))
+        self._held.clear()
+        self._queued.clear()
+
+    def _holding(self) -> int:
+        return sum(map(len, self._held.values()))

@@ -1,0 +1,113 @@
+"""A night played again, as it was and with the change that would have helped."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from vorq_lab.advice.what_if import Change
+from vorq_lab.explaining.case import Case
+from vorq_lab.explaining.remedy import Remedy
+from vorq_lab.explaining.replay import course_of
+from vorq_lab.explaining.timeline_words import when
+from vorq_lab.report.document import Block, Note
+from vorq_lab.report.history import reputation_axis, time_axis
+from vorq_lab.report.page import Table
+from vorq_lab.report.theme import COLOURS, Figure, layout
+from vorq_lab.words import counted
+
+MOST_POINTS = 600
+
+
+def change_words(change: Change, several: bool) -> str:
+    def value(number: float | None) -> str:
+        return "unset" if number is None else f"{number:g}"
+
+    key = f"{change.key}.{change.window}" if change.window else change.key
+    whose = f" of {change.model}" if several and change.model else ""
+    return f"`{key}`{whose} from {value(change.old)} to {value(change.new)}"
+
+
+def remedy_words(remedy: Remedy) -> str:
+    several = len(remedy.scenario.providers[0].config.entries) > 1
+    steps = ["after SIGTERM, let the daemon finish its jobs before it is killed"] * remedy.graceful
+    if remedy.changes:
+        steps.append("change " + ", and ".join(change_words(c, several) for c in remedy.changes))
+    said = ", and ".join(steps)
+    return f"{said[0].upper()}{said[1:]}."
+
+
+def replayed(case: Case) -> Iterator[Block]:
+    replay, remedy = case.replay, case.remedy
+    if not replay:
+        yield f"The night cannot be replayed: {no_replay(case)}"
+        return
+    rows = [("the log", *replay.logged), ("replayed", *replay.played)]
+    if remedy:
+        rows.append(("with the change", *remedy.played))
+        yield _remedy(remedy, replay.played.late_failures)
+    elif not replay.faithful:
+        yield Note("warn", "The replay differs too much from the log", "to judge a change by it.")
+    elif replay.played.late_failures:
+        yield Note("warn", "No change of one key would have helped.", "`size` tries more at once.")
+    end = replay.start + replay.scenario.duration
+    stretch = f" from {when(case.night, replay.start)} to {when(case.night, end)}" * (
+        not replay.whole
+    )
+    yield Table(
+        ("", "settled", "free fails", "penalties", "lowest reputation"),
+        rows,
+        f"The night{stretch}, rebuilt from the log and played on the twin.",
+    )
+    yield _figure(case)
+
+
+def no_replay(case: Case) -> str:
+    if not case.night.timed:
+        return "the log has no times."
+    return "too few jobs of this config's models settled to tell how long one takes."
+
+
+def _remedy(remedy: Remedy, before: int) -> Note:
+    left = remedy.played.late_failures
+    said = [remedy_words(remedy)]
+    if left:
+        said.append(f"In the replay that leaves {left:,} of {counted(before, 'penalty')}.")
+    if remedy.graceful:
+        said.append(
+            "So set the stop timeout above your slowest job. Docker's default is 10 s. If the "
+            "daemon crashed, have it restarted at once: a new one recovers its jobs while their "
+            "SLA lasts."
+        )
+    if remedy.changes:
+        said.append("This fits one night. `compare` tries it on other bad days.")
+    title = "What would have helped most:" if left else "What would have prevented it:"
+    return Note("info" if left else "good", title, " ".join(said))
+
+
+def _figure(case: Case) -> Figure:
+    replay, remedy = case.replay, case.remedy
+    assert replay
+    end = replay.scenario.duration
+    logged = [(at - replay.start, r) for at, r in case.cost.course if 0 < at - replay.start <= end]
+    lines = [
+        ("the log", [(0, case.cost.reputation_at(replay.start)), *logged], "reputation", "solid")
+    ]
+    lines.append(("replayed", course_of(replay.scenario), "reputation", "dot"))
+    if remedy:
+        lines.append(("with the change", course_of(remedy.scenario), "grant", "dash"))
+    data: list[dict[str, Any]] = []
+    for name, course, colour, dash in lines:
+        points = course[:: len(course) // MOST_POINTS + 1]
+        data.append(
+            {
+                "type": "scatter",
+                "name": name,
+                "x": [*(at for at, _ in points), end],
+                "y": [*(reputation for _, reputation in points), course[-1][1]],
+                "mode": "lines",
+                "line": {"shape": "hv", "width": 2, "color": COLOURS[colour], "dash": dash},
+                "hoverinfo": "y+name",
+            }
+        )
+    since = {"title": {"text": f"time since {when(case.night, replay.start)}", "standoff": 4}}
+    axes = {"xaxis": time_axis(0, end) | since, "yaxis": reputation_axis()}
+    return {"data": data, "layout": layout(260, showlegend=True, **axes)}

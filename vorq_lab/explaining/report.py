@@ -1,0 +1,147 @@
+"""`explain`, and the report that it returns."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from vorq_lab import rules
+from vorq_lab.advice.rewrite import rewrite
+from vorq_lab.daemon.config import Config
+from vorq_lab.errors import LabError
+from vorq_lab.explaining.blocks import blocks
+from vorq_lab.explaining.case import Case
+from vorq_lab.explaining.night import read_night
+from vorq_lab.explaining.replay import Replay
+from vorq_lab.explaining.replay_words import no_replay, remedy_words
+from vorq_lab.explaining.timeline import evidence, timeline
+from vorq_lab.explaining.timeline_words import sentence
+from vorq_lab.explaining.verdict import doubts
+from vorq_lab.files import Readable, Upload, check_outputs, write_text
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.metrics_pages import read_pages
+from vorq_lab.inputs.options import reading, whole
+from vorq_lab.report.document import Block
+from vorq_lab.scenario.model import Scenario
+from vorq_lab.stage.report import Report
+
+if TYPE_CHECKING:
+    from vorq_lab.stage.widgets.side_by_side import SideBySide
+
+
+def explain(
+    config: Config | Readable,
+    log: Readable,
+    *,
+    metrics: Readable | Sequence[Readable] | None = None,
+    reputation: int | None = None,
+    ceiling: int | None = None,
+) -> "ExplainReport":
+    """Read a daemon's log, and say what happened, what it cost and what would have prevented it.
+
+    `reputation` and `ceiling` are those at the start of the log.
+    """
+    if reputation is not None:
+        with reading("reputation"):
+            reputation = whole(reputation, rules.MIN_REPUTATION, rules.MAX_REPUTATION)
+    if ceiling is not None:
+        with reading("ceiling"):
+            ceiling = whole(ceiling, 0, rules.MAX_SLOTS)
+    file = ConfigFile.of(config)
+    paths = [metrics] if isinstance(metrics, str | Path | Upload) else [*(metrics or ())]
+    pages = read_pages(paths, file.config) if paths else None
+    case = Case(read_night(log, file.config), reputation, ceiling, pages)
+    return ExplainReport(file, case, log, paths)
+
+
+class ExplainReport(Report):
+    _watch = "Watch the night"
+
+    def __init__(self, file: ConfigFile, case: Case, log: Readable, pages: list[Readable]) -> None:
+        self._file, self._case, self._title = file, case, f"What happened in {log}"
+        given = (file.path, log, *pages)
+        self._inputs = [path for path in given if isinstance(path, str | Path)]
+
+    @property
+    def cause(self) -> str:
+        """`hang`, `outage`, `slowdown`, `overclaim`, `downtime` or, with no penalty, `none`."""
+        return self._case.inquiry.cause
+
+    @property
+    def config(self) -> Config | None:
+        """The config with the smallest change that helps, or None if no change of it does."""
+        remedy = self._case.remedy
+        return remedy.scenario.providers[0].config if remedy and remedy.changes else None
+
+    @property
+    def scenario(self) -> Scenario:
+        """The night, as the twin replays it."""
+        return self._replay().scenario
+
+    def write(self, path: str | Path) -> None:
+        """Save a copy of the file with the change in it. Like the original, it holds secrets."""
+        text = self._changed_text()
+        check_outputs(path, inputs=self._inputs)
+        write_text(path, text, private=True)
+
+    def replay(self) -> "SideBySide":
+        """Play the night on the stage, beside the same night with the change."""
+        from vorq_lab.stage.widgets.side_by_side import SideBySide
+
+        scenarios = {"The night as it was.": self.scenario}
+        if remedy := self._case.remedy:
+            scenarios[remedy_words(remedy)] = remedy.scenario
+        return SideBySide(scenarios)
+
+    def to_json(self) -> dict[str, Any]:
+        case = self._case
+        night, cost, replay, remedy = case.night, case.cost, case.replay, case.remedy
+
+        def place(line: int, at: float) -> dict[str, Any]:
+            return {"line": line, "seconds": round(at - night.first.at, 3) if night.timed else None}
+
+        return {
+            "cause": self.cause,
+            "settled": cost.settled,
+            "free_failures": len(cost.free),
+            "late_failures": len(cost.late),
+            "lowest_reputation": cost.lowest,
+            "reclaimed_while_down": len(cost.vanished),
+            "held_at_end": len(cost.held),
+            "restarts": len(night.restarts),
+            "causes": dict(case.inquiry.blame),
+            "has_times": night.timed,
+            "decided": case.decided,
+            "doubts": doubts(case),
+            "evidence": [place(q.line, q.at) | {"text": q.text} for q, _ in evidence(case)],
+            "timeline": [
+                place(m.line, m.at) | {"inferred": not m.read, "text": sentence(m)}
+                for m in timeline(case)
+            ],
+            "replay": replay
+            and {
+                "whole": replay.whole,
+                "faithful": replay.faithful,
+                "logged": replay.logged._asdict(),
+                "played": replay.played._asdict(),
+            },
+            "remedy": remedy
+            and {
+                "changes": [asdict(change) for change in remedy.changes],
+                "graceful_stop": remedy.graceful,
+                "played": remedy.played._asdict(),
+            },
+        }
+
+    def _blocks(self) -> list[Block]:
+        return [*blocks(self._case)]
+
+    def _replay(self) -> Replay:
+        if replay := self._case.replay:
+            return replay
+        raise LabError(f"The night cannot be replayed: {no_replay(self._case)}")
+
+    def _changed_text(self) -> str:
+        if config := self.config:
+            return rewrite(self._file, config)
+        raise LabError("No change of the config was found that would have prevented a penalty.")

@@ -1,0 +1,79 @@
+"""A night's turning points, and the lines that show its cause."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from vorq_lab.explaining.case import Case
+from vorq_lab.explaining.causes import APART, LINES_APART, run_time
+from vorq_lab.explaining.night import Quote
+
+
+class Moment(NamedTuple):
+    at: float
+    line: int
+    kind: str
+    number: int = 0  # Of jobs, trips or slots.
+    read: bool = True  # Else it is inferred.
+
+
+def timeline(case: Case) -> list[Moment]:
+    night, jobs, late = case.night, case.night.jobs.values(), case.cost.late
+
+    def runs(kind: str, marks: Iterable[Quote], read: bool = True) -> Iterator[Moment]:
+        """Lines of one kind that lie close together are one moment."""
+        run: list[Quote] = []
+        for mark in sorted(marks):
+            if run and (
+                mark.at - run[-1].at > APART
+                if night.timed
+                else mark.line - run[-1].line > LINES_APART
+            ):
+                yield Moment(run[0].at, run[0].line, kind, len(run), read)
+                run = []
+            run.append(mark)
+        if run:
+            yield Moment(run[0].at, run[0].line, kind, len(run), read)
+
+    moments = [Moment(night.first.at, night.first.line, "begins")]
+    for restart in night.restarts:
+        moments.append(Moment(restart.before.at, restart.before.line, "down", restart.held, False))
+        moments.append(Moment(restart.after.at, restart.after.line, "up", read=False))
+    for kind in ("silence", "error", "throttled"):
+        moments += runs(kind, (job.sign for job in jobs if job.sign and job.symptom == kind))
+    moments += runs("gave-up", (job.end for job in jobs if job.end and job.reason))
+    moments += runs("tripped", night.trips)
+    moments += runs("recovered", (job.recovered for job in jobs if job.recovered))
+    for kind, failed in (("late", True), ("reclaimed", False)):
+        steps = (s for s in late if bool(s.job.end and s.job.handed_back) == failed)
+        moments += runs(kind, (Quote(step.line, step.at, "") for step in steps), read=False)
+    grants = night.grants
+    for i, (quote, slots) in enumerate(grants):
+        turns = not 0 < i < len(grants) - 1 or (
+            (slots - grants[i - 1].slots) * (grants[i + 1].slots - slots) < 0
+        )
+        if turns:
+            moments.append(Moment(quote.at, quote.line, "grant", slots))
+    moments.append(Moment(night.last.at, night.last.line, "ends"))
+    return sorted(moments, key=lambda moment: (moment.at * night.timed, moment.line))
+
+
+def evidence(case: Case) -> list[tuple[Quote, str]]:
+    """Return the lines on the first job that the main cause cost, each with its part in that."""
+    night, worst = case.night, case.inquiry.worst
+    if worst is None or case.verdict is None:
+        return []
+    step = next(step for step in worst.steps if worst.verdicts[step.job] == case.verdict)
+    job = step.job
+    parts = {next((g.quote for g in night.grants if g.quote.line > step.line), None): "grant"}
+    if case.verdict.cause == "downtime":
+        since = job.claim.line if job.claim else 0
+        restart = next((each for each in night.restarts if each.after.line > since), None)
+        parts |= (
+            {restart.before: "last", restart.after: "first"} if restart else {night.last: "last"}
+        )
+    if case.verdict.why == "slow" and worst.slow:
+        slowest = max(worst.slow, key=lambda each: run_time(each) or 0)
+        parts |= {slowest.claim: "slow-claim", slowest.end: "slow-end"}
+    parts |= {job.sign: "sign", job.recovered: "recovered", job.end: "end"}
+    parts[job.claim] = "claim" if job.end else "unended"
+    return sorted((quote, part) for quote, part in parts.items() if quote)

@@ -1,0 +1,101 @@
+"""What `check` returns, and what every report on a config shares with it."""
+
+from collections.abc import Collection
+from typing import Any
+
+from vorq_lab import rules
+from vorq_lab.advice.finding_words import Finding
+from vorq_lab.advice.findings import findings
+from vorq_lab.durations import exact
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.remarks import say
+from vorq_lab.inputs.setting import Given
+from vorq_lab.report.document import Block, Note
+from vorq_lab.report.page import Table
+from vorq_lab.sizing.assumptions import read_json, what_was_read
+from vorq_lab.stage.report import Report
+
+Json = dict[str, Any]
+
+MOST_STEPS = 8  # Columns of the table of next slots.
+
+
+class ConfigReport(Report):
+    def __init__(self, file: ConfigFile, given: Given, ignore: Collection[str] = ()) -> None:
+        self._file, self._given = file, given
+        found = findings(file, given.conditions, given.pages)
+        self._findings = [Finding.of(remark) for remark in found if remark.kind not in ignore]
+        self._notes = [what_was_read(model, read) for model, read in given.measured.items()]
+        self._notes += map(say, given.remarks)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [str(finding) for finding in self._findings if finding.warns]
+
+    def to_json(self) -> Json:
+        means = self._given.pages.job_times if self._given.pages else {}
+        times: Json = {
+            model: {"mean_s": mean, "source": "metrics"} for model, mean in means.items()
+        }
+        return {
+            "warnings": self.warnings,
+            "findings": [finding.to_json() for finding in self._findings],
+            "job_times": times | {m: read_json(read) for m, read in self._given.measured.items()},
+            "notes": self._notes,
+        }
+
+
+class CheckReport(ConfigReport):
+    def __init__(
+        self, file: ConfigFile, given: Given, ignore: Collection[str], stated: Collection[str]
+    ) -> None:
+        """`stated` names the options that the reader gave."""
+        super().__init__(file, given, ignore)
+        self._stated, self._title = stated, f"Check of {file.source}"
+
+    def to_json(self) -> Json:
+        config, pages = self._file.config, self._given.pages
+        may_hold = {model: entry.may_hold for model, entry in config.entries.items()}
+        keys = ("settled", "failures", "grants", "restarted")
+        metrics = {"metrics": {key: getattr(pages, key) for key in keys}} if pages else {}
+        return {"capacity": config.capacity, "may_hold": may_hold} | super().to_json() | metrics
+
+    def _blocks(self) -> list[Block]:
+        config = self._file.config
+        if config.stated_capacity is None:
+            terms = " + ".join(str(entry.may_hold) for entry in config.models)
+            origin = f"`provider.capacity` is unset, so it is what the entries may hold ({terms})"
+        elif "env:" in str(self._file.document["provider"]["capacity"]):
+            origin = "`provider.capacity` takes it from the environment"
+        else:
+            origin = "`provider.capacity` says so"
+        rows = [
+            (model, entry.may_hold or "any number", f"its {exact(entry.shortest_sla)} hold budget")
+            if entry.hold_budget
+            else (model, entry.may_hold or "any number", "concurrency" if entry.may_hold else "")
+            for model, entry in config.entries.items()
+        ]
+        return [
+            f"vorqd requests a capacity of {config.capacity}: {origin}.",
+            Table(("model", "may hold", "set by"), rows, align_left=True),
+            *(self._grant() if "reputation" in self._stated else ()),
+            "\n".join(self._notes),
+            *([] if self.warnings else [Note("good", "No warnings about the config.")]),
+            *(each.note() for each in sorted(self._findings, key=lambda each: not each.warns)),
+        ]
+
+    def _grant(self) -> list[Block]:
+        requested, conditions = self._file.config.capacity, self._given.conditions
+        reputation, ceiling = conditions.reputation, conditions.ceiling
+        standing = {"reputation": reputation, "requested": requested, "ceiling": ceiling}
+        grant, full = rules.grant(**standing), max(1, min(requested, ceiling))
+        limit = (
+            f"ceiling {ceiling}" if "ceiling" in self._stated else "a ceiling that does not bind"
+        )
+        said = f"At reputation {reputation} and {limit}, the grant is {grant} of {full}."
+        said = f"Your ceiling cuts that request to {full}. " * (full < requested) + said
+        if grant == full:
+            return [said]
+        slots = sorted({*range(grant + 1, min(full, grant + MOST_STEPS) + 1), full})
+        settles = [rules.settles_to_reach(n, **standing) for n in slots]
+        return [said, Table(("grant", *slots), [("after clean settles", *settles)])]

@@ -1,0 +1,1 @@
+"""A live run and its picture, and the widgets that show them."""

@@ -1,0 +1,195 @@
+"""Controls, declared as data. A control keeps no value: it reads and writes its subject's."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, TypeVar
+
+from vorq_lab.errors import InputError
+from vorq_lab.files import Upload
+from vorq_lab.stage.widgets.units import WHOLE, Unit
+
+S = TypeVar("S")  # The subject: in a panel, its run.
+Json = dict[str, Any]
+
+MAX_UPLOAD_BYTES = 9_000_000  # Jupyter drops its connection at a message of 10 MiB.
+
+
+class Control(Generic[S]):
+    label: str = ""  # Unique among a widget's controls.
+    replay: bool = False  # Whether a change starts the run over.
+
+    def leaves(self, subject: S) -> Iterator["Control[S]"]:
+        """Yield the plain controls that this one stands for, as things are now."""
+        yield self
+
+    def describe(self, subject: S) -> Json:
+        raise NotImplementedError
+
+    def apply(self, subject: S, value: Any) -> object:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Heading(Control[Any]):
+    """Starts a group of controls."""
+
+    text: str
+
+    def describe(self, subject: object) -> Json:
+        return {"kind": "heading", "label": self.text}
+
+
+@dataclass(frozen=True)
+class Remark(Control[Any]):
+    text: str
+    warning: bool = False
+
+    def describe(self, subject: object) -> Json:
+        return {"kind": "remark", "label": "", "text": self.text, "warning": self.warning}
+
+
+@dataclass(frozen=True)
+class Slider(Control[S]):
+    """It stops at `values`. The box beside it takes any number in their range, or up to `most`."""
+
+    label: str = field()
+    values: Sequence[float]
+    read: Callable[[S], Any]
+    write: Callable[[S, Any], object]
+    hint: str = ""
+    unit: Unit = WHOLE
+    words: Mapping[str, float] = field(default_factory=dict)  # Such as {"unset": 0}.
+    most: float = 0
+    replay: bool = False
+
+    def describe(self, subject: S) -> Json:
+        value = self.read(subject)
+        at = next((i for i, stop in enumerate(self.values) if stop >= value), len(self.values) - 1)
+        return {
+            **{"kind": "slider", "label": self.label, "hint": self.hint, "replay": self.replay},
+            **{"stops": [*map(self._show, self.values)], "at": at, "text": self._show(value)},
+        }
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, self._parse(str(value).strip().lower()))
+
+    def _show(self, value: float) -> str:
+        words = (word for word, meaning in self.words.items() if meaning == value)
+        return next(words, None) or self.unit.show(value)
+
+    def _parse(self, text: str) -> float:
+        if text in self.words:
+            return self.words[text]
+        numbers = [value for value in self.values if value not in self.words.values()]
+        least, most = min(numbers), max(*numbers, self.most)
+        least = min(least, 1) if self.most else least
+        try:
+            if least <= (value := self.unit.parse(text)) <= most or value in self.words.values():
+                return value
+        except InputError:
+            pass
+        span = f"from {self.unit.show(least)} to {self.unit.show(most)}"
+        others = "".join(f", or “{word}”" for word in self.words)
+        raise InputError(f"`{self.label}` takes {self.unit.example}, {span}{others}.")
+
+
+@dataclass(frozen=True)
+class Switch(Control[S]):
+    label: str = field()
+    read: Callable[[S], bool]
+    write: Callable[[S, bool], object]
+
+    def describe(self, subject: S) -> Json:
+        return {"kind": "switch", "label": self.label, "on": self.read(subject)}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, bool(value))
+
+
+@dataclass(frozen=True)
+class Button(Control[S]):
+    label: str = field()
+    action: Callable[[S], object]
+    hint: str = ""
+    enabled: bool = True
+    replay: bool = False
+
+    def describe(self, subject: S) -> Json:
+        return {"kind": "button", "label": self.label, "hint": self.hint, "enabled": self.enabled}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.action(subject)
+
+
+@dataclass(frozen=True)
+class Text(Control[S]):
+    """A line of text, with `options` on offer. If `only` is set, it is a menu of them."""
+
+    label: str = field()
+    options: Sequence[str]
+    read: Callable[[S], str]
+    write: Callable[[S, str], object]
+    only: bool = False
+
+    def describe(self, subject: S) -> Json:
+        shown = {"label": self.label, "options": list(self.options), "text": self.read(subject)}
+        return shown | {"kind": "menu" if self.only else "text"}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, str(value))
+
+
+@dataclass(frozen=True)
+class Field(Control[S]):
+    """A labelled line of text, sent when the reader has finished it."""
+
+    label: str = field()
+    example: str
+    read: Callable[[S], str]
+    write: Callable[[S, str], object]
+
+    def describe(self, subject: S) -> Json:
+        shown = {"label": self.label, "example": self.example, "text": self.read(subject)}
+        return shown | {"kind": "field"}
+
+    def apply(self, subject: S, value: Any) -> object:
+        return self.write(subject, str(value).strip())
+
+
+@dataclass(frozen=True)
+class Files(Control[S]):
+    """Files, chosen or pasted. They come as messages, so no notebook ever saves their secrets."""
+
+    label: str = field()
+    write: Callable[[S, list[Upload]], object]
+
+    def describe(self, subject: S) -> Json:
+        return {"kind": "files", "label": self.label, "most": MAX_UPLOAD_BYTES}
+
+    def apply(self, subject: S, value: Any) -> object:
+        if not value:  # The page sends none of an upload that is too large.
+            raise InputError(
+                f"One upload may have {MAX_UPLOAD_BYTES:,} bytes. Give a larger file by its path, "
+                "in a cell or a command."
+            )
+        return self.write(subject, value)
+
+
+@dataclass(frozen=True)
+class Row(Control[S]):
+    controls: Sequence[Control[S]]
+
+    def leaves(self, subject: S) -> Iterator[Control[S]]:
+        for control in self.controls:
+            yield from control.leaves(subject)
+
+
+def describe(controls: Sequence[Control[S]], subject: S) -> list[Json]:
+    return [leaf.describe(subject) for leaf in Row(controls).leaves(subject)]
+
+
+def find(controls: Sequence[Control[S]], subject: S, label: str) -> Control[S]:
+    for leaf in Row(controls).leaves(subject):
+        if leaf.label == label:
+            return leaf
+    raise InputError(f"There is no control called “{label}” any more.")

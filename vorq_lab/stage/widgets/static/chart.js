@@ -1,0 +1,66 @@
+// Draws the history that chart.py describes. It is also the scrubber: drag it to look back.
+import { make, refill, write } from "../../dom.js";
+import { input } from "./controls.js";
+
+const WIDTH = 1000, HEIGHT = 100, UPPER = [3, 58], LOWER = [68, 99];
+const LINES = ["trouble", "rivals", "held", "grant", "reputation"];
+
+export function createChart(root, ask) {
+  root.className = "vq-chart";
+  root.innerHTML = `<div class="vq-axis"></div><div class="vq-plot">
+    <svg viewBox="0 0 ${WIDTH} ${HEIGHT}" preserveAspectRatio="none" aria-hidden="true">
+    ${LINES.map((name) => `<path class="vq-${name}-line"/>`).join("")}</svg><div></div></div>
+    <div class="vq-moment"></div>`;
+  const [axis, plot, moment] = root.children, marks = plot.lastChild, paths = plot.querySelectorAll("path");
+  const scrubber = plot.appendChild(input("range", "Look back in time"));
+  let span, held = false;
+  scrubber.onpointerdown = () => (held = true);
+  scrubber.onpointerup = scrubber.onpointercancel = () => (held = false);
+  scrubber.oninput = () => {
+    scrubber.value = Math.min(scrubber.value, Math.ceil(span.now));
+    ask({ do: "scrub", value: +scrubber.value });
+  };
+  scrubber.onpointermove = (event) => {
+    const share = event.offsetX / scrubber.clientWidth;
+    ask({ do: "hover", value: span.start + share * (span.end - span.start) });
+  };
+  scrubber.onpointerleave = () => ask({ do: "hover", value: null });
+
+  return (chart, state, settled) => {
+    const { start, end, now, range: [low, high] } = (span = chart);
+    const most = Math.max(1, ...[...chart.grant, ...chart.held].map(([, n]) => n));
+    const x = (at) => (WIDTH * (Math.min(Math.max(at, start), end) - start)) / (end - start);
+    const scale = (from, to, [top, bottom]) => (n) => bottom - ((bottom - top) * (n - from)) / (to - from);
+    const upper = scale(low, high, UPPER), lower = scale(0, most, LOWER);
+    const steps = (points, y) => points.map(([at, n], i) =>
+      `${i ? `H${x(at).toFixed(1)}V` : `M${x(at).toFixed(1)} `}${y(n).toFixed(1)}`).join("") + `H${x(now)}`;
+    const drawn = {
+      trouble: chart.trouble.map(([from, to]) => `M${x(from)} 0H${x(to)}V${HEIGHT}H${x(from)}Z`).join(""),
+      rivals: chart.rivals.map((line) => steps(line, upper)).join(""),
+      held: `${steps(chart.held, lower)}V${LOWER[1]}H${x(chart.held[0][0])}Z`,
+      grant: steps(chart.grant, lower),
+      reputation: steps(chart.reputation, upper),
+    };
+    LINES.forEach((name, i) => paths[i].setAttribute("d", drawn[name]));
+    refill(axis, [low, high, most], () => [
+      make("div", "", make("span", "", String(high)), make("b", "", "reputation"), make("span", "", String(low))),
+      make("div", "", make("b", "", `grant, held`), make("span", "", `0 to ${most}`)),
+    ]);
+    const labels = [
+      ...chart.ticks.map(([at, text]) => [at, text, "vq-tick"]),
+      ...chart.trouble.map(([at, , kind]) => [at, kind, "vq-trouble"]),
+      ...chart.penalties.map((at) => [at, "", "vq-penalty"]),
+    ].map(([at, ...rest]) => [(x(at) / 10).toFixed(1), ...rest]);
+    refill(marks, labels, () => labels.map(([left, text, className]) => {
+      const label = make("span", className, text);
+      label.style.setProperty("--at", left);
+      return label;
+    }));
+    Object.assign(scrubber, { min: Math.floor(start), max: Math.ceil(end), step: 1 });
+    if (settled && !held) scrubber.value = state.stage.at;
+    scrubber.setAttribute("aria-valuetext", state.stage.clock);
+    const rivals = chart.rivals.length ? " Grey lines are other providers." : "";
+    write(moment, state.moment || `Point at the chart to read a moment, or drag it to look back.${rivals}`);
+    moment.classList.toggle("vq-faint", !state.moment);
+  };
+}

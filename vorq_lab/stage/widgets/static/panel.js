@@ -1,0 +1,88 @@
+// Draws a panel's state, and tells the kernel once it is painted. The kernel sends the next frame
+// only then, so a slow browser gets fewer frames and never falls behind.
+import { make, refill, write } from "../../dom.js";
+import { createStage } from "../../picture/stage.js";
+import { button, connect, createControls, show } from "./controls.js";
+import { createChart } from "./chart.js";
+import { createGoals } from "./goals.js";
+
+function render({ model, el }) {
+  const { ask, awaitAnswer, settled } = connect(model, el, "vq-panel");
+  const add = (className, tag = "div") => el.appendChild(make(tag, className));
+  const pick = (job) => ask({ do: "pick", value: job });
+  const first = model.get("state");
+  el.dataset.untaught = first.untaught;
+
+  const picture = add(""), readouts = make("div", "vq-readouts");
+  const stage = createStage(picture.appendChild(make("div")), { onPick: pick, gates: first.gates });
+  picture.append(readouts);
+  const toolbar = add("vq-toolbar"), notice = add("vq-notice");
+  const drawControls = createControls(add(""), ask);
+  const drawChart = first.chart && createChart(add(""), ask), feed = add("vq-feed");
+  const play = button("", () => ask({ do: "play" }), "vq-primary");
+  const back = button("", () => ask({ do: "scrub", value: null }), "vq-back");
+  const speed = make("select", "", ...first.speeds.map((n) => new Option(`speed ×${n}`, n)));
+  const step = button("Step", () => ask({ do: "step" }));
+  const reset = button("Reset", () => ask({ do: "reset" }));
+  step.title = "Go on to the next event.";
+  reset.title = "Start over, with the settings as they are.";
+  speed.setAttribute("aria-label", "Simulated seconds in a real one");
+  speed.onchange = () => ask({ do: "speed", value: +speed.value });
+  notice.setAttribute("role", "status");
+  toolbar.append(make("div", "", ...(first.speed ? [play, step, reset, speed, back] : [reset])));
+  const drawGoals = createGoals(toolbar);
+
+  let visible = false, owed = 0;
+  function acknowledge() {
+    if (!owed || !visible) return; // Out of sight, the run waits for the reader.
+    if (model.get("state").play === "Pause" && !model.get("state").closed) awaitAnswer();
+    model.send({ do: "painted", value: owed });
+    owed = 0;
+  }
+
+  // A line that wraps in one frame and not in the next would make the controls below it jump.
+  function keepHeight(layout) {
+    if (picture.layout !== layout) picture.style.minHeight = "";
+    picture.layout = layout;
+    picture.style.minHeight = `${picture.offsetHeight}px`;
+  }
+
+  function draw() {
+    const state = model.get("state");
+    el.classList.toggle("vq-closed", !!state.closed);
+    el.classList.toggle("vq-past", state.past);
+    write(play, state.play);
+    write(back, `Looking back at ${state.stage.clock}. Return to now`);
+    back.hidden = !state.past;
+    if (settled() && +speed.value !== state.speed) speed.value = state.speed;
+    if (!state.past) show(readouts, state.readouts.join(""));
+    show(notice, state.notice);
+    drawGoals(state.goals);
+    drawControls(state.controls, settled());
+    if (drawChart) drawChart(state.chart, state, settled());
+    refill(feed, state.feed, () => state.feed.map((line) => {
+      const text = line.job ? button(line.text, () => pick(line.job)) : make("span", "", line.text);
+      return make("div", line.bad ? "vq-alarm" : "", make("span", "vq-faint", `${line.clock} ${line.source}`), text);
+    }));
+    stage.draw(state.stage);
+    keepHeight(`${el.clientWidth} ${state.stage.life?.job}`);
+    requestAnimationFrame(() => setTimeout(() => {
+      owed = state.frame;
+      acknowledge();
+    }));
+  }
+
+  const sight = new IntersectionObserver((entries) => {
+    visible = entries.at(-1).isIntersecting;
+    acknowledge();
+  });
+  sight.observe(el);
+  model.on("change:state", draw);
+  draw();
+  return () => {
+    sight.disconnect();
+    stage.close();
+  };
+}
+
+export default { render };

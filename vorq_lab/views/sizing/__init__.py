@@ -1,1 +1,0 @@
-"""The words, tables and figures of checks, forecasts and advice."""
