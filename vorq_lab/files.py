@@ -15,6 +15,8 @@ import yaml
 
 from vorq_lab.errors import InputError
 
+Json = dict[str, Any]
+
 MAX_FILE_BYTES = 1_000_000  # Of YAML. Other kinds of file bring limits of their own.
 MAX_DEPTH = 40
 MAX_VALUES = 200_000

@@ -9,7 +9,7 @@ from vorq_lab.advice.patience import times_of
 from vorq_lab.advice.plans import best_load
 from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE
 from vorq_lab.daemon.api import Api
-from vorq_lab.daemon.config import LIMIT_KEYS, Config, ModelEntry, window_seconds
+from vorq_lab.daemon.config import LIMITS, Config, ModelEntry, window_seconds
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.remark import Remark
 
@@ -38,7 +38,7 @@ def changes(old: Config, new: Config) -> list[Change]:
 
 def _of_entry(old: ModelEntry, new: ModelEntry) -> Iterator[Change]:
     model, was, now = new.model, old.limits, new.limits
-    for key in LIMIT_KEYS:
+    for key in LIMITS:
         if key != "rate_limit" or was.rate_limit.keys() - now.rate_limit.keys():
             yield Change(model, (key,), getattr(was, key), getattr(now, key))
         else:

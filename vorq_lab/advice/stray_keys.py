@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from vorq_lab.daemon.config import LIMIT_KEYS, Limits, window_seconds
+from vorq_lab.daemon.config import LIMITS, Limits, window_seconds
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.remark import Remark
 
@@ -14,7 +14,7 @@ Place = tuple[str | int, ...]  # The keys and indexes that lead to a value in a 
 
 PROVIDER_KEYS = ("capacity", "poll_interval_s", "safety_margin_s")
 
-_KEYS = (*LIMIT_KEYS, *PROVIDER_KEYS)
+_KEYS = (*LIMITS, *PROVIDER_KEYS)
 # What other tools call these limits, and real keys that merely look like one.
 _OTHER_NAMES = {
     "timeout": "timeout_s",

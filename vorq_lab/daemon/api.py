@@ -60,8 +60,10 @@ class Api:
 
 def patched(backend: dict[Any, Any], patch: dict[Any, Any]) -> dict[Any, Any]:
     """Return the `backend` block that applies under one window of `sla_backends`."""
-    replaced = ("request", "response") * ("preset" in patch) + ("preset",) * ("request" in patch)
-    kept = {
-        key: value for key, value in backend.items() if key not in replaced and key not in patch
-    }
+    replaced = set(patch)
+    if "preset" in patch:
+        replaced |= {"request", "response"}
+    if "request" in patch:
+        replaced.add("preset")
+    kept = {key: value for key, value in backend.items() if key not in replaced}
     return kept | {key: value for key, value in patch.items() if value is not None}

@@ -4,7 +4,7 @@ import re
 from copy import copy
 from dataclasses import dataclass, field, fields, replace
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any, Literal, get_args
 
 from vorq_lab.daemon.api import Api
 from vorq_lab.durations import UNITS
@@ -12,6 +12,7 @@ from vorq_lab.durations import UNITS
 DEFAULT_MODEL = "example/chat"
 DEFAULT_POLL_INTERVAL_S = 5.0
 DEFAULT_SAFETY_MARGIN_S = 60.0
+CONNECTIONS = 100  # In the one pool that all backends and the coordinator share.
 
 
 def window_seconds(window: object) -> int | None:
@@ -30,17 +31,44 @@ def _window_seconds(window: str) -> int | None:
 
 
 @dataclass(frozen=True)
+class LimitKey:
+    """What one key of a `backend` block means, and the values that vorqd takes for it."""
+
+    about: str
+    kind: Literal["count", "seconds", "windows"]
+    least: int = 0  # Of a count. Seconds must be above 0.
+    optional: bool = False  # Whether it may be left blank.
+
+
+@dataclass(frozen=True)
 class Limits:
     """The limit keys of a `backend` block, with vorqd's defaults."""
 
-    concurrency: int | None = None
-    rate_limit: dict[str, int] = field(default_factory=dict)
-    retries: int = 0
-    retry_backoff_s: float = 30
-    retry_backoff_max_s: float = 900
-    timeout_s: float | None = None
-    trip_after: int = 3
-    trip_cooldown_s: float = 60
+    concurrency: Annotated[
+        int | None,
+        LimitKey("How many jobs vorqd sends to the backend at once.", "count", 1, optional=True),
+    ] = None
+    rate_limit: Annotated[
+        dict[str, int], LimitKey("The most attempts that vorqd starts in each window.", "windows")
+    ] = field(default_factory=dict)
+    retries: Annotated[
+        int, LimitKey("How often vorqd tries a job again after an error.", "count")
+    ] = 0
+    retry_backoff_s: Annotated[
+        float, LimitKey("The wait before the first retry. It doubles each time.", "seconds")
+    ] = 30
+    retry_backoff_max_s: Annotated[float, LimitKey("The longest wait for a retry.", "seconds")] = (
+        900
+    )
+    timeout_s: Annotated[
+        float | None, LimitKey("How long vorqd waits for one attempt.", "seconds", optional=True)
+    ] = None
+    trip_after: Annotated[
+        int, LimitKey("After this many failed jobs in a row, the breaker stops claims.", "count")
+    ] = 3
+    trip_cooldown_s: Annotated[float, LimitKey("How long the breaker stops claims.", "seconds")] = (
+        60
+    )
 
     @property
     def windows(self) -> dict[int, int]:
@@ -63,7 +91,7 @@ class Limits:
         return {key: copy(value) for key, value in vars(self).items() if value != defaults[key]}
 
 
-LIMIT_KEYS = tuple(limit.name for limit in fields(Limits))
+LIMITS: dict[str, LimitKey] = {key.name: get_args(key.type)[1] for key in fields(Limits)}
 
 
 @dataclass(frozen=True)
@@ -82,11 +110,14 @@ class ModelEntry:
 
     def to_mapping(self) -> dict[str, Any]:
         patches = {window: api.to_patch() for window, api in self.sla_apis.items()}
-        return {
+        item = {
             "model": self.model,
             "slas": {sla: {} for sla in self.slas},
             "backend": self.api.to_mapping() | self.limits.to_mapping(),
-        } | ({"sla_backends": patches} if patches else {})
+        }
+        if patches:
+            item["sla_backends"] = patches
+        return item
 
     @property
     def sla_seconds(self) -> tuple[int, ...]:

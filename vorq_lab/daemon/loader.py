@@ -4,19 +4,22 @@ Real configs hold keys and private addresses. Only limits and model names leave 
 no message repeats a value that failed a check.
 """
 
-import math
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, FiniteFloat, TypeAdapter, ValidationError
 
 from vorq_lab.daemon.api import DEFAULT_MAX_POLLS, POLLED_PRESETS, Api, patched
 from vorq_lab.daemon.config import (
     DEFAULT_MODEL,
     DEFAULT_POLL_INTERVAL_S,
     DEFAULT_SAFETY_MARGIN_S,
-    LIMIT_KEYS,
+    LIMITS,
     Config,
     Limits,
     ModelEntry,
@@ -29,10 +32,8 @@ Env = Mapping[str, str]
 
 ENV_REFERENCE = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
 _WINDOW = "digits and then s, m, h or d, such as 1m or 24h"
-_LEAST = {"concurrency": 1, "retries": 0, "trip_after": 0}
-_SECONDS = ("retry_backoff_s", "retry_backoff_max_s", "timeout_s", "trip_cooldown_s")
 _API_KEYS = ("preset", "stream", "max_polls", "response")
-_MAY_BE_BLANK = ("concurrency", "timeout_s")
+_Seconds = Annotated[float, Field(strict=True, gt=0, lt=1e300)]
 
 
 class ConfigError(InputError):
@@ -64,8 +65,10 @@ def make_config(
     >>> make_config(concurrency=4, rate_limit={"1h": 140}).capacity
     140
     """
-    for key in limits.keys() - {*LIMIT_KEYS, *_API_KEYS}:
-        raise InputError(f"{key} is not a limit.{did_you_mean(key, (*LIMIT_KEYS, 'capacity'))}")
+    unknown = sorted(limits.keys() - {*LIMITS, *_API_KEYS})
+    if unknown:
+        hint = did_you_mean(unknown[0], (*LIMITS, "capacity"))
+        raise InputError(f"{unknown[0]} is not a limit.{hint}")
     entry = {"model": model, "slas": {sla: {}}, "backend": limits}
     return config_from({"provider": {"capacity": capacity}, "models": [entry]})
 
@@ -106,7 +109,8 @@ def _capacity(value: object, models: tuple[ModelEntry, ...], env: Env) -> int | 
                 )
         return None
     if isinstance(value, str):
-        if unset := [name for name in ENV_REFERENCE.findall(value) if name not in env]:
+        unset = [name for name in ENV_REFERENCE.findall(value) if name not in env]
+        if unset:
             raise ConfigError(path, f"comes from the variable {unset[0]}, which is not set.")
         digits = _resolve(value, env).strip()
         value = int(digits) if digits.isdecimal() and len(digits) < 30 else None
@@ -119,13 +123,7 @@ def _timing(provider: dict[Any, Any], key: str, default: float, env: Env) -> flo
         if any(name not in env for name in ENV_REFERENCE.findall(value)):
             return default  # The variable is set where the daemon runs, which need not be here.
         value = _resolve(value, env)
-    try:
-        seconds = float(value)
-    except (TypeError, ValueError, OverflowError):
-        seconds = math.nan
-    if not math.isfinite(seconds):
-        raise ConfigError(f"provider.{key}", "must be a number of seconds.")
-    return seconds
+    return float(_valid(value, FiniteFloat, f"provider.{key}", "must be a number of seconds."))
 
 
 def _entry(item: object, path: str, env: Env) -> ModelEntry:
@@ -160,17 +158,13 @@ def _api(backend: dict[Any, Any], path: str, env: Env) -> Api:
         return Api(preset, polls, resumable=True)
     if preset or not isinstance(response, dict) or response.get("mode") != "poll":
         return Api()
-    poll = _mapping(response.get("poll"), path := f"{path}.response.poll")
+    path = f"{path}.response.poll"
+    poll = _mapping(response.get("poll"), path)
     for key in ("interval_s", "timeout_s"):
         if poll.get(key) is not None:
             _check_seconds(poll[key], f"{path}.{key}")
     polls = _integer(poll.get("max_polls", DEFAULT_MAX_POLLS), f"{path}.max_polls", 1)
     return Api("polled", polls, poll.get("interval_s"), poll.get("timeout_s"), "handle" in poll)
-
-
-def _check_seconds(value: Any, path: str) -> None:
-    if not (type(value) in (int, float) and 0 < value < 1e300):
-        raise ConfigError(path, "must be a number of seconds above 0, unquoted.")
 
 
 def _limits(backend: dict[Any, Any], path: str) -> Limits:
@@ -180,15 +174,17 @@ def _limits(backend: dict[Any, Any], path: str) -> Limits:
             "is refused by vorqd. To hold more jobs than run at once, give rate_limit a window "
             "as long as the shortest SLA.",
         )
-    given = {key: backend[key] for key in LIMIT_KEYS if key in backend}
+    given = {key: backend[key] for key in LIMITS if key in backend}
     for key, value in given.items():
-        if value is None and key in _MAY_BE_BLANK:
+        limit = LIMITS[key]
+        if value is None and limit.optional:
             continue
-        if key in _LEAST:
-            _integer(value, f"{path}.{key}", _LEAST[key])
-        elif key in _SECONDS:
+        if limit.kind == "count":
+            _integer(value, f"{path}.{key}", limit.least)
+        elif limit.kind == "seconds":
             _check_seconds(value, f"{path}.{key}")
-    given["rate_limit"] = _windows(given.get("rate_limit") or {}, path)
+        else:
+            given[key] = _windows(value or {}, f"{path}.{key}")
     limits = Limits(**given)
     if limits.retry_backoff_max_s < limits.retry_backoff_s:
         raise ConfigError(
@@ -197,14 +193,14 @@ def _limits(backend: dict[Any, Any], path: str) -> Limits:
     return limits
 
 
-def _windows(value: object, backend_path: str) -> dict[str, int]:
-    path = f"{backend_path}.rate_limit"
+def _windows(value: object, path: str) -> dict[str, int]:
     windows = _mapping(value, path)
     for window, count in windows.items():
         if window_seconds(window) is None:
             raise ConfigError(path, f"must have windows as keys: {_WINDOW}.")
-        if type(count) is not int or count < 1:
-            raise ConfigError(path, f"must give {window} a whole number of at least 1, unquoted.")
+        _valid(
+            count, _whole(1), path, f"must give {window} a whole number of at least 1, unquoted."
+        )
     return dict(windows)
 
 
@@ -229,7 +225,7 @@ def _check_patches(patches: object, entry: ModelEntry, path: str) -> None:
     for window, patch in _mapping({} if patches is None else patches, path).items():
         if window not in entry.slas:
             raise ConfigError(path, f"must spell its windows as in slas: {', '.join(entry.slas)}.")
-        for key in (*LIMIT_KEYS, "retry_statuses", "queue"):
+        for key in (*LIMITS, "retry_statuses", "queue"):
             if key in _mapping(patch, path):
                 raise ConfigError(path, f"cannot set {key}. Limits belong in the backend block.")
 
@@ -241,9 +237,26 @@ def _mapping(value: object, path: str) -> dict[Any, Any]:
 
 
 def _integer(value: object, path: str, least: int) -> int:
-    if type(value) is not int or value < least:
-        raise ConfigError(path, f"must be a whole number of at least {least}, unquoted.")
-    return value
+    problem = f"must be a whole number of at least {least}, unquoted."
+    return int(_valid(value, _whole(least), path, problem))
+
+
+def _check_seconds(value: object, path: str) -> None:
+    _valid(value, _Seconds, path, "must be a number of seconds above 0, unquoted.")
+
+
+def _valid(value: object, kind: Any, path: str, problem: str) -> Any:
+    with suppress(ValidationError):  # Its message would quote the value.
+        return _adapter(kind).validate_python(value)
+    raise ConfigError(path, problem)
+
+
+@cache
+def _whole(least: int) -> Any:
+    return Annotated[int, Field(strict=True, ge=least)]
+
+
+_adapter = cache(TypeAdapter[Any])
 
 
 def _resolve(text: str, env: Env) -> str:

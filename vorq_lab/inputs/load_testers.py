@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any
 
 from vorq_lab.errors import InputError
+from vorq_lab.files import Json
 from vorq_lab.inputs.cells import UNITS, unit_named
 from vorq_lab.inputs.measured import Measured, Run
 
-Json = dict[str, Any]
 Summary = tuple[str | None, Run, int]  # The model, if it is named; a run; its failed requests.
 
 

@@ -13,8 +13,9 @@ from vorq_lab.clock import Clock
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config, window_seconds
 from vorq_lab.daemon.node import Order
+from vorq_lab.files import Json
 from vorq_lab.network import ops
-from vorq_lab.rehearsing.home_config import Json, Keys, sample_input
+from vorq_lab.rehearsing.home_config import Keys, sample_input
 from vorq_lab.rehearsing.sealed import Client, Container
 from vorq_lab.sim.coordinator import Coordinator
 

@@ -19,9 +19,8 @@ from vorqd.errors import ConfigError
 
 from vorq_lab.daemon.loader import ENV_REFERENCE
 from vorq_lab.errors import InputError
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-
-Json = dict[str, Any]
 
 STAND_IN = "http://stand-in.invalid"
 _HARMLESS = ("fail_grace_s", "max_input_bytes_per_unit", "pricing")

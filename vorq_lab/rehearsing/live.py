@@ -19,9 +19,9 @@ from vorq_lab.daemon.config import Config, window_seconds
 from vorq_lab.daemon.daemon import Surroundings
 from vorq_lab.daemon.log import failure_reason
 from vorq_lab.errors import LabError
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
-from vorq_lab.rehearsing.home_config import Json
 from vorq_lab.rehearsing.log import LogLine
 from vorq_lab.rehearsing.real_run import RealRun
 from vorq_lab.scenario.model import Scenario

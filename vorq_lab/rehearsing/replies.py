@@ -6,7 +6,8 @@ from base64 import b64encode
 from typing import Any, Literal
 
 from vorq_lab.errors import InputError
-from vorq_lab.rehearsing.home_config import STAND_IN, Json
+from vorq_lab.files import Json
+from vorq_lab.rehearsing.home_config import STAND_IN
 
 Status = Literal["running", "done", "failed"]
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from vorq_lab.durations import clock_time, spoken
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.setting import Given
 from vorq_lab.rehearsing.log import LogLine
@@ -14,7 +15,7 @@ from vorq_lab.report.page import Table
 from vorq_lab.report.timeline import timeline
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import conditions_played
-from vorq_lab.sizing.check_report import ConfigReport, Json
+from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace

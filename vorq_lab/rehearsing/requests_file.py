@@ -1,8 +1,7 @@
 """The reader's own requests, for a live rehearsal or a measurement."""
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import Readable, json_values, read_text
-from vorq_lab.rehearsing.home_config import Json
+from vorq_lab.files import Json, Readable, json_values, read_text
 
 MAX_REQUESTS_BYTES = 50_000_000
 

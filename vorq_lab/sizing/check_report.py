@@ -1,12 +1,12 @@
 """What `check` returns, and what every report on a config shares with it."""
 
 from collections.abc import Collection
-from typing import Any
 
 from vorq_lab import rules
 from vorq_lab.advice.finding_words import Finding
 from vorq_lab.advice.findings import findings
 from vorq_lab.durations import exact
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.remarks import say
 from vorq_lab.inputs.setting import Given
@@ -14,8 +14,6 @@ from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing.assumptions import read_json, what_was_read
 from vorq_lab.stage.report import Report
-
-Json = dict[str, Any]
 
 MOST_STEPS = 8  # Columns of the table of next slots.
 

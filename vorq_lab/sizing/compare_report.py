@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from vorq_lab.advice.findings import findings
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.setting import Given
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import MARKS, Table
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import legend
-from vorq_lab.sizing.check_report import Json
 from vorq_lab.sizing.comparison import Difference, differences
 from vorq_lab.sizing.figures import fans
 from vorq_lab.sizing.forecast import Forecast

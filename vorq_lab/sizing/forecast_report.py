@@ -4,13 +4,14 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 from vorq_lab.durations import spoken
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.setting import Given
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import conditions_played, legend
-from vorq_lab.sizing.check_report import ConfigReport, Json
+from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.sizing.figures import fans
 from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.week_one import Step

@@ -11,7 +11,7 @@ from vorq_lab.advice.stray_keys import repeated_keys, stray_keys
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.errors import InputError
-from vorq_lab.files import check_outputs, write_text
+from vorq_lab.files import Json, check_outputs, write_text
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.remark import Remark
 from vorq_lab.inputs.remarks import say
@@ -21,7 +21,6 @@ from vorq_lab.report.page import Table
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.advisor import Advice
 from vorq_lab.sizing.assumptions import legend
-from vorq_lab.sizing.check_report import Json
 from vorq_lab.sizing.days import DAYS
 from vorq_lab.sizing.figures import curve, fans
 from vorq_lab.sizing.forecast_report import PlayedReport

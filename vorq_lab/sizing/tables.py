@@ -3,17 +3,15 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from math import inf
-from typing import Any
 
 from vorq_lab.durations import spoken
+from vorq_lab.files import Json
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing.days import incident_range
 from vorq_lab.sizing.forecast import Day, Forecast, Spread
 from vorq_lab.sizing.week_one import Step
 from vorq_lab.words import counted
-
-Json = dict[str, Any]
 
 DAY_HEADER = ("settled an hour", "full grant after", "penalties", "collapse")
 

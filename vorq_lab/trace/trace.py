@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from vorq_lab.daemon.events import DaemonEvent, Polled
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError
+from vorq_lab.files import Json
 from vorq_lab.network import Engine, Receipt
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.trace.events import Event
@@ -15,7 +16,6 @@ from vorq_lab.trace.ledger import Ledger, ProviderRecord
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-Json = dict[str, Any]
 
 _ENDINGS = ("settled", "failed_free", "failed_late", "reclaimed")
 _JOB_COLUMNS = (

@@ -11,8 +11,7 @@ from eth_utils.abi import abi_to_signature, get_abi_input_types
 from eth_utils.crypto import keccak
 
 from vorq_lab.bundled import CONTRACTS
-
-Json = dict[str, Any]
+from vorq_lab.files import Json
 
 
 class Artifact:

@@ -8,9 +8,10 @@ from eth_hash.auto import keccak
 from eth_utils.address import to_checksum_address
 
 from vorq_lab.errors import LabError
+from vorq_lab.files import Json
 from vorq_lab.network import events, ops, reverts
 from vorq_lab.network.chain.anvil import Anvil
-from vorq_lab.network.chain.artifact import Json, artifact
+from vorq_lab.network.chain.artifact import artifact
 from vorq_lab.network.chain.wallets import Wallets
 from vorq_lab.network.protocol import Receipt
 
