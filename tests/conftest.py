@@ -17,3 +17,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name == "site":
             item.add_marker(pytest.mark.xdist_group("site"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_state_folder(tmp_path_factory):
+    """Keep the fingerprints of the tests' outputs out of the developer's home."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield

@@ -4,7 +4,9 @@ import re
 
 from vorq_lab.errors import InputError
 
-UNITS = {"d": 86_400, "h": 3600, "m": 60, "s": 1}
+HOUR = 3600
+DAY = 86_400
+UNITS = {"d": DAY, "h": HOUR, "m": 60, "s": 1}
 
 _PART = re.compile(
     r"(\d{1,9}(?:\.\d+)?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
@@ -45,6 +47,15 @@ def spoken(seconds: float) -> str:
     hours, minutes = divmod(minutes, 60)
     parts = [(hours, "h"), (minutes, "m")] if hours else [(minutes, "m"), (rest, "s")]
     return " ".join(f"{count}{unit}" for count, unit in parts if count) or "0s"
+
+
+def job_length(seconds: float) -> str:
+    """Write a job's time, which may be less than a second.
+
+    >>> job_length(0.25), job_length(90)
+    ('0.25s', '1m 30s')
+    """
+    return f"{seconds:.2g}s" if seconds < 10 else spoken(seconds)
 
 
 def clock_time(seconds: float) -> str:

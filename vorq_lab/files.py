@@ -5,13 +5,15 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import yaml
+from boltons.fileutils import atomic_save
 
 from vorq_lab.errors import InputError
 
@@ -29,6 +31,8 @@ _EASILY_MISSED = {
     "\xa0": "found a non-breaking space; use a plain one",
     "```": "found a Markdown fence; remove that line",
 }
+# A non-breaking space where YAML needs a plain one: in an indent, or after a dash or a key.
+_BROKEN_SPACE = re.compile(r"""^([ -]*|[^#]*?(?:^|[{,])[ -]*["']?[\w.-]+["']? ?:)\xa0""")
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,9 @@ class Upload:
 
 
 Readable = str | Path | Upload
+
+# The real paths that the running command will write to, none of which it may read.
+planned_outputs = ContextVar("planned_outputs", default=frozenset[str]())
 
 
 def read_text(path: Readable, limit: int = MAX_FILE_BYTES) -> str:
@@ -59,6 +66,10 @@ def open_bytes(path: Readable, limit: int) -> Iterator[IO[bytes]]:
         return
     try:
         with Path(path).open("rb") as file:
+            if os.path.realpath(path) in planned_outputs.get():
+                raise InputError(
+                    f"{path}: is an input, and would be overwritten. Choose another name."
+                )
             _check_size(os.fstat(file.fileno()).st_size, str(path), limit)
             yield file
     except OSError as error:
@@ -76,56 +87,31 @@ def decode(data: bytes, source: str, limit: int = MAX_FILE_BYTES) -> str:
 
 def write_text(path: str | Path, text: str, *, private: bool = False) -> None:
     """Replace a file whole, or not at all. A `private` one is readable by its owner alone."""
-    with _writing(path):
-        if _is_device(path):
+    with writing(path):
+        if is_device(path):
             Path(path).write_text(text, encoding="utf-8", newline="")
             return
         target = Path(path).resolve()  # So that a link stays a link.
-        with _draft_beside(target, 0o600 if private else 0o666) as draft:
-            draft.write_text(text, encoding="utf-8", newline="")
-            if target.exists() and not private:
-                draft.chmod(target.stat().st_mode)
-            draft.replace(target)
+        draft = target.with_name(f".vorq-lab-{secrets.token_hex(6)}")
+        mode = 0o600 if private else None
+        try:
+            with atomic_save(str(target), part_file=draft.name, file_perms=mode) as file:
+                file.write(text.encode())
+        finally:
+            draft.unlink(missing_ok=True)  # boltons leaves it when the disk is full.
 
 
-def check_outputs(*outputs: str | Path | None, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any long work, a file that cannot be written or that is one of the inputs."""
-    taken = {os.path.realpath(given): "is an input, and would be overwritten" for given in inputs}
-    for path in (Path(output) for output in outputs if output is not None):
-        with _writing(path):
-            if path.is_dir() or not path.parent.is_dir():
-                raise InputError(f"{path}: must be a file in a folder that exists.")
-            if clash := taken.get(os.path.realpath(path)):
-                raise InputError(f"{path}: {clash}. Choose another name.")
-            taken[os.path.realpath(path)] = "is named for two outputs"
-            if path.exists() and not os.access(path, os.W_OK):
-                raise InputError(f"{path}: cannot be written (it is read-only).")
-            if not _is_device(path):
-                with _draft_beside(path.resolve(), 0o600):
-                    pass
-
-
-def _is_device(path: str | Path) -> bool:
+def is_device(path: str | Path) -> bool:
     """Such as /dev/stdout, which is written to and never replaced."""
     return Path(path).exists() and not Path(path).is_file()
 
 
 @contextmanager
-def _writing(path: str | Path) -> Iterator[None]:
+def writing(path: str | Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
         raise InputError(f"{path}: cannot be written ({error.strerror}).") from None
-
-
-@contextmanager
-def _draft_beside(target: Path, mode: int) -> Iterator[Path]:
-    draft = target.with_name(f".vorq-lab-{secrets.token_hex(6)}")
-    draft.touch(mode, exist_ok=False)
-    try:
-        yield draft
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def json_values(text: str, source: str) -> list[Any]:
@@ -153,10 +139,14 @@ def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:
         return yaml.load(text, loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark
+        lines = text.split("\n")[: mark.line + 1] if mark else []
         place = f" at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        line = "".join(text.split("\n")[mark.line : mark.line + 1]) if mark else ""
-        unseen = (cure for character, cure in _EASILY_MISSED.items() if character in line)
+        unseen = (cure for part, cure in _EASILY_MISSED.items() if part in "".join(lines[-1:]))
         problem = next(unseen, _without_quotes(error.problem or ""))
+        # The parser reads on past such a space, and stumbles on a later line.
+        for number, line in enumerate(lines, 1):
+            if found := _BROKEN_SPACE.match(line):
+                place, problem = f" at line {number}, column {found.end()}", _EASILY_MISSED["\xa0"]
     except (yaml.YAMLError, ValueError, LookupError, AttributeError):
         # PyYAML lets these escape for a control character, a wrong date or a wrong !!tag.
         place, problem = "", "it holds a character or a value that YAML cannot read"

@@ -120,9 +120,31 @@ def test_an_error_names_a_keyword_in_python_and_a_flag_in_a_terminal(tmp_path):
 
 
 def test_a_models_name_stays_text_in_a_terminal_and_can_take_an_option(tmp_path):
-    (tmp_path / "c.yaml").write_text(CLEAN.replace("example/chat", '"org/chat=v2\\e[2J"'))
-    said = vorq_lab("check", tmp_path / "c.yaml", "--job-time", "org/chat=v2\x1b[2J=2h").stdout
-    assert "\x1b" not in said and r"org/chat=v2\x1b[2J: a job takes 2h" in said
+    (tmp_path / "c.yaml").write_text(CLEAN.replace("example/chat", '"org/chat=v2\\u202e"'))
+    said = vorq_lab("check", tmp_path / "c.yaml", "--job-time", "org/chat=v2\u202e=2h").stdout
+    assert "\u202e" not in said and r"org/chat=v2\u202e: a job takes 2h" in said
+
+
+@pytest.mark.parametrize("name", ['"chat\\e[2J"', '"a\\nb"', '""', "x" * 201])
+def test_a_name_that_no_run_could_play_is_refused_at_its_own_key(name):
+    with pytest.raises(InputError, match=r"models\[0\].model must be 1 to 200 characters"):
+        check(CLEAN.replace("example/chat", name))
+
+
+@pytest.mark.parametrize(
+    ("old", "line"), [("concurrency: ", 13), ("wallet_key: ", 2), ("  - ", 6), ("slas: ", 7)]
+)
+def test_a_non_breaking_space_is_blamed_on_its_own_line(old, line):
+    with pytest.raises(InputError, match=f"at line {line}, .*non-breaking space"):
+        check(CLEAN.replace(old, old[:-1] + "\xa0"))
+
+
+@pytest.mark.parametrize(
+    "name", ["seeds", "duration", "burst", "off", "demand", "time_unit", "apart", "ignore", "sedes"]
+)
+def test_every_option_is_read_though_it_may_not_be_needed(name):
+    with pytest.raises(InputError, match=name):
+        check(CLEAN, **{name: "banana"})
 
 
 def test_the_grant_and_the_settles_to_each_next_slot():

@@ -7,6 +7,7 @@ from tests.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 from vorq_lab.sizing import days, workers
@@ -49,7 +50,7 @@ def test_the_tally_counts_what_the_twin_does(seed, kind):
 )
 def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(config):
     setting = {"job_time": "90s", "reputation": 200, "ceiling": 20}
-    conditions = playable(ConfigFile.of(config), setting).conditions
+    conditions = playable(ConfigFile.of(config), ForecastOptions, setting).conditions
     duration = days.horizon(config, conditions)
     (found,) = forecasts([config], conditions, duration, [1, 2])
     for day in days.DISTURBANCES:

@@ -4,7 +4,9 @@ import pytest
 
 from vorq_lab import InputError, parse_config
 from vorq_lab.files import Upload
-from vorq_lab.inputs.setting import read_setting
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import Setting
+from vorq_lab.inputs.reading import read_inputs
 from vorq_lab.inputs.times_file import read_times
 
 TWO_MODELS = parse_config("""
@@ -21,7 +23,9 @@ def read(text, **options):
 
 
 def read_backends(job_time, **setting):
-    return read_setting(TWO_MODELS, {"job_time": job_time, **setting}).conditions.backends
+    return read_inputs(
+        ConfigFile.of(TWO_MODELS), Setting, {"job_time": job_time, **setting}
+    ).conditions.backends
 
 
 @pytest.mark.parametrize(

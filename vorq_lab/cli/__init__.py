@@ -4,6 +4,7 @@ import gc
 import signal
 import sys
 import warnings
+from contextlib import suppress
 from typing import NoReturn
 
 from vorq_lab import errors
@@ -25,9 +26,14 @@ def main() -> None:
     try:
         from vorq_lab.cli.app import dispatch  # In here, because Ctrl-C may come while it loads.
 
-        dispatch(sys.argv[1:])
+        try:
+            dispatch(sys.argv[1:])
+        finally:
+            sys.stdout.flush()
     except errors.LabError as error:
         _leave(str(error), 2 if isinstance(error, errors.InputError) else 1)
+    except OSError as error:  # Such as a full disk under the help text. Status 1 is a verdict.
+        _leave(f"{error.filename or 'The command stopped'}: {error.strerror or error}.", 2)
     except _Signalled as signalled:
         (sent,) = signalled.args
         _leave(f"Stopped by {'Ctrl-C' if sent == signal.SIGINT else 'SIGTERM'}.", 128 + sent)
@@ -39,5 +45,9 @@ def _raise(number: int, _: object) -> NoReturn:
 
 
 def _leave(sentence: str, status: int) -> NoReturn:
-    print(f"vorq-lab: {printable(sentence)}", file=sys.stderr)
+    with suppress(OSError):
+        print(f"vorq-lab: {printable(sentence)}", file=sys.stderr)
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # Else Python tries again as it exits, and changes the status.
+            stream.close()
     sys.exit(status)

@@ -1,15 +1,16 @@
 """`vorq-lab run`: play a scenario."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import check_outputs, write_text
+from vorq_lab.inputs.flags import Force, Html
 from vorq_lab.network import Engine
-from vorq_lab.report.terminal import play, sum_up
+from vorq_lab.outputs import Outputs
+from vorq_lab.report.run_page import run_report
+from vorq_lab.report.terminal import play, put_out, summed_up
 from vorq_lab.scenario.file import load_scenario, shipped_scenarios
 from vorq_lab.scenario.size import check_size
 
@@ -24,23 +25,18 @@ def run(
     engine: Annotated[Engine, Option(help="The contracts on anvil, or their fast twin.")] = "chain",
     seed: Annotated[int | None, Option(min=0, max=2**64 - 1, help="Replaces the file's.")] = None,
     as_json: Annotated[bool, Option("--json", help="Print the summary and every event.")] = False,
-    html: Annotated[Path | None, Option(help="Write a report that opens offline.")] = None,
+    html: Html = None,
+    force: Force = False,
 ) -> None:
     """Play a scenario, and sum up how each provider did."""
-    scenario = load_scenario(name_or_file)
+    with Outputs(force, report=html) as outputs:
+        scenario = load_scenario(name_or_file)
     if seed is not None:
         scenario = scenario.replace(seed=seed)
     try:
         check_size(scenario, engine)
     except InputError as error:
         raise InputError(f"{name_or_file}: {error}") from None
-    check_outputs(html, inputs=[name_or_file])
     trace = play(scenario, engine)
-    if html:
-        from vorq_lab.report.run_page import run_report
-
-        write_text(html, run_report(trace))
-    if as_json:
-        print(json.dumps(trace.to_json()))
-    else:
-        sum_up(trace)
+    result = json.dumps(trace.to_json()) if as_json else summed_up(trace)
+    put_out(result, outputs, report=lambda: run_report(trace))

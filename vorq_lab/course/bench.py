@@ -9,13 +9,12 @@ from typing import Any
 
 from vorq_lab.course.bench_inputs import Inputs
 from vorq_lab.errors import LabError
-from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
 from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.forecast_report import ForecastReport, PlayedReport
-from vorq_lab.sizing.preparing import Source
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.stage.widgets.base import ShownAsWidget
 from vorq_lab.stage.widgets.controls import Button, Control, Heading

@@ -14,7 +14,7 @@ from vorq_lab.durations import clock_time, parse_duration, spoken
 from vorq_lab.explaining.lines import Lines as LogLines
 from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.explaining.verdict import CAUSES
-from vorq_lab.inputs.options import reading
+from vorq_lab.inputs.values import reading
 from vorq_lab.report.page import Lines
 from vorq_lab.scenario.model import Stop
 from vorq_lab.sim.simulation import simulate

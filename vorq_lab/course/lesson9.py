@@ -10,12 +10,12 @@ from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.config_file import Source
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing import api as sizing
 from vorq_lab.sizing.forecast import forecasts
-from vorq_lab.sizing.preparing import Source
 
 _LESSON = Lesson("9")
 _BUDGETS, _HOURS = (35, 100), 6

@@ -112,7 +112,7 @@ def _capacity(value: object, models: tuple[ModelEntry, ...], env: Env) -> int | 
         unset = [name for name in ENV_REFERENCE.findall(value) if name not in env]
         if unset:
             raise ConfigError(path, f"comes from the variable {unset[0]}, which is not set.")
-        digits = _resolve(value, env).strip()
+        digits = resolved(value, env).strip()
         value = int(digits) if digits.isdecimal() and len(digits) < 30 else None
     return _integer(value, path, least=1)
 
@@ -122,7 +122,7 @@ def _timing(provider: dict[Any, Any], key: str, default: float, env: Env) -> flo
     if isinstance(value, str):
         if any(name not in env for name in ENV_REFERENCE.findall(value)):
             return default  # The variable is set where the daemon runs, which need not be here.
-        value = _resolve(value, env)
+        value = resolved(value, env)
     return float(_valid(value, FiniteFloat, f"provider.{key}", "must be a number of seconds."))
 
 
@@ -136,7 +136,7 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
     slas = item.get("slas")
     if not isinstance(slas, dict) or not slas or None in map(window_seconds, slas):
         raise ConfigError(f"{path}.slas", f"must be a mapping with windows as keys: {_WINDOW}.")
-    entry = ModelEntry(_resolve(str(name), env), tuple(slas), limits, api)
+    entry = ModelEntry(resolved(str(name), env), tuple(slas), limits, api)
     _check_pace(entry, f"{path}.backend.rate_limit")
     _check_patches(item.get("sla_backends"), entry, f"{path}.sla_backends")
     for window, patch in (item.get("sla_backends") or {}).items():
@@ -145,7 +145,7 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
 
 
 def _api(backend: dict[Any, Any], path: str, env: Env) -> Api:
-    preset: Any = _resolve(str(backend.get("preset", "")), env)
+    preset: Any = resolved(str(backend.get("preset", "")), env)
     stream, response = backend.get("stream", False), backend.get("response")
     if type(stream) is not bool:
         raise ConfigError(f"{path}.stream", "must be true or false, unquoted.")
@@ -259,5 +259,5 @@ def _whole(least: int) -> Any:
 _adapter = cache(TypeAdapter[Any])
 
 
-def _resolve(text: str, env: Env) -> str:
+def resolved(text: str, env: Env) -> str:
     return ENV_REFERENCE.sub(lambda reference: env.get(reference[1], reference[0]), text)

@@ -1,46 +1,46 @@
 """`vorq-lab explain`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
 from vorq_lab.errors import LabError
 from vorq_lab.explaining import report as reports
-from vorq_lab.files import check_outputs, write_text
-from vorq_lab.inputs.flags import AsJson, File, Html, put_out
-from vorq_lab.report.terminal import remark
+from vorq_lab.inputs.flags import AsJson, File, Force, Html, with_options
+from vorq_lab.outputs import Outputs
+from vorq_lab.report.terminal import printed, put_out, remark
+from vorq_lab.scenario.file import dump_scenario
 
 app = Typer()
 
 
 @app.command()
+@with_options(reports.ExplainOptions)
 def explain(
     file: File,
     log: Annotated[Path, Option(help="The daemon's log, as journalctl or Docker saves it.")],
-    metrics: Annotated[list[Path] | None, Option(help="One or two saved /metrics pages.")] = None,
-    reputation: Annotated[int | None, Option(help="Your reputation when the log begins.")] = None,
-    ceiling: Annotated[int | None, Option(help="The ceiling that curation gave you.")] = None,
     write: Annotated[Path | None, Option(help="Save a copy with the change in it.")] = None,
     scenario: Annotated[Path | None, Option(help="Save the night as a scenario.")] = None,
     as_json: AsJson = False,
     html: Html = None,
+    force: Force = False,
+    **options: Any,
 ) -> None:
     """Say what happened in a night, what it cost, and what would have prevented it."""
-    from vorq_lab.scenario.file import dump_scenario
-
-    check_outputs(html, write, scenario, inputs=[file, log, *(metrics or ())])
-    report = reports.explain(file, log, metrics=metrics, reputation=reputation, ceiling=ceiling)
-    put_out(report, as_json, html)
-    for path, text in (
-        (write, report._changed_text),
-        (scenario, lambda: dump_scenario(report.scenario)),
+    with Outputs(force, [log], report=html, config=write, scenario=scenario) as outputs:
+        report = reports.explain(file, log, **options)
+    contents, unwritten = {"report": report.to_html}, []
+    for kind, path, content in (
+        ("config", write, report._changed_text),
+        ("scenario", scenario, lambda: dump_scenario(report.scenario)),
     ):
-        if path:
-            try:
-                content = text()
-            except LabError as why:
-                remark(f"{path} was not written. {why}")
-            else:
-                write_text(path, content, private=path is write)
-                remark(f"Wrote {path}.")
+        try:
+            if path:
+                content()
+                contents[kind] = content
+        except LabError as why:
+            unwritten.append(f"{path} was not written. {why}")
+    put_out(printed(report, as_json=as_json), outputs, **contents)
+    for sentence in unwritten:
+        remark(sentence)

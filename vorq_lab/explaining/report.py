@@ -1,11 +1,9 @@
 """`explain`, and the report that it returns."""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from vorq_lab import rules
 from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import LabError
@@ -17,10 +15,11 @@ from vorq_lab.explaining.replay_words import no_replay, remedy_words
 from vorq_lab.explaining.timeline import evidence, timeline
 from vorq_lab.explaining.timeline_words import sentence
 from vorq_lab.explaining.verdict import doubts
-from vorq_lab.files import Readable, Upload, check_outputs, write_text
-from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.files import Readable
+from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
-from vorq_lab.inputs.options import reading, whole
+from vorq_lab.inputs.options import Pages, Standing, read
+from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.stage.report import Report
@@ -29,28 +28,20 @@ if TYPE_CHECKING:
     from vorq_lab.stage.widgets.side_by_side import SideBySide
 
 
-def explain(
-    config: Config | Readable,
-    log: Readable,
-    *,
-    metrics: Readable | Sequence[Readable] | None = None,
-    reputation: int | None = None,
-    ceiling: int | None = None,
-) -> "ExplainReport":
+class ExplainOptions(Pages, Standing):
+    pass
+
+
+def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) -> "ExplainReport":
     """Read a daemon's log, and say what happened, what it cost and what would have prevented it.
 
     `reputation` and `ceiling` are those at the start of the log.
     """
-    if reputation is not None:
-        with reading("reputation"):
-            reputation = whole(reputation, rules.MIN_REPUTATION, rules.MAX_REPUTATION)
-    if ceiling is not None:
-        with reading("ceiling"):
-            ceiling = whole(ceiling, 0, rules.MAX_SLOTS)
+    asked = read(ExplainOptions, options)
     file = ConfigFile.of(config)
-    paths = [metrics] if isinstance(metrics, str | Path | Upload) else [*(metrics or ())]
+    paths = asked.get("metrics", [])
     pages = read_pages(paths, file.config) if paths else None
-    case = Case(read_night(log, file.config), reputation, ceiling, pages)
+    case = Case(read_night(log, file.config), asked.get("reputation"), asked.get("ceiling"), pages)
     return ExplainReport(file, case, log, paths)
 
 
@@ -59,8 +50,7 @@ class ExplainReport(Report):
 
     def __init__(self, file: ConfigFile, case: Case, log: Readable, pages: list[Readable]) -> None:
         self._file, self._case, self._title = file, case, f"What happened in {log}"
-        given = (file.path, log, *pages)
-        self._inputs = [path for path in given if isinstance(path, str | Path)]
+        self._inputs = [file.path, log, *pages]
 
     @property
     def cause(self) -> str:
@@ -78,11 +68,10 @@ class ExplainReport(Report):
         """The night, as the twin replays it."""
         return self._replay().scenario
 
-    def write(self, path: str | Path) -> None:
+    def write(self, path: str | Path, *, force: bool = False) -> None:
         """Save a copy of the file with the change in it. Like the original, it holds secrets."""
         text = self._changed_text()
-        check_outputs(path, inputs=self._inputs)
-        write_text(path, text, private=True)
+        Outputs(force, self._inputs, config=path).write("config", text)
 
     def replay(self) -> "SideBySide":
         """Play the night on the stage, beside the same night with the change."""

@@ -8,7 +8,7 @@ from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.scenario.backend import Backend, backend_name
 from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT
 
-DAY = 86_400
+BURST_LASTS = 600
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ class Conditions:
     reputation: int
     ceiling: int
     demand: dict[str, float] = field(default_factory=dict)  # Orders an hour. Absent, unlimited.
+    burst: dict[str, int] = field(default_factory=dict)  # Orders that come at once, each day.
+    burst_lasts: float = BURST_LASTS
     sla_mix: dict[int, float] = field(default_factory=dict)
     incident_lasts: tuple[float, float] | None = None
     stop_timeout: float = DOCKER_STOP_TIMEOUT

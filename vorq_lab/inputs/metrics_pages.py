@@ -11,9 +11,10 @@ from dataclasses import dataclass, field
 from math import inf, isfinite
 
 from vorq_lab.daemon.config import Config, ModelEntry
+from vorq_lab.durations import job_length, spoken
 from vorq_lab.errors import InputError, option
 from vorq_lab.files import Readable, read_text
-from vorq_lab.inputs.remark import Remark
+from vorq_lab.words import counted
 
 Page = dict[tuple[str, str], float]  # By series, and by its model or reason.
 
@@ -36,9 +37,11 @@ class Reading:
     failures: dict[str, int]  # By vorqd's label.
     grants: list[int]  # On each page.
     restarted: bool
+    held: list[int]  # On each page.
+    apart: float | None
     job_times: dict[str, float] = field(default_factory=dict)  # Those that can be trusted.
-    unusable: dict[str, Remark] = field(default_factory=dict)  # For each other model, why not.
-    remarks: list[Remark] = field(default_factory=list)
+    unusable: dict[str, str] = field(default_factory=dict)  # For each other model, why not.
+    notes: list[str] = field(default_factory=list)
 
 
 def read_page(path: Readable) -> Page:
@@ -64,8 +67,9 @@ def read_pages(paths: Sequence[Readable], config: Config, apart: float | None = 
     restarted = last.get(_BOOTED, 0) > first.get(_BOOTED, 0)
     growth: Page = Counter(last)  # type: ignore[assignment]
     if len(pages) == 2 and not restarted:
-        for key in filter(lambda key: key[0].endswith(("_total", "_sum", "_count")), first):
-            growth[key] -= first[key]
+        for (series, label), value in first.items():
+            if series.endswith(("_total", "_sum", "_count")):
+                growth[series, label] -= value
         if min(growth.values()) < 0 or last.get(_BOOTED, 0) < first.get(_BOOTED, 0):
             raise InputError(
                 f"{paths[1]}: was saved before {paths[0]}, or its counters are below that one's. "
@@ -76,50 +80,76 @@ def read_pages(paths: Sequence[Readable], config: Config, apart: float | None = 
         failures={why: int(n) for (name, why), n in growth.items() if name == _FAILED and n},
         grants=[int(page[_GRANT]) for page in pages if _GRANT in page],
         restarted=restarted,
+        held=[_held(page) for page in pages],
+        apart=apart,
     )
     for entry in config.entries.values():
-        _read_job_time(reading, entry, config, pages, growth)
-    reading.remarks += [*reading.unusable.values(), _throughput(reading, len(pages), apart)]
+        _read_job_time(reading, entry, config, growth)
+    reading.notes += [*reading.unusable.values(), _throughput(reading)]
     return reading
 
 
-def _read_job_time(
-    reading: Reading, entry: ModelEntry, config: Config, pages: list[Page], growth: Page
-) -> None:
-    model, limits, failures = entry.model, entry.limits, reading.failures
-    if not (jobs := int(growth[_JOBS, model])):
+def _read_job_time(reading: Reading, entry: ModelEntry, config: Config, growth: Page) -> None:
+    model = entry.model
+    jobs = int(growth[_JOBS, model])
+    if not jobs:
         others = [name for series, name in growth if series == _JOBS and name not in config.entries]
-        kind = "metrics-other-models" if others else "metrics-no-job"
-        reading.unusable[model] = Remark(kind, model=model, others=others)
+        reading.unusable[model] = _no_job(model, others)
         return
     mean = growth[_SECONDS, model] / jobs
-    facts = {"model": model, "mean": mean, "jobs": jobs}
-    at_once = sum(each.limits.concurrency or inf for each in config.entries.values())
-    expired = failures.get("deadline_wait", 0) + failures.get("sla_abandon", 0)
-    exhausted = failures.get("backend_exhausted", 0)
-    retries = int(growth["vorqd_backend_retries_total", model])
-    reads = max(
-        (api.interval(s) for s in entry.sla_seconds if (api := entry.api_for(s)).polled), default=0
+    said = f"{model}: the metrics give a mean of {mean:,.1f} s over {counted(jobs, 'job')}."
+    if bias := _bias(reading, entry, config, growth):
+        reading.unusable[model] = (
+            f"{said} {bias} Time each request at the backend itself, with `vorq-lab measure` or "
+            "a load tester."
+        )
+        return
+    if entry.hold_budget:
+        said += " This config lets jobs queue, so that mean may be high."
+    if reading.failures:
+        failed = counted(sum(reading.failures.values()), "failure")
+        said += f" The pages also count {failed}, which that mean leaves out."
+    reading.job_times[model] = mean
+    reading.notes.append(said)
+
+
+def _no_job(model: str, others: list[str]) -> str:
+    if not others:
+        return f"{model}: the metrics count no finished job, so they give no job time."
+    return (
+        f"{model}: the metrics have no job of this name. They name {', '.join(others)}. "
+        "Are they from a daemon with another config?"
     )
+
+
+def _bias(reading: Reading, entry: ModelEntry, config: Config, growth: Page) -> str | None:
+    """Say why a model's mean is not its job time, if there is a sign of that."""
+    limits, failures = entry.limits, reading.failures
+    jobs, seconds = growth[_JOBS, entry.model], growth[_SECONDS, entry.model]
+    mean = seconds / jobs
+    waited = "That mean includes waiting, and cannot be taken for job time:"
+    at_once = sum(each.limits.concurrency or inf for each in config.entries.values())
+    if max(reading.held) > at_once:
+        return f"{waited} the daemon held {max(reading.held)} jobs and could run {at_once:g}."
+    expired = failures.get("deadline_wait", 0) + failures.get("sla_abandon", 0)
+    if expired and limits.windows:
+        return f"{waited} {counted(expired, 'job')} waited until the deadline."
+    retries = int(growth["vorqd_backend_retries_total", entry.model])
+    if retries * limits.backoff(1) > _SLIGHT * seconds:
+        return f"{waited} {counted(retries, 'retry')} added their backoffs."
+    exhausted = failures.get("backend_exhausted", 0)
     # A timeout far above the mean cuts off hung jobs, and not the slow end of healthy ones.
     clips = entry.api.kind == "plain" and (limits.timeout_s or inf) < 2 * mean
-    if (held := max(map(_held, pages))) > at_once:
-        reading.unusable[model] = Remark("metrics-queued", **facts, held=held, at_once=at_once)
-    elif expired and (entry.hold_budget or limits.windows):
-        reading.unusable[model] = Remark("metrics-expired", **facts, expired=expired)
-    elif retries * limits.backoff(1) > _SLIGHT * mean * jobs:
-        reading.unusable[model] = Remark("metrics-retried", **facts, retries=retries)
-    elif clips and exhausted > _SLIGHT * jobs:
-        reading.unusable[model] = Remark("metrics-clipped", **facts, exhausted=exhausted)
-    elif reads / 2 > _SLIGHT * mean:
-        reading.unusable[model] = Remark("metrics-polled", **facts, reads=reads)
-    else:
-        reading.job_times[model] = mean
-        reading.remarks.append(Remark("metrics-mean", **facts))
-        if entry.hold_budget:
-            reading.remarks.append(Remark("metrics-may-queue", model=model))
-        if failures:
-            reading.remarks.append(Remark("metrics-not-in-mean", failed=sum(failures.values())))
+    if clips and exhausted > _SLIGHT * jobs:
+        return (
+            f"That is too low for the job time, because {counted(exhausted, 'job')} ran out of "
+            "attempts under a `timeout_s` that is less than twice the mean."
+        )
+    apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
+    reads = max((api.interval(sla) for sla, api in apis.items() if api.polled), default=0)
+    if reads / 2 > _SLIGHT * mean:
+        return f"{waited} a finished job waits up to {job_length(reads)} for its status to be read."
+    return None
 
 
 def _held(page: Page) -> int:
@@ -127,12 +157,23 @@ def _held(page: Page) -> int:
     return int(page.get(("vorqd_jobs_claimed_total", ""), 0) - page[_SETTLED] - failed)
 
 
-def _throughput(reading: Reading, pages: int, apart: float | None) -> Remark:
+def _throughput(reading: Reading) -> str:
+    settled, flag = counted(reading.settled, "job"), option("apart")
     if reading.restarted:
-        return Remark("metrics-restart", settled=reading.settled)
-    if pages == 1 or not apart:
-        return Remark(
-            "metrics-one-page" if pages == 1 else "metrics-no-rate", settled=reading.settled
+        return (
+            "vorqd restarted between the two pages, and its counters began again. The later page "
+            f"alone is used: {settled} settled since the restart. Neither page shows what happened "
+            "in the time before it, or which jobs were reclaimed while vorqd was down."
         )
-    rate = reading.settled * 3600 / apart
-    return Remark("metrics-rate", settled=reading.settled, apart=apart, rate=rate)
+    if len(reading.held) == 1:
+        return f"To get throughput, give two pages and the time between them ({flag})."
+    if not reading.apart:
+        return (
+            f"{settled} settled between the pages. A page holds no time of its own, so give "
+            f"{flag} to get a rate."
+        )
+    return (
+        f"{settled} settled between the pages, {spoken(reading.apart)} apart: "
+        f"{reading.settled * 3600 / reading.apart:,.1f} an hour. That is what the backend sustains "
+        "only if every slot was busy throughout, with jobs that settled."
+    )

@@ -1,161 +1,211 @@
-"""The values of options, as people type them."""
+"""Options, each declared once: for the Python function, for its command and for a panel.
 
-import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from os.path import isfile
-from typing import Any, TypeVar
+A function's options are a TypedDict whose keys are annotated with an `Opt`. `read` parses them,
+`flags.with_options` gives them to a command, and a panel makes its fields from `declared`.
+"""
 
-from vorq_lab.durations import parse_duration
-from vorq_lab.errors import InputError, did_you_mean, option
-from vorq_lab.files import Readable, Upload
-from vorq_lab.inputs.conditions import DAY, Off
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from typing import Annotated, Any, TypedDict, get_args, get_type_hints
 
-Value = Readable | float
-# One value for all models, or "MODEL=VALUE" texts, or a mapping from model to value.
-PerModel = Value | Sequence[Value] | Mapping[str, Value | Sequence[Value]] | None
-T = TypeVar("T")
+from vorq_lab import rules
+from vorq_lab.durations import DAY
+from vorq_lab.errors import InputError, did_you_mean
+from vorq_lab.files import Readable
+from vorq_lab.inputs import values
+from vorq_lab.inputs.cells import UNITS, unit_named
+from vorq_lab.inputs.values import PerModel
+from vorq_lab.scenario.values import MAX_DURATION, MAX_ORDERS
 
-LONGEST_RUN = 7 * DAY
-
-_OFF = re.compile(r"(\d\d?)(?:[:.](\d\d))?\s*(?:[-–]|to)\s*(\d\d?)(?:[:.](\d\d))?")
-
-
-@contextmanager
-def reading(name: str) -> Iterator[None]:
-    """Put the option's name before the complaint of whatever reads its value."""
-    try:
-        yield
-    except InputError as error:
-        said = str(error)
-        raise InputError(f"{option(name)} {said}{'.' * (said[-1] not in '.?')}") from None
+Options = dict[str, Any]  # As `read` returns them. One that is unset has no key.
 
 
-def by_model(given: PerModel, models: Collection[str]) -> dict[str, list[Any]]:
-    """Return the values given for each model. Those that name it outrank the rest.
+@dataclass(frozen=True)
+class Opt:
+    help: str
+    example: str
+    read: Callable[[Any], Any] = lambda given: given
+    default: str | None = None
+    heading: str | None = None  # Under which --help and a panel show it.
+    repeats: bool = False  # Whether `read` takes a list of all the values that were given.
+    per_model: bool = False  # Whether it takes MODEL=VALUE, and is read into a dict by model.
+    flag: str | None = None  # Unset, it is the keyword with dashes.
 
-    >>> by_model(["90s", "org/chat=v2=3m"], ["org/chat=v2", "code"])
-    {'org/chat=v2': ['3m'], 'code': ['90s']}
+
+@cache
+def declared(kind: type) -> dict[str, Opt]:
+    hints = get_type_hints(kind, include_extras=True)
+    return {name: get_args(hint)[1] for name, hint in hints.items()}
+
+
+def read(kind: type, given: Mapping[str, Any], models: Collection[str] = ()) -> Options:
+    """Parse the options of one function, and refuse any that it does not take.
+
+    >>> read(Standing, {"reputation": "200", "ceiling": None})
+    {'reputation': 200}
     """
-    named: dict[str | None, list[Any]] = {}
-    if isinstance(given, Mapping):
-        named = {_known(model, models): _listed(values) for model, values in given.items()}
-    else:
-        for value in _listed(given):
-            model, value = _split(value, models)
-            named.setdefault(model, []).append(value)
-    return {model: values for model in models if (values := named.get(model, named.get(None)))}
+    known = declared(kind)
+    unknown = sorted(given.keys() - known.keys())
+    if unknown:
+        raise InputError(f"{unknown[0]} is not an argument.{did_you_mean(unknown[0], known)}")
+    options = {}
+    for name, opt in known.items():
+        value = given.get(name)
+        if value is None:
+            value = opt.default
+        if value is not None:
+            with values.reading(name):
+                options[name] = _parsed(opt, value, models)
+    return options
 
 
-def per_model(
-    name: str, given: PerModel, models: Collection[str], read: Callable[[str], T]
-) -> dict[str, T]:
-    with reading(name):
-        return {model: read(only(values)) for model, values in by_model(given, models).items()}
+def _parsed(opt: Opt, value: Any, models: Collection[str]) -> Any:
+    if not opt.per_model:
+        return opt.read(values.listed(value) if opt.repeats else value)
+    return {
+        model: opt.read(own if opt.repeats else values.only(own))
+        for model, own in values.by_model(value, models).items()
+    }
 
 
-def only(values: list[Any]) -> str:
-    if len(values) > 1:
-        raise InputError("is given twice. To set one model's, write MODEL=VALUE")
-    return str(values[0]).strip()
+def _time_unit(given: object) -> str:
+    unit = unit_named(str(given).strip().lower())
+    if not unit:
+        raise InputError(f"must be one of {', '.join(UNITS)}")
+    return unit
 
 
-def whole(given: object, least: int, most: int) -> int:
-    text = str(given).strip()
-    if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-        raise InputError(f"must be a whole number from {least:,} to {most:,}")
-    return int(text)
+_backend = partial(Opt, heading="Your backend")
+_standing = partial(Opt, heading="Your standing")
+_days = partial(Opt, heading="Your days")
+_runs = partial(Opt, heading="The runs")
 
 
-def share(given: str | float) -> float:
-    """Read "5%" or "0.05".
-
-    >>> share("5 %"), share(0.05)
-    (0.05, 0.05)
-    """
-    text = str(given).strip()
-    number = _number(text.removesuffix("%"))
-    if not 0 <= (value := number / 100 if text.endswith("%") else number) <= 1:
-        raise InputError("must be a share, such as 5% or 0.05")
-    return value
-
-
-def per_hour(text: str) -> float:
-    if not 0 < (rate := _number(re.sub(r"\s*/\s*h(our)?$", "", text))) <= 1e6:
-        raise InputError("must be a number of orders an hour, above 0 and up to 1,000,000")
-    return rate
+class Standing(TypedDict, total=False):
+    reputation: Annotated[
+        int | None,
+        _standing(
+            "The reputation that you start from, between 100 and 1000.",
+            "200",
+            values.whole(rules.MIN_REPUTATION, rules.MAX_REPUTATION),
+        ),
+    ]
+    ceiling: Annotated[
+        int | None,
+        _standing("The ceiling that curation gave you.", "20", values.whole(0, rules.MAX_SLOTS)),
+    ]
 
 
-def lasting(given: object) -> tuple[float, float]:
-    """Read one length, or a range of them.
-
-    >>> lasting("35m"), lasting("10m-2h")
-    ((2100.0, 2100.0), (600.0, 7200.0))
-    """
-    ends = [*map(parse_duration, re.split(r"[-–]|\.\.|\bto\b", str(given), maxsplit=1))]
-    if not 1 <= ends[0] <= ends[-1] <= LONGEST_RUN:
-        raise InputError("must be a length from 1s to 7d, or a range such as 10m-2h")
-    return ends[0], ends[-1]
+class Pages(TypedDict, total=False):
+    metrics: Annotated[
+        Sequence[Readable] | Readable | None,
+        _backend("One or two saved /metrics pages.", "FILE", repeats=True),
+    ]
 
 
-def off_hours(given: object) -> Off:
-    """Read the hours in which a machine is off.
-
-    >>> off_hours("22:00-08:00")
-    Off(starts=79200, lasts=36000, notice=0)
-    """
-    found = _OFF.fullmatch(str(given).strip())
-    parts = [int(part or 0) for part in found.groups()] if found else [99] * 4
-    starts, ends = (3600 * parts[i] + 60 * parts[i + 1] for i in (0, 2))
-    if max(starts, ends) > DAY or max(parts[1::2]) > 59 or not (ends - starts) % DAY:
-        raise InputError("must be two different times of day, such as 22:00-08:00")
-    return Off(starts % DAY, (ends - starts) % DAY)
-
-
-def sla_shares(given: str | Mapping[str, str | float]) -> dict[int, float]:
-    """Read the share of orders at each SLA.
-
-    >>> sla_shares("1h=70%, 24h=30%")
-    {3600: 0.7, 86400: 0.3}
-    """
-    pairs = (
-        given.items()
-        if isinstance(given, Mapping)
-        else (part.partition("=")[::2] for part in re.split("[,;]", str(given)))
-    )
-    try:
-        shares = {int(parse_duration(sla)): share(part) for sla, part in pairs}
-    except InputError:
-        shares = {}
-    if abs(sum(shares.values()) - 1) > 0.015:
-        raise InputError("must give shares that add up to 100%, such as 1h=70%,24h=30%")
-    return {sla: part for sla, part in shares.items() if part}
-
-
-def _listed(given: Any) -> list[Any]:
-    return list(given) if isinstance(given, list | tuple) else [] if given is None else [given]
-
-
-def _split(value: Any, models: Collection[str]) -> tuple[str | None, Any]:
-    if isinstance(value, Upload) or "=" not in (text := str(value).strip()):
-        return None, value
-    for model in sorted(models, key=len, reverse=True):  # A name may itself hold an equals sign.
-        if found := re.match(rf"{re.escape(model)}\s*=\s*", text):
-            return model, text[found.end() :]
-    name = text.partition("=")[0]
-    unnamed = name.lower().rstrip().endswith("p95") or isfile(text)  # noqa: PTH113 (never raises)
-    return (None if unnamed else _known(name, models)), value
+class BackendOptions(Pages, total=False):
+    apart: Annotated[
+        str | None,
+        _backend("The time between two /metrics pages.", "30m", values.duration(1, MAX_DURATION)),
+    ]
+    job_time: Annotated[
+        PerModel,
+        _backend(
+            "A mean (90s), with a p95 (90s,p95=3m), or a file of times.",
+            "90s",
+            values.job_time,
+            repeats=True,
+            per_model=True,
+        ),
+    ]
+    backend_slots: Annotated[
+        PerModel,
+        _backend(
+            "Jobs that the backend sustains at once. Models at one address share them.",
+            "4",
+            values.whole(1, MAX_ORDERS["twin"]),
+            per_model=True,
+        ),
+    ]
+    error_rate: Annotated[
+        PerModel, _backend("The share of attempts that fail.", "2%", values.share, per_model=True)
+    ]
+    backend: Annotated[
+        Readable | None, _backend("A backend file, such as `measure` writes.", "FILE")
+    ]
+    time_column: Annotated[
+        str | None,
+        _backend("The column of a file of times that holds the job time.", "elapsed", str),
+    ]
+    time_unit: Annotated[
+        str | None, _backend("That column's unit: s, ms or min.", "ms", _time_unit)
+    ]
 
 
-def _known(model: str, models: Collection[str]) -> str:
-    if model not in models:
-        listed = ", ".join(models)
-        raise InputError(f"must name a model of the config: {listed}.{did_you_mean(model, models)}")
-    return model
+class DayOptions(TypedDict, total=False):
+    demand: Annotated[
+        PerModel,
+        _days("Orders an hour. Unlimited if unset.", "100", values.per_hour, per_model=True),
+    ]
+    burst: Annotated[
+        PerModel,
+        _days(
+            "Orders that arrive at once, each day.",
+            "300",
+            values.whole(0, MAX_ORDERS["chain"]),
+            per_model=True,
+        ),
+    ]
+    burst_lasts: Annotated[
+        str | None,
+        _days(
+            "How long until rivals take what is left of a burst. 10m if unset.",
+            "10m",
+            values.duration(1, DAY),
+        ),
+    ]
+    sla_mix: Annotated[
+        str | Mapping[str, str | float] | None,
+        _days("The share of orders at each SLA.", "1h=70%,24h=30%", values.sla_shares),
+    ]
+    incident_lasts: Annotated[
+        str | None,
+        _days(
+            "One length, or a range. If unset, up to the SLA or 4h, whichever is shorter.",
+            "10m-2h",
+            values.lasting,
+        ),
+    ]
+    stop_timeout: Annotated[
+        str | None,
+        _days(
+            "How long after SIGTERM a deploy kills vorqd. 10s if unset.",
+            "10s",
+            values.duration(0, MAX_DURATION),
+        ),
+    ]
+    off: Annotated[
+        str | None, _days("When the machine is off each day.", "22:00-08:00", values.off_hours)
+    ]
+    restarts_per_day: Annotated[
+        int | None, _days("Deploys on an ordinary day.", "2", values.whole(0, 96))
+    ]
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        return -1
+class Seeds(TypedDict, total=False):
+    seeds: Annotated[
+        int | None,
+        _runs("Runs for each kind of day. Up to 20 if unset.", "20", values.whole(2, 1000)),
+    ]
+
+
+class Setting(BackendOptions, Standing, DayOptions, Seeds, total=False):
+    """What a config is up against."""
+
+
+class ForecastOptions(Setting, total=False):
+    duration: Annotated[
+        str | None,
+        _runs("The length of a normal day. Some 500 jobs if unset.", "6h", values.duration(3600)),
+    ]

@@ -3,13 +3,15 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Unpack
+from typing import Annotated, TypedDict, Unpack
 
-from vorq_lab.errors import InputError, LabError, option
+from vorq_lab.durations import HOUR
+from vorq_lab.errors import LabError
 from vorq_lab.files import Readable
-from vorq_lab.inputs import options
-from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.setting import Given, Setting, read_setting
+from vorq_lab.inputs import values
+from vorq_lab.inputs.config_file import ConfigFile, Source
+from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, Standing, read
+from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.rehearsing.measure_report import MeasureReport
 from vorq_lab.rehearsing.report import LiveReport, RehearsalReport
@@ -17,8 +19,8 @@ from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing import days
 from vorq_lab.sizing.forecast import Forecast, Progress, forecasts
-from vorq_lab.sizing.play import HOUR, play_seed
-from vorq_lab.sizing.preparing import Source, duration_of, horizon_of, playable, seeds_of
+from vorq_lab.sizing.play import play_seed
+from vorq_lab.sizing.preparing import playable, seeds_of, usual_duration
 from vorq_lab.words import counted
 
 Say = Callable[[str], object]
@@ -28,58 +30,74 @@ LONGEST_BY_DEFAULT = 6 * HOUR
 LIVE_JOBS, LIVE_DURATION, MEASURE_JOBS, MOST_JOBS = 20, 600, 400, 10_000
 
 
+class _Duration(TypedDict, total=False):
+    duration: Annotated[
+        str | None,
+        Opt("How long orders keep coming.", "1h", values.duration(1), heading="The runs"),
+    ]
+
+
+class RehearseOptions(Setting, _Duration, total=False):
+    day: Annotated[
+        str | None,
+        Opt(f"One of {', '.join(days.DAYS)}.", "hang", values.one_of(days.DAYS), "normal"),
+    ]
+    seed: Annotated[int | None, Opt("Which run of that day.", "1", values.whole(0, 2**64 - 1), "1")]
+
+
+class MeasureOptions(TypedDict, total=False):
+    max_jobs: Annotated[
+        int | None,
+        Opt("The most jobs to send to your backends.", "100", values.whole(1, MOST_JOBS)),
+    ]
+    requests: Annotated[
+        Readable | None, Opt("Your own requests, as JSON lines.", "FILE", flag="--input")
+    ]
+
+
+class LiveOptions(MeasureOptions, BackendOptions, Standing, _Duration):
+    pass
+
+
 def rehearse(
-    config: Source,
-    *,
-    day: str = "normal",
-    seed: int = 1,
-    progress: Progress = lambda done: None,
-    **setting: Unpack[Setting],
+    config: Source, *, progress: Progress = lambda done: None, **options: Unpack[RehearseOptions]
 ) -> RehearsalReport:
     """Play one day with the real vorqd on a virtual clock, beside the lab's own forecast of it."""
     require_vorqd()
     from vorq_lab.rehearsing.virtual import Rehearsal
 
     file = ConfigFile.of(config)
-    given, forecast, scenario = planned_day(file, day, seed, setting)
+    inputs = playable(file, RehearseOptions, options)
+    forecast, scenario = planned_day(inputs)
+    day = inputs.options["day"]
     closes_at = scenario.incidents[-1].at
     with Rehearsal(scenario, "twin", file) as run:
         run.play_out(closes_at, progress)
     model = simulate(scenario.replace(duration=run.trace.now))
     return RehearsalReport(
-        file, given, forecast, day, closes_at, _daemon(), run.trace, model, run.log
+        file, inputs, forecast, day, closes_at, _daemon(), run.trace, model, run.log
     )
 
 
-def planned_day(
-    file: ConfigFile, day: str, seed: int, setting: Setting
-) -> tuple[Given, Forecast, Scenario]:
-    """Return what was read, the forecast of a kind of day, and one seed of it as a scenario."""
-    if day not in days.DAYS:
-        raise InputError(f"{option('day')} must be one of {', '.join(days.DAYS)}.")
-    with options.reading("seed"):
-        seed = options.whole(seed, 0, 2**64 - 1)
-    given, config = playable(file, setting), file.config
-    conditions = given.conditions
-    usual = max(HOUR, horizon_of([config], conditions))
-    duration = duration_of(setting, usual if conditions.off else min(usual, LONGEST_BY_DEFAULT), 60)
-    seeds = range(1, seeds_of(setting, config, conditions, duration) + 1)
+def planned_day(inputs: Inputs) -> tuple[Forecast, Scenario]:
+    """Return the forecast of a kind of day, and one seed of it as a scenario."""
+    config, conditions = inputs.file.config, inputs.conditions
+    day, seed = inputs.options["day"], inputs.options["seed"]
+    usual = usual_duration([config], conditions)
+    if not (conditions.off or conditions.burst):
+        usual = min(usual, LONGEST_BY_DEFAULT)
+    duration = inputs.options.get("duration", usual)
+    seeds = seeds_of(inputs, duration)
     (forecast,) = forecasts([config], conditions, duration, seeds, kinds=[day])
     strike = play_seed(config, conditions, duration, seed, [day])[day].strike
     if strike and strike.at >= duration:  # A short rehearsal still meets its incident.
         strike = replace(strike, at=duration // 3)
     closes_at = max(duration, strike.at + strike.lasts if strike else 0)
-    return given, forecast, days.scenario_for(config, conditions, closes_at, seed, strike)
+    return forecast, days.scenario_for(config, conditions, closes_at, seed, strike)
 
 
 def rehearse_live(
-    config: Source,
-    *,
-    ask: Ask,
-    say: Say = print,
-    max_jobs: int | None = None,
-    requests: Readable | None = None,
-    **setting: Unpack[Setting],
+    config: Source, *, ask: Ask, say: Say = print, **options: Unpack[LiveOptions]
 ) -> LiveReport:
     """Run the vorqd program against the contracts on anvil, and the config's real backends."""
     require_vorqd()
@@ -88,10 +106,12 @@ def rehearse_live(
     from vorq_lab.rehearsing.requests_file import read_requests
 
     file = ConfigFile.of(config)
-    given, jobs = read_setting(file.config, setting), _most_jobs(max_jobs, LIVE_JOBS, 1)
-    standing = {"reputation": given.conditions.reputation, "ceiling": given.conditions.ceiling}
-    scenario = live_scenario(file.config, jobs, duration_of(setting, LIVE_DURATION, 1), standing)
-    models, own = home_config.live_models(file), read_requests(requests)
+    inputs = read_inputs(file, LiveOptions, options)
+    jobs = inputs.options.get("max_jobs", LIVE_JOBS)
+    duration = inputs.options.get("duration", LIVE_DURATION)
+    standing = {"reputation": inputs.conditions.reputation, "ceiling": inputs.conditions.ceiling}
+    scenario = live_scenario(file.config, jobs, duration, standing)
+    models, own = home_config.live_models(file), read_requests(inputs.options.get("requests"))
     attempts = jobs * (1 + max(entry.limits.retries for entry in file.config.models))
     _confirm(
         ask,
@@ -110,16 +130,11 @@ def rehearse_live(
 
     with LiveRehearsal(scenario, file, models, own) as run:
         run.follow(watch)
-    return LiveReport(file, given, _daemon(), run.trace, run.failures)
+    return LiveReport(file, inputs, _daemon(), run.trace, run.failures)
 
 
 def measure(
-    config: Source,
-    *,
-    ask: Ask,
-    say: Say = print,
-    max_jobs: int | None = None,
-    requests: Readable | None = None,
+    config: Source, *, ask: Ask, say: Say = print, **options: Unpack[MeasureOptions]
 ) -> MeasureReport:
     """Send real requests to each backend, ever more at once, until throughput stops growing."""
     require_vorqd()
@@ -128,9 +143,10 @@ def measure(
     from vorq_lab.rehearsing.requests_file import read_requests
 
     file = ConfigFile.of(config)
-    models, own = home_config.live_models(file), read_requests(requests)
+    asked = read(MeasureOptions, options)
+    models, own = home_config.live_models(file), read_requests(asked.get("requests"))
     sweeps = measuring.sweeps_of(file, models)
-    jobs = _most_jobs(max_jobs, MEASURE_JOBS, measuring.fewest_requests(sweeps))
+    jobs = _most_jobs(asked, measuring.fewest_requests(sweeps))
     _confirm(ask, home_config.addresses(models), counted(jobs, "job"))
     measuring.measure(
         *(sweeps, models, own, jobs),
@@ -144,9 +160,9 @@ def measure(
     return MeasureReport(file.source, sweeps, own_requests=bool(own))
 
 
-def _most_jobs(given: int | None, default: int, fewest: int) -> int:
-    with options.reading("max_jobs"):
-        return options.whole(max(default, fewest) if given is None else given, fewest, MOST_JOBS)
+def _most_jobs(asked: Options, fewest: int) -> int:
+    with values.reading("max_jobs"):
+        return values.whole(fewest, MOST_JOBS)(asked.get("max_jobs", max(MEASURE_JOBS, fewest)))
 
 
 def _confirm(ask: Ask, addresses: list[str], most: str) -> None:

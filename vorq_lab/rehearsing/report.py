@@ -7,7 +7,7 @@ from statistics import fmean
 from vorq_lab.durations import clock_time, spoken
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.setting import Given
+from vorq_lab.inputs.reading import Inputs
 from vorq_lab.rehearsing.log import LogLine
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.history import history
@@ -46,7 +46,7 @@ class RehearsalReport(ConfigReport):
     def __init__(
         self,
         file: ConfigFile,
-        given: Given,
+        inputs: Inputs,
         forecast: Forecast,
         day: str,
         closes_at: float,
@@ -55,7 +55,7 @@ class RehearsalReport(ConfigReport):
         model: Trace,
         log: Sequence[LogLine],
     ) -> None:
-        super().__init__(file, given)
+        super().__init__(file, inputs)
         self._forecast, self._day, self._closes_at = forecast, day, closes_at
         self._daemon, self.trace, self._model, self._log = daemon, trace, model, log
         self.log = [f"{clock_time(line.at)} {line.line}" for line in log]
@@ -111,7 +111,7 @@ class RehearsalReport(ConfigReport):
                 (f"forecast, {counted(len(day.outcomes), 'seed')}", *tables.DAY_HEADER),
                 [(self._day, *tables.day_cells(self._forecast, day))],
             ),
-            "\n".join([*self._notes, *conditions_played(self._given.conditions)]),
+            "\n".join([*self._notes, *conditions_played(self._inputs.conditions)]),
             "The backend was a stand-in. A live rehearsal tries your own.",
         ]
 
@@ -125,12 +125,12 @@ class LiveReport(ConfigReport):
     def __init__(
         self,
         file: ConfigFile,
-        given: Given,
+        inputs: Inputs,
         daemon: str,
         trace: Trace,
         failures: Sequence[tuple[str, str]],
     ) -> None:
-        super().__init__(file, given)
+        super().__init__(file, inputs)
         self._daemon, self.trace = daemon, trace
         self._failures = Counter((trace.ledger.jobs[job].model, why) for job, why in failures)
         self._title = f"Live rehearsal of {file.source} with the real {daemon}"

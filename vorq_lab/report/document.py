@@ -28,6 +28,10 @@ class Document(ABC):
     @abstractmethod
     def _blocks(self) -> list[Block]: ...
 
+    def _brief(self) -> list[Block]:
+        """Return what is printed unless all of it is asked for."""
+        return self._blocks()
+
     @abstractmethod
     def to_json(self) -> dict[str, Any]:
         """Return what `--json` prints."""
@@ -37,8 +41,13 @@ class Document(ABC):
         parts = (part if isinstance(part, str) else html_figure(part) for part in self._drawn())
         return offline_page(self._title, parts)
 
+    def to_text(self, *, verbose: bool = False) -> str:
+        """Return what the command prints."""
+        blocks = self._blocks() if verbose else self._brief()
+        return printable("\n\n".join([self._title, *filter(None, map(_text, blocks))]))
+
     def __repr__(self) -> str:
-        return printable("\n\n".join([self._title, *filter(None, map(_text, self._blocks()))]))
+        return self.to_text()
 
     def _drawn(self) -> list[str | Figure]:
         return [block if isinstance(block, dict) else _html(block) for block in self._blocks()]

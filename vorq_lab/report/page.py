@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from vorq_lab.report.markup import render
 from vorq_lab.report.theme import CSS
+from vorq_lab.words import printable
 
 Tone = Literal["good", "bad", "warn", "info"]
 
@@ -89,11 +90,17 @@ class Table(Shown):
     align_left: bool = False
 
     def __repr__(self) -> str:
-        lines = [[str(cell) for cell in row] for row in (self.header, *self.rows)]
-        first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
-        pad = str.ljust if self.align_left else str.rjust
-        text = ["  ".join([row[0].ljust(first), *map(pad, row[1:], widths)]) for row in lines]
-        return "\n".join([*map(str.rstrip, text), self.caption]).rstrip()
+        from tabulate import tabulate  # Imported late: it is slow to load.
+
+        others = "left" if self.align_left else "right"
+        grid = tabulate(
+            [[printable(str(cell)) for cell in row] for row in self.rows],
+            [str(title) for title in self.header],
+            tablefmt="plain",
+            colalign=["left"] + [others] * (len(self.header) - 1) if self.rows else None,
+            disable_numparse=True,
+        )
+        return f"{grid}\n{self.caption}".rstrip()
 
     def _html(self) -> str:
         return render("table", self.header, self.rows, self.caption, self.align_left)

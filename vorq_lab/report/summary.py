@@ -6,7 +6,7 @@ from vorq_lab.trace.trace import Trace
 _COLUMNS = {
     "settled": "settled",
     "failed_free": "free fails",
-    "failed_late": "late fails",
+    "failed_late": "penalised fails",
     "reclaimed": "reclaimed",
     "held": "held",
     "reputation": "reputation",

@@ -1,19 +1,31 @@
-"""What the commands share to write to a terminal. Only a table or a bar waits for rich to load."""
+"""What the commands share to write to a terminal. Only a bar waits for rich to load."""
 
+import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from time import monotonic
 
+from vorq_lab.durations import spoken
+from vorq_lab.errors import InputError
 from vorq_lab.network import Engine
+from vorq_lab.outputs import Outputs
+from vorq_lab.report.document import Document
+from vorq_lab.report.page import Table
 from vorq_lab.report.summary import SUMMARY_HEADER, headline, summary_rows
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import printable
 
+SECONDS_BETWEEN_LINES = 10  # Of progress, where there is no terminal to draw a bar in.
+
 
 def say(text: str = "") -> None:
-    print(printable(text), flush=True)
+    try:
+        print(printable(text), flush=True)
+    except OSError as error:
+        raise InputError(f"The result could not be printed ({error.strerror}).") from None
 
 
 def remark(text: str) -> None:
@@ -21,28 +33,28 @@ def remark(text: str) -> None:
     print(printable(text), file=sys.stderr, flush=True)
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Print with markup off, so that a name from a file stays text."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
+def printed(report: Document, *, as_json: bool, verbose: bool = False) -> str:
+    return json.dumps(report.to_json()) if as_json else report.to_text(verbose=verbose)
 
-    tight = len(header) > 6  # To fit 80 columns.
-    grid = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, padding=(0, int(not tight)))
-    for i, title in enumerate(header):
-        lines = title.replace(" ", "\n") if tight else title
-        grid.add_column(lines, justify="right" if i else "left", overflow="fold")
-    for row in rows:
-        grid.add_row(*(printable(str(cell)) for cell in row))
-    Console(markup=False, highlight=False, emoji=False).print(grid)
+
+def put_out(result: str, outputs: Outputs, **contents: Callable[[], str]) -> None:
+    """Print a result, and write each output that was asked for. One that fails loses no other."""
+
+    def write(kind: str) -> None:
+        remark(f"Wrote {outputs.write(kind, contents[kind]())}.")
+
+    with ExitStack() as afterwards:
+        for kind in reversed(contents):
+            if kind in outputs:
+                afterwards.callback(write, kind)
+        say(result)
 
 
 @contextmanager
-def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
+def progress(title: str, total: float = 1) -> Iterator[Callable[[float], None]]:
     """Show a bar on stderr, and yield the function that says how much of `total` is done."""
     if not sys.stderr.isatty():
-        remark(f"{title}…")
-        yield lambda done: None
+        yield _in_lines(title, total)
         return
     from rich.console import Console
     from rich.progress import (
@@ -65,11 +77,25 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
         yield lambda done: bar.update(task, completed=done, refresh=True)
 
 
+def _in_lines(title: str, total: float) -> Callable[[float], None]:
+    began = told = monotonic()
+    remark(f"{title}…")
+
+    def tell(done: float) -> None:
+        nonlocal told
+        if 0 < done < total and monotonic() - told >= SECONDS_BETWEEN_LINES:
+            told = monotonic()
+            left = (told - began) * (total - done) / done
+            remark(f"{title}… {done / total:.0%}, with about {spoken(left)} left.")
+
+    return tell
+
+
 def play(scenario: Scenario, engine: Engine) -> Trace:
     with progress(f"{scenario.name} on the {engine}", scenario.duration) as advance:
         return simulate(scenario, engine, progress=advance)
 
 
-def sum_up(trace: Trace) -> None:
-    say(headline(trace))
-    say_table(SUMMARY_HEADER, summary_rows(trace))
+def summed_up(trace: Trace) -> str:
+    header = [title.replace(" ", "\n") for title in SUMMARY_HEADER]  # To fit 80 columns.
+    return f"{headline(trace)}\n{Table(header, list(summary_rows(trace)))!r}"

@@ -9,8 +9,9 @@ from filelock import FileLock, Timeout
 from typer import Argument, Option, Typer
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import check_outputs, write_text
+from vorq_lab.inputs.flags import Force
 from vorq_lab.network.chain.binary import find_anvil
+from vorq_lab.outputs import Outputs, check_writable
 
 app = Typer()
 
@@ -33,6 +34,7 @@ def room(
         str | None, Option(help="The address to show attendees, if the room's guess is wrong.")
     ] = None,
     export: Annotated[Path | None, Option(help="Write the results as CSV, and exit.")] = None,
+    force: Force = False,
 ) -> None:
     """Start a room in which attendees compete on one chain."""
     # Imported late, so that the other commands start quickly.
@@ -47,13 +49,14 @@ def room(
     if export:
         if not db.is_file():
             raise InputError(f"{db}: does not exist. Name the room's file with --db.")
-        check_outputs(export, inputs=[db])
-        write_text(export, results_csv(Store(db)))
+        Outputs(force, [db], table_of_results=export).write(
+            "table_of_results", results_csv(Store(db))
+        )
         return
     templates = [load_round(name) for name in rounds or SHIPPED]
     stated = [] if address is None else [stated_address(address)]
     find_anvil()  # Any trouble shows now, and not in front of the room.
-    check_outputs(db)
+    check_writable(db)
     try:
         with FileLock(f"{db}-lock", blocking=False), listen(host, port) as sock:
             store, served = Store(db), Path(f"{db}-course") if course else None
@@ -90,14 +93,15 @@ def roster(
         ),
     ],
     output: Annotated[Path | None, Option("--output", "-o", help="Write the CSV here.")] = None,
+    force: Force = False,
 ) -> None:
     """Write who is ready, lesson by lesson, and the commonest wrong answers, as CSV."""
     from vorq_lab.room import roster as rosters
     from vorq_lab.room.roster_sources import read_records
 
-    check_outputs(output, inputs=sources)
-    text = rosters.roster_csv(rosters.roster(read_records(sources)))
+    with Outputs(force, sources, roster=output) as outputs:
+        text = rosters.roster_csv(rosters.roster(read_records(sources)))
     if output:
-        write_text(output, text)
+        outputs.write("roster", text)
     else:
         sys.stdout.buffer.write(text.encode())

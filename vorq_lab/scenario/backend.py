@@ -36,24 +36,51 @@ def _share(value: object) -> object:
     return float(percent[1]) / 100 if percent else value
 
 
-class Backend(Checked):
-    """What runs jobs. Their times are log-normal, or drawn from `samples`."""
+class Timing(Checked):
+    """How a model's jobs go on an idle backend. Times are log-normal, or drawn from `samples`."""
 
-    job_time: Span = 90.0  # The mean on an idle backend.
+    job_time: Span = 90.0  # The mean.
     p95: Span | None = None  # Unset, it is a third above the mean.
     samples: tuple[Span, ...] = ()
-    slots: Count | None = 4  # Past this many attempts at once, they share the backend's time.
-    # Up to `slots`, how many times `job_time` a job takes with so many in flight.
-    stretch: dict[Annotated[Count, BeforeValidator(_whole)], Factor] = Field(default_factory=dict)
     error_rate: Annotated[float, Field(strict=True, ge=0, le=1), BeforeValidator(_share)] = 0.0
-    models: tuple[Name, ...] = ()  # Those that share it. Unset, the one that it is named after.
-    sla: Sla | None = None  # If set, it runs its models' jobs of this SLA alone.
-    weights: dict[Name, Factor] = Field(default_factory=dict)
-    quota: Annotated[dict[str, Count], AfterValidator(_windows)] = Field(default_factory=dict)
+
+    @staticmethod
+    def of(timed: "Timing") -> "Timing":
+        """Return a backend's timing alone."""
+        stated = timed.model_fields_set & Timing.model_fields.keys()
+        return Timing(**{key: getattr(timed, key) for key in stated})
 
     @property
     def mean(self) -> float:
         return math.fsum(self.samples) / len(self.samples) if self.samples else self.job_time
+
+    @model_validator(mode="after")
+    def _check_spread(self) -> Self:
+        if self.p95 and not self.job_time <= self.p95 <= MAX_P95_RATIO * self.job_time:
+            raise ValueError(f"needs a p95 between its job_time and {MAX_P95_RATIO} times that")
+        return self
+
+
+class Backend(Timing):
+    """What runs jobs."""
+
+    slots: Count | None = 4  # Past this many attempts at once, they share the backend's time.
+    # Up to `slots`, how many times `job_time` a job takes with so many in flight.
+    stretch: dict[Annotated[Count, BeforeValidator(_whole)], Factor] = Field(default_factory=dict)
+    models: tuple[Name, ...] = ()  # Those that share it. Unset, the one that it is named after.
+    sla: Sla | None = None  # If set, it runs its models' jobs of this SLA alone.
+    weights: dict[Name, Factor] = Field(default_factory=dict)
+    timings: dict[Name, Timing] = Field(default_factory=dict)  # For models that have their own.
+    quota: Annotated[dict[str, Count], AfterValidator(_windows)] = Field(default_factory=dict)
+
+    def timing(self, model: str) -> Timing:
+        return self.timings.get(model, self)
+
+    def with_error_rate(self, model: str, rate: float) -> Self:
+        if len(self.models) < 2 and not self.timings:
+            return self.model_copy(update={"error_rate": rate})
+        timing = Timing.of(self.timing(model)).model_copy(update={"error_rate": rate})
+        return self.model_copy(update={"timings": self.timings | {model: timing}})
 
     @property
     def quota_windows(self) -> dict[int, int]:
@@ -74,7 +101,7 @@ class Backend(Checked):
         return (below[1] + way * (above[1] - below[1])) * (in_flight / load if load else 1)
 
     def mean_for(self, model: str, in_flight: int) -> float:
-        return self.mean * self.weights.get(model, 1) * self.slowed(in_flight)
+        return self.timing(model).mean * self.weights.get(model, 1) * self.slowed(in_flight)
 
     @model_validator(mode="before")
     @classmethod
@@ -94,12 +121,6 @@ class Backend(Checked):
         stretch = {load: time / idle for load, time in sorted(times.items())}
         return given | {"job_time": exact(idle), "slots": max(times), "stretch": stretch}
 
-    @model_validator(mode="after")
-    def _check_spread(self) -> Self:
-        if self.p95 and not self.job_time <= self.p95 <= MAX_P95_RATIO * self.job_time:
-            raise ValueError(f"needs a p95 between its job_time and {MAX_P95_RATIO} times that")
-        return self
-
 
 def backend_name(backends: Mapping[str, Backend], model: str, sla: int | None) -> str | None:
     """Return which backend runs a model's jobs. One for that SLA alone outranks the rest."""
@@ -115,5 +136,6 @@ def check_backends(backends: Mapping[str, Backend], models: list[str], path: str
             if (model, backend.sla) in served:
                 raise ValueError(f"{path} gives {model!r} two backends")
             served.add((model, backend.sla))
-        for model in backend.weights:
-            check_known(f"{path}.{name}.weights", model, list(backend.models or (name,)))
+        for key in ("weights", "timings"):
+            for model in getattr(backend, key):
+                check_known(f"{path}.{name}.{key}", model, list(backend.models or (name,)))

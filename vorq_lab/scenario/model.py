@@ -104,6 +104,7 @@ class Batch(_Demand):
     kind: Literal["batch"] = "batch"
     orders: Count
     every: Span | None = None
+    open_for: Span = float(rules.MAX_EXPIRY)  # After this, rivals have taken what is left.
 
 
 class Unlimited(_Demand):

@@ -63,5 +63,7 @@ def _paces(provider: ProviderSetup, demand: Demand, per_poll: int) -> tuple[floa
     failure = ERROR_TAKES * (limits.retries + 1) + limits.total_backoff
     paused = limits.trip_cooldown_s if limits.trip_after else 0
     job = min(backend.mean_for(demand.model, running), limits.timeout_s or math.inf)
-    job += backend.error_rate ** (limits.retries + 1) * (failure + paused - job)
+    job += backend.timing(demand.model).error_rate ** (limits.retries + 1) * (
+        failure + paused - job
+    )
     return min(most, running / job), min(most, running / (failure + paused))

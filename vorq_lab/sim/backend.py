@@ -14,7 +14,7 @@ from statistics import NormalDist
 from vorq_lab.clock import JOB, Clock, Timer, cancel, due_at
 from vorq_lab.daemon.node import Answer, Attempt, Order, Result
 from vorq_lab.daemon.windows import Windows
-from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.backend import Backend, Timing
 from vorq_lab.scenario.model import Disturbance
 from vorq_lab.scenario.size import ERROR_TAKES
 
@@ -41,6 +41,7 @@ class JobTimes:
     samples: list[float]
     mean: float
     sigma: float
+    error_rate: float
 
     def at(self, quantile: float) -> float:
         if self.samples:
@@ -48,19 +49,13 @@ class JobTimes:
         return self.mean * exp(self.sigma * (_z(quantile or 0.5) - self.sigma / 2))
 
 
-def job_times(backend: Backend) -> JobTimes:
-    ratio = backend.p95 / backend.job_time if backend.p95 else DEFAULT_P95_RATIO
+def job_times(timing: Timing) -> JobTimes:
+    ratio = timing.p95 / timing.job_time if timing.p95 else DEFAULT_P95_RATIO
     sigma = _z(0.95) - sqrt(_z(0.95) ** 2 - 2 * log(ratio))
-    return JobTimes(sorted(backend.samples), backend.job_time, sigma)
+    return JobTimes(sorted(timing.samples), timing.job_time, sigma, timing.error_rate)
 
 
 class RunningBackend:
-    __slots__ = (
-        *("_as_of", "_backend", "_clock", "_error_rate", "_incidents", "_job_times", "_load"),
-        *("_marks", "_quota", "_slowed", "_slowed_by_load", "_timed", "_timer", "_weights"),
-        *("_work", "down_until"),
-    )
-
     def __init__(self, backend: Backend, clock: Clock) -> None:
         self._clock = clock
         self._work = self._as_of = 0.0  # Seconds of work done on each attempt, up to a moment.
@@ -75,7 +70,8 @@ class RunningBackend:
 
     def change(self, backend: Backend) -> None:
         self._backend, self._job_times = backend, job_times(backend)
-        self._error_rate, self._weights = backend.error_rate, backend.weights
+        self._own_times = {model: job_times(each) for model, each in backend.timings.items()}
+        self._weights = backend.weights
         self._quota.configure(backend.quota_windows)
         self._slowed_by_load: dict[int, float] = {}
         self._advance()
@@ -85,12 +81,13 @@ class RunningBackend:
         now, attempt = self._clock.now, Attempt(order, listener, polled)
         earlier, order.attempts = order.attempts, order.attempts + 1
         answer, factor, hung = None, 1.0, False
+        times = self._own_times.get(order.model, self._job_times)
         if order.script:
             answer = order.script[min(earlier, len(order.script) - 1)]
-        elif self._error_rate:
+        elif times.error_rate:
             # A retry is the same work, with a new chance of an error.
             draw = Random(f"{order.error_draw}/{earlier}").random() if earlier else order.error_draw
-            if draw < self._error_rate:
+            if draw < times.error_rate:
                 answer = _FAILED if polled else _ERROR
         for until, incident in self._incidents:
             if now < until:
@@ -109,7 +106,7 @@ class RunningBackend:
             attempt.queued = polled and answer.result != "retryable"
             self._answer_after(answer.takes * factor, attempt, answer)
         else:
-            takes = self._job_times.at(order.size)
+            takes = times.at(order.size)
             if self._weights:
                 takes *= self._weights.get(order.model, 1)
             self._advance()

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from math import inf
 from random import Random
 
+from vorq_lab import rules
 from vorq_lab.clock import ARRIVAL, Clock, Timer, cancel
 from vorq_lab.daemon.node import Order
 from vorq_lab.scenario.model import Batch, Bursty, Demand, Scripted, Steady, Unlimited
@@ -27,6 +28,7 @@ class RunningDemand:
         self._market.allow(demand.model, demand.registry, demand.sla)
         self._book = self._market.book(demand.model)
         until = getattr(demand, "until", None)
+        self._open_for = getattr(demand, "open_for", rules.MAX_EXPIRY)
         self._until = inf if until is None else until
         cancel(self._timer)
         start = max(self._clock.now, demand.at)
@@ -53,7 +55,13 @@ class RunningDemand:
     def order(self) -> Order:
         demand, draws = self.demand, (self._draws.random(), self._draws.random())
         order = self._market.take_order(
-            demand.model, demand.sla, demand.registry, demand.designated, draws
+            demand.model,
+            demand.sla,
+            demand.registry,
+            demand.designated,
+            draws,
+            None,
+            self._open_for,
         )
         order.repost = demand.repost
         self._orders += 1

@@ -3,8 +3,8 @@
 from typing import Any
 
 from vorq_lab.advice.plans import best_load
-from vorq_lab.durations import exact, spoken
-from vorq_lab.inputs.conditions import DAY, Conditions
+from vorq_lab.durations import DAY, exact, spoken
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sizing.days import incident_range

@@ -8,8 +8,7 @@ from vorq_lab.advice.findings import findings
 from vorq_lab.durations import exact
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.remarks import say
-from vorq_lab.inputs.setting import Given
+from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing.assumptions import read_json, what_was_read
@@ -19,40 +18,42 @@ MOST_STEPS = 8  # Columns of the table of next slots.
 
 
 class ConfigReport(Report):
-    def __init__(self, file: ConfigFile, given: Given, ignore: Collection[str] = ()) -> None:
-        self._file, self._given = file, given
-        found = findings(file, given.conditions, given.pages)
+    def __init__(self, file: ConfigFile, inputs: Inputs, ignore: Collection[str] = ()) -> None:
+        self._file, self._inputs = file, inputs
+        found = findings(file, inputs.conditions, inputs.pages)
         self._findings = [Finding.of(remark) for remark in found if remark.kind not in ignore]
-        self._notes = [what_was_read(model, read) for model, read in given.measured.items()]
-        self._notes += map(say, given.remarks)
+        self._notes = [what_was_read(model, read) for model, read in inputs.measured.items()]
+        self._notes += inputs.notes
 
     @property
     def warnings(self) -> list[str]:
         return [str(finding) for finding in self._findings if finding.warns]
 
     def to_json(self) -> Json:
-        means = self._given.pages.job_times if self._given.pages else {}
+        means = self._inputs.pages.job_times if self._inputs.pages else {}
         times: Json = {
-            model: {"mean_s": mean, "source": "metrics"} for model, mean in means.items()
+            model: {"mean_s": mean, "source": "metrics"}
+            for model, mean in means.items()
+            if model in self._inputs.timed_by_pages
         }
         return {
             "warnings": self.warnings,
             "findings": [finding.to_json() for finding in self._findings],
-            "job_times": times | {m: read_json(read) for m, read in self._given.measured.items()},
+            "job_times": times | {m: read_json(read) for m, read in self._inputs.measured.items()},
             "notes": self._notes,
         }
 
 
 class CheckReport(ConfigReport):
     def __init__(
-        self, file: ConfigFile, given: Given, ignore: Collection[str], stated: Collection[str]
+        self, file: ConfigFile, inputs: Inputs, ignore: Collection[str], stated: Collection[str]
     ) -> None:
         """`stated` names the options that the reader gave."""
-        super().__init__(file, given, ignore)
+        super().__init__(file, inputs, ignore)
         self._stated, self._title = stated, f"Check of {file.source}"
 
     def to_json(self) -> Json:
-        config, pages = self._file.config, self._given.pages
+        config, pages = self._file.config, self._inputs.pages
         may_hold = {model: entry.may_hold for model, entry in config.entries.items()}
         keys = ("settled", "failures", "grants", "restarted")
         metrics = {"metrics": {key: getattr(pages, key) for key in keys}} if pages else {}
@@ -83,7 +84,7 @@ class CheckReport(ConfigReport):
         ]
 
     def _grant(self) -> list[Block]:
-        requested, conditions = self._file.config.capacity, self._given.conditions
+        requested, conditions = self._file.config.capacity, self._inputs.conditions
         reputation, ceiling = conditions.reputation, conditions.ceiling
         standing = {"reputation": reputation, "requested": requested, "ceiling": ceiling}
         grant, full = rules.grant(**standing), max(1, min(requested, ceiling))

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from vorq_lab.advice.findings import findings
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.setting import Given
+from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import MARKS, Table
 from vorq_lab.sizing import tables
@@ -27,17 +27,17 @@ _FIGURES = {
 
 class CompareReport(PlayedReport):
     def __init__(
-        self, files: Sequence[ConfigFile], given: Given, pair: Sequence[Forecast], margin: float
+        self, files: Sequence[ConfigFile], inputs: Inputs, pair: Sequence[Forecast], margin: float
     ) -> None:
         old, new = files
-        super().__init__(new, given)
+        super().__init__(new, inputs)
         self._old, self._forecast = pair
         self._margin, self._differences = (
             margin,
             [*differences(self._old, self._forecast, margin=margin)],
         )
         before = {
-            (each.kind, each.facts.get("model")) for each in findings(old, given.conditions, None)
+            (each.kind, each.facts.get("model")) for each in findings(old, inputs.conditions, None)
         }
         self._findings = [each for each in self._findings if (each.code, each.model) not in before]
         self._title = f"{new.source} against {old.source}"

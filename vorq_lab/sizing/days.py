@@ -5,8 +5,9 @@ from math import ceil
 from typing import Any
 
 from vorq_lab.daemon.config import Config
+from vorq_lab.durations import DAY
 from vorq_lab.errors import InputError
-from vorq_lab.inputs.conditions import DAY, Conditions
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Incident, Scenario, Stop
 from vorq_lab.scenario.size import check_size
 

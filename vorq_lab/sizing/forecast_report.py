@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from vorq_lab.durations import spoken
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.setting import Given
+from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing import tables
@@ -43,12 +43,12 @@ class ForecastReport(PlayedReport):
     def __init__(
         self,
         file: ConfigFile,
-        given: Given,
+        inputs: Inputs,
         forecast: Forecast,
         week: list[Step],
         notice: float | None,
     ) -> None:
-        super().__init__(file, given)
+        super().__init__(file, inputs)
         self._forecast, self._week, self._notice = forecast, week, notice
         self._title = f"Forecast for {file.source}"
 

@@ -9,6 +9,7 @@ from math import ceil, inf
 from vorq_lab import rules
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import Config
+from vorq_lab.durations import HOUR
 from vorq_lab.errors import LimitReached
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import CurationChange
@@ -21,7 +22,6 @@ from vorq_lab.sizing.days import DAYS, DISTURBANCES, Strike
 
 LOOKS = 30  # At the first hour, and again at the whole run, to find where it is most exposed.
 NEARLY = 0.9
-HOUR = 3600
 
 _CLOSING = CurationChange(listed=False)
 

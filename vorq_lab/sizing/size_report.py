@@ -11,11 +11,12 @@ from vorq_lab.advice.stray_keys import repeated_keys, stray_keys
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.errors import InputError
-from vorq_lab.files import Json, check_outputs, write_text
+from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.reading import Inputs
 from vorq_lab.inputs.remark import Remark
 from vorq_lab.inputs.remarks import say
-from vorq_lab.inputs.setting import Given
+from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing import tables
@@ -28,12 +29,12 @@ from vorq_lab.words import counted
 
 
 class SizeReport(PlayedReport):
-    def __init__(self, file: ConfigFile, given: Given, advice: Advice) -> None:
-        super().__init__(file, given)
+    def __init__(self, file: ConfigFile, inputs: Inputs, advice: Advice) -> None:
+        super().__init__(file, inputs)
         self._advice, self._forecast = advice, advice.found
         self._strays = [stray.facts["place"] for stray in stray_keys(file.document)]
         # From here on, the findings are those that the copy would still have.
-        self._findings = [*map(Finding.of, of_limits(advice.found.config, given.conditions))]
+        self._findings = [*map(Finding.of, of_limits(advice.found.config, inputs.conditions))]
         self._title = f"{'Advice' if advice.met else 'No advice'} for {file.source}"
 
     @property
@@ -41,11 +42,10 @@ class SizeReport(PlayedReport):
         """Whether a config was found that meets the target."""
         return self._advice.met
 
-    def write(self, path: str | Path) -> None:
+    def write(self, path: str | Path, *, force: bool = False) -> None:
         """Save a copy of the file with the advice in it. Like the original, it holds secrets."""
         text = self._advised_text()
-        check_outputs(path, inputs=filter(None, [self._file.path]))
-        write_text(path, text, private=True)
+        Outputs(force, self._inputs.files, config=path).write("config", text)
 
     def to_json(self) -> Json:
         advice, config = self._advice, self._forecast.config

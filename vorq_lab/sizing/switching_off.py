@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.inputs.conditions import DAY, Conditions
+from vorq_lab.durations import DAY
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing import days
 from vorq_lab.sizing.play import Run
 

@@ -5,10 +5,11 @@ from math import inf
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
-from vorq_lab.inputs.conditions import DAY, Conditions
+from vorq_lab.durations import DAY, HOUR
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing import days
 from vorq_lab.sizing.days import Strike
-from vorq_lab.sizing.play import HOUR, Run
+from vorq_lab.sizing.play import Run
 
 WEEK = 7 * DAY
 MOST_STEPS = 6

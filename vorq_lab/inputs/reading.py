@@ -1,0 +1,186 @@
+"""From a config and its options to the `Conditions` that it is up against."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from vorq_lab import rules
+from vorq_lab.daemon.config import Config
+from vorq_lab.durations import exact
+from vorq_lab.errors import InputError, option
+from vorq_lab.files import Readable, read_text
+from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.measured import Measured
+from vorq_lab.inputs.metrics_pages import Reading, read_pages
+from vorq_lab.inputs.options import DayOptions, Options, Standing, declared, read
+from vorq_lab.inputs.times_file import read_times
+from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
+from vorq_lab.scenario.file import parse_backends
+
+
+@dataclass
+class Inputs:
+    """All that the reader brought. The conditions lack a backend for a model with no job time."""
+
+    file: ConfigFile
+    options: Options
+    conditions: Conditions
+    notes: list[str] = field(default_factory=list)  # What was assumed, or passed over.
+    measured: dict[str, Measured] = field(default_factory=dict)
+    pages: Reading | None = None
+    timed_by_pages: set[str] = field(default_factory=set)
+    slots_unknown: set[str] = field(default_factory=set)  # Models with no concurrency either.
+
+    @property
+    def files(self) -> list[Readable | None]:
+        stated = self.options.get("job_time", {}).values()
+        times = [file for files in stated if isinstance(files, list) for file in files]
+        pages = self.options.get("metrics", ())
+        return [self.file.path, self.options.get("backend"), *pages, *times]
+
+
+def read_inputs(file: ConfigFile, kind: type, given: Any) -> Inputs:
+    """Read the options of one `kind`, and the files that they name."""
+    config = file.config
+    options = read(kind, given, config.entries)
+    inputs = Inputs(file, options, _conditions(config, options))
+    if options.get("metrics"):
+        inputs.pages = read_pages(options["metrics"], config, options.get("apart"))
+        inputs.notes += inputs.pages.notes
+    backends = inputs.conditions.backends
+    if "backend" in options:
+        backends |= _from_backend_file(inputs)
+    untimed = [model for model in config.entries if not backend_name(backends, model, None)]
+    backends |= _from_job_times(inputs, untimed)
+    for model, rate in options.get("error_rate", {}).items():
+        for name, backend in backends.items():
+            if model in (backend.models or (name,)):
+                backends[name] = backend.with_error_rate(model, rate)
+    return inputs
+
+
+def _conditions(config: Config, options: Options) -> Conditions:
+    quoted = {sla for entry in config.models for sla in entry.sla_seconds}
+    if options.get("sla_mix", {}).keys() - quoted:
+        slas = ", ".join(map(exact, sorted(quoted)))
+        raise InputError(f"{option('sla_mix')} must name SLAs that the config quotes: {slas}.")
+    keys: Options = {
+        "reputation": rules.MAX_REPUTATION,
+        "ceiling": min(config.capacity, rules.MAX_SLOTS),
+    }
+    keys |= {
+        name: options[name] for name in declared(Standing) | declared(DayOptions) if name in options
+    }
+    return Conditions({}, **keys)
+
+
+def _from_backend_file(inputs: Inputs) -> dict[str, Backend]:
+    options, models = inputs.options, list(inputs.file.config.entries)
+    file = options["backend"]
+    backends = parse_backends(read_text(file), str(file))
+    try:
+        check_backends(backends, models, "backends")
+    except ValueError as error:
+        raise InputError(f"{file}: {str(error).rstrip('.')}.") from None
+    for model in models:
+        if not backend_name(backends, model, None):
+            continue
+        if model in options.get("job_time", ()) or model in options.get("backend_slots", ()):
+            raise InputError(
+                f"{model} is described twice: by {file}, and by {option('job_time')} or "
+                f"{option('backend_slots')}. Leave one out."
+            )
+        if inputs.pages and model in inputs.pages.job_times:
+            inputs.notes.append(f"{model}: {file} is used, and not the metrics.")
+    return backends
+
+
+def _from_job_times(inputs: Inputs, models: list[str]) -> dict[str, Backend]:
+    """Give the models at one address one backend, unless they were given different slots."""
+    stated_slots = inputs.options.get("backend_slots", {})
+    groups: dict[object, dict[str, Backend]] = {}
+    for model, keys in _job_times(inputs, models).items():
+        address = inputs.file.address(model) or model
+        group = groups.setdefault((address, stated_slots.get(model)), {})
+        group[model] = _alone(inputs, model, keys)
+    return {next(iter(group)): _shared(inputs, group) for group in groups.values()}
+
+
+def _job_times(inputs: Inputs, models: list[str]) -> dict[str, dict[str, Any]]:
+    """Return the keys of a `Backend` that say how long each model's jobs take."""
+    stated = inputs.options.get("job_time", {})
+    from_pages = inputs.pages.job_times if inputs.pages else {}
+    _read_files_of_times(inputs)
+    times = {}
+    for model in models:
+        if model in stated:
+            measured = inputs.measured.get(model)
+            times[model] = measured.backend_keys() if measured else stated[model]
+            if model in from_pages:
+                inputs.notes.append(f"{model}: {option('job_time')} is used, and not the metrics.")
+        elif model in from_pages:
+            times[model] = {"job_time": from_pages[model]}
+            inputs.timed_by_pages.add(model)
+            inputs.notes.append(
+                f"{model}: the metrics show no waiting, so their mean is taken for the job time. "
+                "They say nothing about your slowest jobs."
+            )
+    return times
+
+
+def _read_files_of_times(inputs: Inputs) -> None:
+    options = inputs.options
+    models_of: dict[Readable, list[str]] = {}
+    for model, stated in options.get("job_time", {}).items():
+        if isinstance(stated, list):
+            for file in stated:
+                models_of.setdefault(file, []).append(model)
+    for file, models in models_of.items():
+        found = read_times(file, models, options.get("time_column"), options.get("time_unit"))
+        for model, new in found.items():
+            if old := inputs.measured.get(model):
+                new = replace(
+                    old,
+                    source=f"{old.source}, {new.source}",
+                    runs=old.runs + new.runs,
+                    left_out=old.left_out + new.left_out,
+                )
+            inputs.measured[model] = new
+
+
+def _alone(inputs: Inputs, model: str, keys: dict[str, Any]) -> Backend:
+    """Return a model's backend, as it would be if no other model used it."""
+    slots = inputs.options.get("backend_slots", {}).get(model)
+    concurrency = inputs.file.config.entries[model].limits.concurrency
+    flag = option("backend_slots")
+    if not isinstance(keys.get("job_time"), dict):
+        keys = keys | {"slots": slots or concurrency}
+        if not keys["slots"]:
+            inputs.slots_unknown.add(model)
+        elif not slots:
+            inputs.notes.append(f"{model}: with no {flag}, its concurrency is taken as safe.")
+    elif slots:
+        inputs.notes.append(f"{model}: the measured sweep is used, and not {flag}.")
+    try:
+        return Backend(**keys)
+    except InputError as error:
+        raise InputError(f"The backend of {model}: {error}") from None
+
+
+def _shared(inputs: Inputs, alone: dict[str, Backend]) -> Backend:
+    """Return one backend for several models. Of measured sweeps, the shortest sets its limits."""
+    backends = list(alone.values())
+    if len(backends) == 1:
+        return backends[0]
+    inputs.notes.append(
+        f"{', '.join(alone)} are at one address, so they are taken to share a backend. "
+        f"If they do not, say so in a backend file ({option('backend')})."
+    )
+    swept = [backend for backend in backends if backend.stretch]
+    shared = min(swept, key=lambda backend: backend.slots or 0, default=backends[0])
+    if not swept and alone.keys().isdisjoint(inputs.options.get("backend_slots", ())):
+        slots = [backend.slots or 0 for backend in backends]
+        shared = shared.replace(slots=sum(slots) if all(slots) else None)
+    timings = {model: Timing.of(backend) for model, backend in alone.items()}
+    own = {model: timing for model, timing in timings.items() if timing != Timing.of(shared)}
+    return shared.replace(models=tuple(alone), timings=own)
