@@ -13,6 +13,7 @@ DEFAULT_MODEL = "example/chat"
 DEFAULT_POLL_INTERVAL_S = 5.0
 DEFAULT_SAFETY_MARGIN_S = 60.0
 CONNECTIONS = 100  # In the one pool that all backends and the coordinator share.
+_ANY_HEALTH_PATH = "http://backend.invalid/health"  # The reader's own address is not kept.
 
 
 def window_seconds(window: object) -> int | None:
@@ -103,6 +104,7 @@ class ModelEntry:
     limits: Limits
     api: Api = field(default_factory=Api)
     sla_apis: dict[str, Api] = field(default_factory=dict)  # For each of `sla_backends`.
+    health_checked: bool = False  # Whether vorqd probes any of its backends before each poll.
 
     def api_for(self, sla: int) -> Api:
         own = (api for window, api in self.sla_apis.items() if window_seconds(window) == sla)
@@ -110,10 +112,13 @@ class ModelEntry:
 
     def to_mapping(self) -> dict[str, Any]:
         patches = {window: api.to_patch() for window, api in self.sla_apis.items()}
-        item = {
+        backend = self.api.to_mapping() | self.limits.to_mapping()
+        if self.health_checked:
+            backend["health"] = {"path": _ANY_HEALTH_PATH}
+        item: dict[str, Any] = {
             "model": self.model,
             "slas": {sla: {} for sla in self.slas},
-            "backend": self.api.to_mapping() | self.limits.to_mapping(),
+            "backend": backend,
         }
         if patches:
             item["sla_backends"] = patches

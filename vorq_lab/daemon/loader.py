@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -32,7 +33,7 @@ Env = Mapping[str, str]
 
 ENV_REFERENCE = re.compile(r"env:([A-Za-z_][A-Za-z0-9_]*)")
 _WINDOW = "digits and then s, m, h or d, such as 1m or 24h"
-_API_KEYS = ("preset", "stream", "max_polls", "response")
+_API_KEYS = ("preset", "stream", "max_polls", "response", "health")
 _Seconds = Annotated[float, Field(strict=True, gt=0, lt=1e300)]
 
 
@@ -139,9 +140,11 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
     entry = ModelEntry(resolved(str(name), env), tuple(slas), limits, api)
     _check_pace(entry, f"{path}.backend.rate_limit")
     _check_patches(item.get("sla_backends"), entry, f"{path}.sla_backends")
-    for window, patch in (item.get("sla_backends") or {}).items():
+    patches = item.get("sla_backends") or {}
+    for window, patch in patches.items():
         entry.sla_apis[window] = _api(patched(backend, patch), f"{path}.sla_backends.{window}", env)
-    return entry
+    health_checked = any(block.get("health") for block in (backend, *patches.values()))
+    return replace(entry, health_checked=health_checked)
 
 
 def _api(backend: dict[Any, Any], path: str, env: Env) -> Api:
