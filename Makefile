@@ -7,10 +7,13 @@ QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_dae
 	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite)) \
 	tests/explaining/test_logs.py
 
-.PHONY: lab site test quick lint lowest contracts notebooks bench fidelity real-server
+.PHONY: lab author site test quick lint lowest contracts notebooks bench fidelity real-server
 
-lab: .venv/lab.stamp  ## Open the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
+lab: .venv/lab.stamp  ## Open your copy of the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
 	$(BIN)/vorq-lab $(ARGS)
+
+author: .venv/lab.stamp  ## Open the tracked notebooks, to change the course
+	$(BIN)/vorq-lab --author $(ARGS)
 
 test: .venv/test.stamp  ## Run every test, and every notebook
 	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory $(NODE_MODULES); fi

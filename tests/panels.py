@@ -1,7 +1,12 @@
 """Works a widget from Python, with the requests that its script would send."""
 
+import ast
 import html
 import json
+
+import nbformat
+
+from vorq_lab.bundled import NOTEBOOKS
 
 
 def request(shown, do, **more):
@@ -28,3 +33,26 @@ def control(shown, label):
 
 def drawn(shown):
     return html.unescape(json.dumps(state(shown), ensure_ascii=False))
+
+
+def run_cell(code, names):
+    """Run code as a notebook does, and return its last expression."""
+    steps = ast.parse(code).body
+    last = steps.pop().value if isinstance(steps[-1], ast.Expr) else ast.parse("None").body[0].value
+    exec(compile(ast.Module(steps, []), "<cell>", "exec"), names)
+    return eval(compile(ast.Expression(last), "<cell>", "eval"), names)
+
+
+def lesson_cell(number, containing, *edit):
+    """Run a lesson's first cell, and then the one with this text, after an optional replacement."""
+    (path,) = NOTEBOOKS.glob(f"{number:02}_*.ipynb")
+    cells = nbformat.read(path, as_version=4).cells
+    first, *others = (cell.source for cell in cells if cell.cell_type == "code")
+    (source,) = (source for source in others if containing in source)
+    names = {}
+    run_cell(first, names)
+    return run_cell(source.replace(*edit) if edit else source, names)
+
+
+def lesson_panel(number):
+    return lesson_cell(number, "lesson.panel(")

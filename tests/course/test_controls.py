@@ -1,22 +1,21 @@
 """Each control must change what happens in its run, and each goal must take some doing."""
 
 from functools import partial
-from importlib import import_module
 
 import pytest
 
-from tests.panels import click, request, set_value, state
-from vorq_lab import sandbox
-from vorq_lab.course import welcome
+from tests.panels import click, lesson_panel, request, set_value, state
+from vorq_lab import make_config, sandbox
+from vorq_lab.course import lesson10, lesson11, lesson12, welcome
 from vorq_lab.sim.simulation import Simulation
 
-PANELS = {str(n): import_module(f"vorq_lab.course.lesson{n}").panel for n in range(1, 9)}
+PANELS = {str(n): partial(lesson_panel, n) for n in range(1, 9)}
 PANELS |= {"sandbox": sandbox, "welcome": welcome.panel}
 # What must be done first, and what afterwards, for a control to have anything to act on.
 BEFORE = {
     "Hand one back": ["Claim a job"],
     "Remove window 1": [("window 1 count", 1), ("capacity", 8)],
-    "Reclaim one yourself": ["8m"],
+    "Reclaim one yourself": ["15m"],
     "Add window": [("concurrency", 50), ("capacity", 20), ("orders/hour", 1000), "Remove window 1"],
     "window 1 length": [("job time", 5), ("orders/hour", 1000)],
 }
@@ -32,11 +31,14 @@ GOALS = {
         [("error after", 1), ("retries", 4), "30m"],
         [("one job in", 3), "2h"],
     ],
-    "4": [["5m"], ["Reclaim one yourself"], ["20m"]],
+    "4": [["12m"], ["Reclaim one yourself"], ["20m"]],
     "6": [
         [("Registry A is authorised", False), "10m"],
         [
-            *("reset", ("Registry B is authorised", True), ("New orders go to B", True), "10m"),
+            "reset",
+            ("Registry B is authorised", True),
+            ("New orders go to B", True),
+            "10m",
             ("Registry A is authorised", False),
         ],
     ],
@@ -53,6 +55,59 @@ GOALS = {
 }
 GATES = ("Your only slot is taken", "The client names a rival", "Curation leaves this model out")
 GOALS["5"] = [[(gate, True) for gate in (*GATES, "Curation unlists you")]] * 2
+
+A_OFF, A_ON = (("Registry A is authorised", on) for on in (False, True))
+B_ON, TO_B = ("Registry B is authorised", True), ("New orders go to B", True)
+LATER_PANELS = {
+    "10": lambda: lesson10.panel(lesson10.join(), make_config(capacity=20, concurrency=3)),
+    "11": lesson11.panel,
+    "12": lesson12.panel,
+}
+# For each goal of a lesson, moves that come close to it and must leave it open.
+NEAR_MISSES = [
+    ("1", 0, ["Claim a job"]),
+    ("1", 1, [("request", 16)]),
+    ("1", 2, [("request", 10), "Claim a job", "Claim a job", "Claim a job"]),
+    ("2", 0, [("capacity", 20), ("first reputation", 1000), "1h"]),
+    ("2", 1, [("first reputation", 210), ("capacity", 20), "1h"]),
+    ("3", 0, ["1h"]),
+    ("3", 1, [("error after", 1), ("retries", 3), "1h"]),
+    ("3", 1, [("retries", 4), "1h"]),
+    ("3", 2, [("one job in", 8), "3h"]),
+    ("4", 0, ["Reclaim one yourself", "9m"]),
+    ("4", 1, ["10m", "Reclaim one yourself", "30m"]),
+    ("4", 2, [("comes after", "never"), "12m", "Reclaim one yourself", "30m"]),
+    ("5", 0, [(gate, True) for gate in GATES]),
+    ("5", 1, [(gate, True) for gate in ("Curation unlists you", *GATES)]),
+    ("6", 0, [TO_B, "8m", "20m"]),
+    ("6", 0, [A_OFF, "10s", A_ON, "10m"]),
+    ("6", 1, [TO_B, "2m", B_ON, "15m", A_OFF, "5m"]),
+    ("6", 1, [TO_B, "8m", B_ON, "15m", A_OFF, "5m"]),
+    ("6", 1, [B_ON, TO_B, A_OFF, A_ON, "15m", A_OFF, "5m"]),
+    ("6", 1, [B_ON, TO_B, "15m"]),
+    ("7", 0, [("window 1 count", 100), ("orders/hour", 500), "5m"]),
+    ("7", 1, ["5m", "Crash vorqd", "5m"]),
+    ("7", 2, [("orders/hour", 500), "5m", "Send SIGTERM", "5m"]),
+    (
+        "7",
+        2,
+        [("orders/hour", 500), "5m", ("stop timeout", "never"), "Send SIGTERM", "Outage", "5m"],
+    ),
+    ("8", 0, [("window 1 count", 185), "1385m", "Outage", "2h"]),
+    ("8", 1, ["Add window"]),
+    ("8", 1, ["Remove window 1"]),
+    ("8", 2, [("window 1 count", 240), "1h", "Crash vorqd", "1440m"]),
+    ("8", 2, [("window 1 count", 240), "1470m", "Outage", "20m"]),
+    ("10", 0, ["20m"]),
+    ("10", 1, ["Crash vorqd", "5m", ("timeout_s", 10), "10m"]),
+    ("10", 2, [("retries", 4), "5m", "Outage", "80m"]),
+    ("11", 0, ["2m", "Crash vorqd", "2m"]),
+    ("11", 1, ["2m", "Outage", "2m"]),
+    ("11", 2, ["2m", "Crash vorqd", "2m"]),
+    ("12", 0, [("down for", 1800), "10m", "Deploy", "90m"]),
+    ("12", 1, [("down for", 3500), "1m", "Deploy", "90m"]),
+    ("12", 2, [("stop timeout", 60), "10m", "Deploy", "90m"]),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -108,3 +163,24 @@ def test_goals_start_open_and_tick_themselves_off(name):
     for i, moves in enumerate(GOALS[name]):
         make(panel, moves)
         assert state(panel)["goals"][i]["reached"], i
+
+
+@pytest.mark.parametrize(("name", "goal", "moves"), NEAR_MISSES)
+def test_a_near_miss_leaves_its_goal_open(name, goal, moves):
+    panel = (PANELS | LATER_PANELS)[name]()
+    named = [move[0] if isinstance(move, tuple) else move for move in moves]
+    labels = {control["label"] for control in state(panel)["controls"]}
+    assert labels >= {label for label in named if not label[0].isdigit()}
+    make(panel, moves)
+    goals = state(panel)["goals"]
+    panel.close()
+    assert not goals[goal]["reached"]
+    assert {miss[1] for miss in NEAR_MISSES if miss[0] == name} == set(range(len(goals)))
+
+
+def test_the_second_models_breaker_counts_too():
+    panel = PANELS["7"]()
+    make(panel, [("orders/hour", 0), "10m", "Outage", "20m"])
+    polls = panel.lab.trace.provider().polls
+    assert not any(poll.limit == "breaker" for poll in polls["example/chat"])
+    assert state(panel)["goals"][1]["reached"]

@@ -7,11 +7,20 @@ from importlib import import_module
 import nbformat
 import pytest
 
-from tests.panels import click, drawn, request, set_value, state
+from tests.panels import (
+    click,
+    drawn,
+    lesson_cell,
+    lesson_panel,
+    request,
+    run_cell,
+    set_value,
+    state,
+)
 from tests.regenerate_notebooks import UNRUN
 from vorq_lab import InputError
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.course import lesson1, lesson3, lesson4, lesson5, lesson6, solidity
+from vorq_lab.course import solidity
 
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It is refused", 5: "1", 6: "the fail", 7: "3", 8: "150"}
@@ -87,14 +96,6 @@ def solution(number):
     return re.search(r"```python\n(.*?)```", cell(number, "solution"), re.DOTALL)[1]
 
 
-def run_cell(code, names):
-    """Run code as a notebook does, and return its last expression."""
-    steps = ast.parse(code).body
-    last = steps.pop().value if isinstance(steps[-1], ast.Expr) else ast.parse("None").body[0].value
-    exec(compile(ast.Module(steps, []), "<cell>", "exec"), names)
-    return eval(compile(ast.Expression(last), "<cell>", "eval"), names)
-
-
 def verdict_of(number, code):
     """Run code after the notebook's imports."""
     cells = nbformat.read(LESSONS[number], as_version=4).cells
@@ -149,7 +150,7 @@ def test_the_prediction_answers_a_right_and_a_wrong_guess(number):
 
 
 def test_lesson_1_shows_the_clamp_and_the_revert():
-    panel = lesson1.panel()
+    panel = lesson_panel(1)
     set_value(panel, "reputation", 1200)
     assert "milli=1000" in drawn(panel)
     for _ in range(5):
@@ -159,31 +160,64 @@ def test_lesson_1_shows_the_clamp_and_the_revert():
 
 @pytest.mark.parametrize(("one_in", "drift"), [(8, -45), (9, 0), (10, 45)])
 def test_lesson_3_breaks_even_at_one_in_nine(one_in, drift):
-    panel = lesson3.panel()
+    panel = lesson_panel(3)
     set_value(panel, "one job in", one_in)
     panel.advance("190m")
     assert panel.lab.provider().reputation == 600 + drift
 
 
 def test_lesson_4_has_an_idle_daemon_that_the_chain_blocks():
-    panel = lesson4.panel()
-    panel.advance("12m")
+    panel = lesson_panel(4)
+    panel.advance("19m")
     assert "vorqd holds<b>0" in drawn(panel) and "activeJobs<b>2" in drawn(panel)
     assert "reverted: AtCapacity" in drawn(panel) and state(panel)["stage"]["held"]["overdue"] == 2
 
 
 def test_lesson_5_names_the_first_gate_that_is_shut():
-    panel = lesson5.panel()
-    for revert, label in reversed(lesson5._GATES.items()):
+    panel = lesson_panel(5)
+    labels = [control["label"] for control in state(panel)["controls"][1:]]
+    reverts = ("NotListed", "ModelNotAllowed", "NotDesignated", "AtCapacity")
+    for revert, label in reversed(list(zip(reverts, labels, strict=True))):
         set_value(panel, label, True)
         assert f"Reverted with {revert}" in drawn(panel)
 
 
 def test_lesson_6_strands_jobs():
-    panel = lesson6.panel()
+    panel = lesson_panel(6)
     set_value(panel, "Registry A is authorised", False)
     panel.advance("5m")
     assert "reverted: NotJobRegistry" in drawn(panel)
+
+
+def test_lesson_4_gives_the_reader_time_to_find_minute_59():
+    shown = state(lesson_panel(4))
+    assert (59 * 60 - shown["stage"]["at"]) / shown["speed"] > 19
+
+
+# A slip in each lesson's rule, which its cases must expose.
+WRONG_RULES = {
+    1: ("max(1, ", "max(0, "),
+    2: ("ceil(1000 * slot / request)", "1000 * slot // request"),
+    3: ("<= 300", "< 300"),
+    4: ("> 3600", ">= 3600"),
+    5: ("if not listed:", "if not listed and model_allowed:"),
+    6: ("> 300", ">= 300"),
+    7: ("capacity, grant, ", "capacity, "),
+    8: ('window == "24h"', 'window >= "24h"'),
+}
+
+
+@pytest.mark.parametrize("number", WRONG_RULES)
+def test_the_chain_confirms_a_lessons_rule_and_no_slip_in_it(number):
+    assert "The chain agrees" in repr(lesson_cell(number, "confirm("))
+    assert "disagrees" in repr(lesson_cell(number, "confirm(", *WRONG_RULES[number]))
+
+
+@pytest.mark.parametrize("path", sorted(NOTEBOOKS.glob("*.ipynb")), ids=lambda path: path.stem)
+def test_only_a_cell_that_is_tagged_for_notebooks_speaks_of_cells(path):
+    for cell in nbformat.read(path, as_version=4).cells:
+        if cell.cell_type == "markdown" and "notebook-only" not in cell.metadata.get("tags", ()):
+            assert not re.search(r"\bcells?\b|Shift|\bkernel\b", cell.source)
 
 
 def test_an_excerpt_that_no_longer_matches_is_an_error():

@@ -126,7 +126,8 @@ from vorq_lab import Lab
 Lab.start().onboard().claim()
 assert "subprocess" not in sys.modules
 from vorq_lab.course import lesson7, readiness, sharing
-print(lesson7.panel(), lesson7.cases(), readiness.check(), sharing.share())
+from vorq_lab.course import welcome
+print(welcome.panel(), lesson7.cases(), readiness.check(), sharing.share())
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert "on the twin" in ran.stdout, ran.stderr

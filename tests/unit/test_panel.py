@@ -10,9 +10,8 @@ import plotly.graph_objects as go
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.panels import click, control, drawn, request, set_value, state
+from tests.panels import click, control, drawn, lesson_panel, request, set_value, state
 from vorq_lab import Lab, load_scenario, sandbox
-from vorq_lab.course import lesson7, lesson8
 from vorq_lab.report.history import MOST_POINTS, comparison, history
 from vorq_lab.report.timeline import timeline
 from vorq_lab.scenario.file import shipped_scenarios
@@ -91,14 +90,14 @@ def test_each_window_has_its_own_button_and_a_duplicate_is_explained(panel):
 
 
 def test_a_new_window_in_lesson_7_is_no_hold_budget():
-    panel = lesson7.panel()
+    panel = lesson_panel(7)
     click(panel, "Add window")
     assert state(panel)["stage"]["entries"][0]["poll"]["limit"] == "concurrency"
     assert panel.config.models[0].may_hold == 4 and "The SLA is 1h" in drawn(panel)
 
 
 def test_lesson_8_has_stops_at_the_answers_to_its_exercise():
-    assert {"170", "175", "180", "185"} < set(control(lesson8.panel(), "window 1 count")["stops"])
+    assert {"170", "175", "180", "185"} < set(control(lesson_panel(8), "window 1 count")["stops"])
 
 
 def test_step_scrub_hover_pick_and_reset(panel):
@@ -198,7 +197,7 @@ def test_an_error_in_the_loop_shows_in_the_panel_and_fails_nbval(tmp_path):
 
 
 def test_a_run_that_is_over_says_so_until_it_is_replayed():
-    panel = lesson8.panel()
+    panel = lesson_panel(8)
     assert "This run is over" not in drawn(panel)
     panel.advance(f"{panel.scenario.duration}s")
     assert "This run is over" in drawn(panel)

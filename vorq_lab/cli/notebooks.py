@@ -1,21 +1,21 @@
 """`vorq-lab` and `vorq-lab init`: the reader's own copy of the notebooks, in JupyterLab."""
 
 import os
-import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Context, Typer
+from typer import Argument, Context, Option, Typer
 
 from vorq_lab.bundled import IN_CHECKOUT, NOTEBOOKS
+from vorq_lab.cli.copies import refresh
 from vorq_lab.errors import InputError
 from vorq_lab.network.chain.binary import find_anvil
 
 FIRST_NOTEBOOK = "00_welcome.ipynb"
 FOLDER = Path("vorq-lab-notebooks")
-# A reload brings back only the panels of a saved notebook, so these defaults save it at once.
+# These let a new panel save its notebook, without which a reload would lose it.
 JUPYTER_DEFAULTS = Path(__file__).with_name("jupyter")
 
 app = Typer()
@@ -23,22 +23,18 @@ app = Typer()
 
 @app.command()
 def init(folder: Annotated[Path, Argument(metavar="DIR")]) -> None:
-    """Copy the notebooks into a folder. Files that are already there are left as they are."""
-    copied = kept = 0
+    """Copy the notebooks into a folder, or update them there. No edited file is replaced."""
     try:
-        for source in sorted(NOTEBOOKS.rglob("*")):
-            relative = source.relative_to(NOTEBOOKS)
-            if source.is_dir() or any(part.startswith(".") for part in relative.parts):
-                continue
-            if os.path.lexists(target := folder / relative):
-                kept += 1
-                continue
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
-            copied += 1
+        done = refresh(NOTEBOOKS, folder)
     except OSError as error:
         raise InputError(f"{folder}: cannot take the notebooks ({error.strerror}).") from None
-    print(f"{folder}: copied {copied} files, and left {kept} that were already there.", flush=True)
+    print(
+        f"{folder}: copied {done.copied} files, updated {done.updated} that you had not edited, "
+        f"and left {done.left} as they were."
+    )
+    for own, new in done.beside.items():
+        print(f"You have edited {own.name}, so it is kept. Its new version is {new.name}.")
+    sys.stdout.flush()
 
 
 @app.command()
@@ -62,14 +58,26 @@ def _trust_shipped_notebooks() -> None:
             notary.sign(nbformat.read(path, as_version=4))
 
 
+def _readers_folder() -> Path:
+    if Path(FIRST_NOTEBOOK).exists() and not Path().samefile(NOTEBOOKS):
+        return Path()
+    return NOTEBOOKS.parent / FOLDER if IN_CHECKOUT else FOLDER
+
+
 @app.command("open", context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-def open_lab(context: Context) -> None:
-    """Open the notebooks in JupyterLab, which gets any options, such as --port."""
+def open_lab(
+    context: Context,
+    author: Annotated[
+        bool, Option("--author", help="Open a clone's tracked notebooks, to change the course.")
+    ] = False,
+) -> None:
+    """Open your copy of the notebooks in JupyterLab, which gets any other options."""
+    if author and not IN_CHECKOUT:
+        raise InputError("--author needs a clone of the repository. This lab is installed.")
     find_anvil()  # Any trouble shows here, and not later in the first cell.
-    if IN_CHECKOUT:
-        folder = NOTEBOOKS
-    else:
-        folder = Path() if Path(FIRST_NOTEBOOK).exists() else FOLDER
+    given = " ".join(context.args)
+    folder = NOTEBOOKS if author else _readers_folder()
+    if not author and "ServerApp.root_dir" not in given:
         init(folder)
     _trust_shipped_notebooks()
     settings: dict[str, object] = {
@@ -78,7 +86,6 @@ def open_lab(context: Context) -> None:
     }
     if os.geteuid() == 0 and "--allow-root" not in context.args:
         settings["ServerApp.allow_root"] = True
-    given = " ".join(context.args)
     options = [f"--{key}={value}" for key, value in settings.items() if key not in given]
     config_path = filter(None, (os.environ.get("JUPYTER_CONFIG_PATH"), str(JUPYTER_DEFAULTS)))
     os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(config_path)

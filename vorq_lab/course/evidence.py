@@ -1,10 +1,14 @@
 """What goals and verdicts ask of a trace."""
 
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import TypeVar
 
+from vorq_lab.daemon.events import Crashed, Stopped, Stopping
 from vorq_lab.durations import spoken
 from vorq_lab.network import Receipt, events, ops
+from vorq_lab.stage.picture.frames import held_at
+from vorq_lab.stage.run import Run
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
 
@@ -19,8 +23,9 @@ def landed(trace: Trace, kind: type[ops.Op] = ops.Op) -> list[Receipt]:
     return [sent for sent in receipts(trace, kind) if not sent.revert]
 
 
-def reverted(trace: Trace, revert: str) -> bool:
-    return any(sent.revert == revert for sent in receipts(trace))
+def reverted(trace: Trace, revert: str) -> list[Receipt]:
+    """Return the transactions that the contracts refused with this error."""
+    return [sent for sent in receipts(trace) if sent.revert == revert]
 
 
 def logged(trace: Trace, kind: type[E]) -> list[E]:
@@ -41,5 +46,16 @@ def age(job: JobRecord) -> int:
 
 
 def ages(jobs: Iterable[JobRecord]) -> str:
-    seconds = [*map(age, jobs)]
+    seconds = [age(job) for job in jobs]
     return " to ".join(dict.fromkeys((spoken(min(seconds)), spoken(max(seconds)))))
+
+
+def drained(run: Run) -> bool:
+    """Whether a daemon got SIGTERM while it held jobs, settled them all, and then exited."""
+    steps = [e for e in run.trace.events if isinstance(e, Stopping | Stopped | Crashed)]
+    for began, end in pairwise(steps):
+        if isinstance(began, Stopping) and isinstance(end, Stopped):
+            held = held_at(run.record, began.at)
+            if held and all(job.outcome == "settled" for job in held):
+                return True
+    return False

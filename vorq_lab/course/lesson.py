@@ -82,7 +82,8 @@ class Prediction(ShownAsWidget):
         self._widget.ask(replace(asking, given=chosen, reply=card("info", "Trying it…")))
         try:
             finding = self._experiment()
-            if (answer := str(finding.answer)) not in asking.choices:
+            answer = str(finding.answer)
+            if answer not in asking.choices:
                 raise InputError(f"It found {answer!r}, which is not one of the choices.")
         except Exception as error:  # In a widget's callback, nothing else would show it.
             said = str(error) if isinstance(error, LabError) else repr(error)

@@ -94,11 +94,11 @@ def _backend_is_full(run: Run) -> bool:
 
 
 def _failed_for_free_in_trouble(run: Run) -> bool:
-    record = run.record
+    free = [job.ended_at or 0 for job in run.record.ended if job.outcome == "failed_free"]
     return any(
-        job.outcome == "failed_free" and (job.ended_at or 0) >= incident.at
-        for incident in record.incidents[:1]
-        for job in record.ended
+        trouble.at <= ended_at <= trouble.at + trouble.lasts
+        for trouble in run.record.incidents
+        for ended_at in free
     )
 
 

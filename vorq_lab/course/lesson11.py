@@ -55,7 +55,8 @@ def predict() -> Prediction | Aside:
         bad_hour = {"day": "hang", "duration": "1h", "incident_lasts": "20m"}
         report = rehearsing.rehearse(_ADVISED, **_SETTING, **bad_hour).to_json()  # type: ignore[arg-type]
         real, model = report["settled"], report["model"]["settled"]
-        answer = _CHOICES[(real != model) + (abs(real - model) > model / 10)]
+        same, close, far = _CHOICES
+        answer = far if abs(real - model) > model / 10 else close if real != model else same
         return Finding(answer, f"The model settled {model}, and the real daemon settled {real}.")
 
     question = (
@@ -94,7 +95,8 @@ def panel(config: Source = _ADVISED, **setting: Any) -> Panel | Aside:
 
 @_LESSON.exercise
 def check(config: str) -> Verdict:
-    if isinstance(missing := with_vorqd(lambda: None), Aside):
+    missing = with_vorqd(lambda: None)
+    if isinstance(missing, Aside):
         return not_yet(repr(missing))
     try:
         report = rehearsing.rehearse(config, duration="10m", **_SETTING)

@@ -1,8 +1,7 @@
 """The morning after."""
 
-from math import inf
-
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course.evidence import drained
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.log_desk import LogDesk
 from vorq_lab.course.setting import scenario_for
@@ -95,22 +94,22 @@ def panel() -> Panel:
                 "Repeat the night: let the keeper reclaim a job",
                 lambda run: run.record.outcomes["reclaimed"],
             ),
-            Goal("Be back in time to recover a job", lambda run: _seen(run, events.Recovered)),
-            Goal(
-                "Let the daemon finish its jobs, and exit", lambda run: _seen(run, events.Stopped)
-            ),
+            Goal("Be back in time to recover a job, and settle it", _recovered),
+            Goal("Let the daemon finish its jobs, and exit", drained),
         ],
         speed=300,
     )
 
 
 def _deploy(run: Run) -> None:
-    wait = None if (timeout := knobs.STOP_TIMEOUT.read(run)) == inf else timeout
+    wait = knobs.kill_after(run)
     run.simulation.strike(Stop(provider=run.provider, lasts=_DOWN_FOR.read(run), kill_after=wait))
 
 
-def _seen(run: Run, kind: type) -> bool:
-    return any(type(event) is kind for event in run.trace.events)
+def _recovered(run: Run) -> bool:
+    """Whether a job that a new daemon took up has gone on to settle."""
+    taken_up = (event.job for event in run.trace.events if isinstance(event, events.Recovered))
+    return any(run.trace.ledger.jobs[job].outcome == "settled" for job in taken_up)
 
 
 @_LESSON.exercise
@@ -120,15 +119,18 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
         _seconds("sigterm_before", sigterm_before),
         _seconds("stop_timeout", stop_timeout),
     )
-    too_early = (
-        f"The daemon would claim nothing for {spoken(lead)} before the cut, and the goal is "
-        f"{spoken(_MOST_IDLE)} at most. "
-    ) * (lead > _MOST_IDLE)
+    too_early = ""
+    if lead > _MOST_IDLE:
+        too_early = (
+            f"The daemon would claim nothing for {spoken(lead)} before the cut, and the goal is "
+            f"{spoken(_MOST_IDLE)} at most. "
+        )
     stop = Stop(at=_SIGTERM_AT, lasts=lead + _OFF_FOR, kill_after=min(lead, timeout))
     last_moment = [{"kind": "batch", "orders": 4, "at": _SIGTERM_AT - 10}]
     night = scenario_for(_CONFIG, job_time=_JOB_TIME, demand=last_moment, incidents=[stop])
     traces = [simulate(night.replace(seed=seed), "twin") for seed in _SEEDS]
-    if lost := sum(len(trace.provider().penalties) for trace in traces):
+    lost = sum(len(trace.provider().penalties) for trace in traces)
+    if lost:
         killer = "The stop timeout" if timeout < lead else "The power cut"
         said = (
             f"{killer} killed the daemon {spoken(min(lead, timeout))} after SIGTERM, while it held "

@@ -1,9 +1,7 @@
 """How do I earn more?"""
 
-from dataclasses import replace
-
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for
+from vorq_lab.course.setting import BACKEND_SLOTS, play
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
@@ -11,17 +9,12 @@ from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
 from vorq_lab.rules import settles_to_reach
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets import knobs
-from vorq_lab.stage.widgets.controls import Heading
-from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.words import counted
 
 _LESSON = Lesson("2")
 _REPUTATION, _SOON = 200, 600
 _STARTER = make_config(capacity=4, concurrency=4)
-_RIVAL = "a start at 600"
 
 
 def predict() -> Prediction:
@@ -45,38 +38,14 @@ def predict() -> Prediction:
     )
 
 
-def panel() -> Panel:
-    scenario = scenario_for(_STARTER, reputation=_REPUTATION, name="earning", duration="3h")
-    you = scenario.providers[0]
-    start = replace(
-        knobs.REPUTATION,
-        label="first reputation",
-        read=lambda run: run.setup.reputation,
-        hint="The reputation that curation starts you at.",
-        replay=True,
-    )
-    return _LESSON.panel(
-        scenario.replace(providers=[you, you.replace(name=_RIVAL, reputation=600)]),
-        [Heading("A change starts the run over"), start, replace(knobs.CAPACITY, replay=True)],
-        goals=[
-            Goal(
-                "Earn a slot by settling", lambda run: run.record.grant > _first_grant(run.record)
-            ),
-            Goal("From reputation 200, get 10 settles ahead of the other provider", _ahead),
-        ],
-        readouts=[_next_slot],
-        speed=120,
-        untaught=["grace", "polls"],
-    )
-
-
 @_LESSON.exercise
 def check(config: Config) -> Verdict:
     you = play(config, reputation=_REPUTATION, duration="3h").provider()
     running = _running(you)
     full_at = next((at for at, jobs in running if jobs >= BACKEND_SLOTS), None)
-    start = f"You requested {you.requested}, and started with a grant of {_first_grant(you)}."
-    if (most := max(jobs for _, jobs in running)) > BACKEND_SLOTS:
+    start = f"You requested {you.requested}, and started with a grant of {first_grant(you)}."
+    most = max(jobs for _, jobs in running)
+    if most > BACKEND_SLOTS:
         return not_quite(
             f"The daemon ran {most} jobs at once on a backend that sustains {BACKEND_SLOTS}.",
             f"Your `concurrency` is {config.models[0].limits.concurrency or 'unset'}. That key "
@@ -93,14 +62,15 @@ def check(config: Config) -> Verdict:
         said = f"{start} It took {spoken(full_at)} to get four jobs running."
         return unsolved(said, _hint(you), untouched=config == _STARTER)
     settles = sum((job.ended_at or 0) <= full_at for job in you.ended if job.outcome == "settled")
-    if _first_grant(you) < BACKEND_SLOTS:
+    if first_grant(you) < BACKEND_SLOTS:
         start += f" {counted(settles, 'settle')} later you had earned the fourth slot."
     when = f"after {spoken(full_at)}" if full_at else "from the first poll"
     return solved(f"{start} Four jobs were running {when}, and never more.")
 
 
 def _hint(you: ProviderRecord) -> str:
-    if (grant := _first_grant(you)) >= BACKEND_SLOTS:
+    grant = first_grant(you)
+    if grant >= BACKEND_SLOTS:
         return (
             f"A grant of {grant} is enough, so it is a limit in your own config that holds you "
             f"back."
@@ -111,7 +81,7 @@ def _hint(you: ProviderRecord) -> str:
     )
 
 
-def _first_grant(you: ProviderRecord) -> int:
+def first_grant(you: ProviderRecord) -> int:
     return [standing.grant for standing in you.standings if not standing.at][-1]
 
 
@@ -125,13 +95,9 @@ def _running(you: ProviderRecord) -> list[tuple[float, int]]:
     return counts
 
 
-def _ahead(run: Run) -> bool:
-    lead = run.record.outcomes["settled"] - run.trace.provider(_RIVAL).outcomes["settled"]
-    return run.setup.reputation <= _REPUTATION and lead >= 10
-
-
-def _next_slot(run: Run) -> str:
-    you, rival = run.record, run.trace.provider(_RIVAL)
+def next_slot(run: Run) -> str:
+    """The readout that says how far off the next slot is, and how any rival is doing."""
+    you = run.record
     settles = settles_to_reach(
         you.grant + 1, reputation=you.reputation, requested=you.requested, ceiling=you.ceiling
     )
@@ -140,4 +106,7 @@ def _next_slot(run: Run) -> str:
         if settles
         else "No slot is left to earn."
     )
-    return f"{said} The provider that started at 600 has settled {rival.outcomes['settled']}."
+    for setup in run.scenario.providers[1:]:
+        settled = run.trace.provider(setup.name).outcomes["settled"]
+        said += f" The provider that started at {setup.reputation} has settled {settled}."
+    return said

@@ -1,27 +1,17 @@
 """Who can stop me?"""
 
-from vorq_lab.course.evidence import logged, receipts, reverted
+from vorq_lab.course.evidence import logged, receipts
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
 from vorq_lab.network import events, ops
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets.controls import Heading, Switch
-from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
+from vorq_lab.stage.widgets.controls import Switch
 from vorq_lab.trace.trace import Trace
 
 _LESSON = Lesson("5")
 _OTHER_MODEL, _JOB = "example/embed", "job-1"
-# Each gate's revert and its switch, in the contract's order.
-_GATES = {
-    "NotListed": "Curation unlists you",
-    "ModelNotAllowed": "Curation leaves this model out",
-    "NotDesignated": "The client names a rival",
-    "AtCapacity": "Your only slot is taken",
-}
 _CURES = {
     "NotListed": "Curation has unlisted you, which `practice.curation.set_listed` undoes.",
     "ModelNotAllowed": (
@@ -52,40 +42,6 @@ def predict() -> Prediction:
     )
 
 
-def panel() -> Panel:
-    def switch(revert: str) -> Switch[Run]:
-        def write(run: Run, shut: bool) -> None:
-            run.choices[revert] = shut
-            _try_a_claim(run)
-
-        return Switch(_GATES[revert], lambda run: run.choices.get(revert, False), write)
-
-    def prepare(run: Run) -> None:
-        run.choices.clear()
-        run.lab.onboard(ceiling=1, requested=1)
-        run.lab.onboard("rival")
-        _try_a_claim(run)
-
-    return _LESSON.panel(
-        BY_HAND.replace(name="gates"),
-        [Heading("Each change tries a new claim"), *map(switch, _GATES)],
-        goals=[
-            Goal(
-                "Shut all four gates, and see which one answers",
-                lambda run: all(map(run.choices.get, _GATES)),
-            ),
-            Goal(
-                "Get each of the four reverts",
-                lambda run: all(reverted(run.trace, revert) for revert in _GATES),
-            ),
-        ],
-        readouts=[lambda run: run.latest],
-        speed=None,
-        prepare=prepare,
-        gates=True,
-    )
-
-
 def exercise() -> Lab:
     lab = Lab.start()
     you = lab.onboard(requested=4)
@@ -100,7 +56,8 @@ def check(lab: Lab) -> Verdict:
     lab.advance()
     trace, you = lab.trace, lab.trace.provider()
     listed = [log.listed for log in logged(trace, events.ListedChanged) if log.provider == you.id]
-    if (holder := trace.ledger.jobs[_JOB].provider) not in (None, you.name):
+    holder = trace.ledger.jobs[_JOB].provider
+    if holder not in (None, you.name):
         return not_quite(
             f"{holder} has claimed {_JOB}, and it was meant for you.",
             f"Leave {holder} out, and claim as `you`.",
@@ -144,17 +101,27 @@ def _may_serve(trace: Trace, model: str) -> bool:
     return last.allow_all or ids[model] in last.models
 
 
-def _try_a_claim(run: Run) -> None:
+def gate(label: str, revert: str) -> Switch[Run]:
+    """Return a switch that shuts the gate with this revert, and then tries a claim."""
+
+    def write(run: Run, shut: bool) -> None:
+        run.choices[revert] = shut
+        try_a_claim(run)
+
+    return Switch(label, lambda run: run.choices.get(revert, False), write)
+
+
+def try_a_claim(run: Run) -> None:
+    """Set each gate as its switch has it, and claim a new order."""
     lab, you, shut = run.lab, run.lab.provider(), run.choices.get
     lab.curation.set_listed(you, True)
     lab.curation.set_allowed_models(you, None)
     if you.jobs and not shut("AtCapacity"):
         you.settle(you.jobs[0])
-    if shut("AtCapacity") and not you.jobs:
+    while shut("AtCapacity") and len(you.jobs) < you.grant:
         you.claim()
     lab.curation.set_listed(you, not shut("NotListed"))
-    lab.curation.set_allowed_models(
-        you, [_OTHER_MODEL if shut("ModelNotAllowed") else DEFAULT_MODEL]
-    )
+    allowed = _OTHER_MODEL if shut("ModelNotAllowed") else DEFAULT_MODEL
+    lab.curation.set_allowed_models(you, [allowed])
     rival = lab.provider("rival") if shut("NotDesignated") else None
     run.latest = lab.attempt(you.claim, lab.post(designated=rival))

@@ -1,18 +1,14 @@
 """What if the registry is replaced?"""
 
-from vorq_lab.course.evidence import logged, reverted
+from vorq_lab.course.evidence import logged
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
-from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
 from vorq_lab.network import events
 from vorq_lab.network.ops import REGISTRIES
 from vorq_lab.report.page import Table
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets.controls import Heading, Switch
-from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
+from vorq_lab.stage.widgets.controls import Switch
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
 
@@ -35,7 +31,7 @@ def predict() -> Prediction:
         landed = [step for step, revert in reverts.items() if not revert]
         settle, fail = (f"reverted with `{why}`" if why else "landed" for why in reverts.values())
         return Finding(
-            ["neither", *landed][len(landed)] if len(landed) < 2 else "both",
+            "both" if len(landed) == 2 else next(iter(landed), "neither"),
             f"The settle {settle}, and the fail {fail}. A revoked registry can do only what "
             "leaves reputation as it is.",
         )
@@ -45,49 +41,6 @@ def predict() -> Prediction:
         "You settle one, and fail the other. Which transaction succeeds?",
         ["both", "the settle", "the fail", "neither"],
         experiment,
-    )
-
-
-def panel() -> Panel:
-    def authorised(registry: str) -> Switch[Run]:
-        return Switch(
-            f"Registry {registry} is authorised",
-            lambda run: _authorised(run.trace, registry),
-            lambda run, on: run.lab.curation.set_job_registry(registry, on),
-        )
-
-    def send_orders(run: Run, to_b: bool) -> None:
-        # The scenario is left as it was, so that Reset goes back to before the cutover.
-        run.choices[_TO_B] = to_b
-        run.simulation.change_demand(0, run.scenario.demand[0].replace(registry=REGISTRIES[to_b]))
-
-    def prepare(run: Run) -> None:
-        run.choices.clear()
-        run.lab.advance("5m")
-
-    config = make_config(capacity=4, concurrency=4)
-    demand = [{"kind": "steady", "per_hour": 60}]
-    return _LESSON.panel(
-        scenario_for(config, job_time="3m", demand=demand, name="cutover"),
-        [
-            *(Heading("Curation"), *map(authorised, REGISTRIES)),
-            *(
-                Heading("Clients"),
-                Switch(_TO_B, lambda run: run.choices.get(_TO_B, False), send_orders),
-            ),
-        ],
-        goals=[
-            Goal(
-                "Revoke A too early, and see a settle revert",
-                lambda run: reverted(run.trace, "NotJobRegistry"),
-            ),
-            Goal("Press Reset, and move to B with no job stranded", _moved_safely),
-        ],
-        readouts=[_registries],
-        speed=30,
-        untaught=["polls"],
-        prepare=prepare,
-        endless=True,
     )
 
 
@@ -105,7 +58,8 @@ def check(lab: Lab) -> Verdict:
     lab.advance()
     trace, you = lab.trace, lab.trace.provider()
     on_a, held = [job for job in you.jobs if job.registry == "A"], _held(trace, "A")
-    if lost := [job.job for job in on_a if job.outcome not in ("held", "settled")]:
+    lost = [job.job for job in on_a if job.outcome not in ("held", "settled")]
+    if lost:
         return not_quite(
             f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.",
             f"The result of {lost[0]} was ready, so `you.settle` would have delivered it.",
@@ -147,13 +101,51 @@ def _held(trace: Trace, registry: str) -> int:
     return sum(job.registry == registry for job in trace.provider().held.values())
 
 
-def _moved_safely(run: Run) -> bool:
+def ever_stranded(trace: Trace) -> bool:
+    """Whether a registry has at any moment held a job while it was not authorised."""
+    allowed, held = {"A"}, dict[str, str]()
+    for log in logged(trace, events.ChainEvent):
+        if isinstance(log, events.JobRegistryAuthorized):
+            allowed = allowed | {log.registry} if log.authorized else allowed - {log.registry}
+        elif isinstance(log, events.Claimed):
+            held[log.job] = trace.ledger.jobs[log.job].registry
+        elif isinstance(log, events.Settled | events.Ended):
+            held.pop(log.job, None)
+        if not allowed.issuperset(held.values()):
+            return True
+    return False
+
+
+def moved_to_b(run: Run) -> bool:
+    """Whether A is revoked with no work left in it, and new orders settle in B."""
     trace = run.trace
-    moved = run.choices.get(_TO_B) and _authorised(trace, "B") and not _authorised(trace, "A")
-    return bool(moved) and not _held(trace, "A") and not reverted(trace, "NotJobRegistry")
+    left = any(
+        job.registry == "A" and job.outcome in ("unclaimed", "held")
+        for job in trace.ledger.jobs.values()
+    )
+    working = any(job.registry == "B" and job.outcome == "settled" for job in run.record.ended)
+    switched = run.choices.get(_TO_B, False) and not _authorised(trace, "A")
+    return switched and _authorised(trace, "B") and working and not left
 
 
-def _registries(run: Run) -> Table:
+def authorisation(registry: str) -> Switch[Run]:
+    return Switch(
+        f"Registry {registry} is authorised",
+        lambda run: _authorised(run.trace, registry),
+        lambda run, on: run.lab.curation.set_job_registry(registry, on),
+    )
+
+
+def _send_orders(run: Run, to_b: bool) -> None:
+    # The scenario is left as it was, so that Reset goes back to before the cutover.
+    run.choices[_TO_B] = to_b
+    run.simulation.change_demand(0, run.scenario.demand[0].replace(registry="B" if to_b else "A"))
+
+
+ORDERS_TO_B = Switch[Run](_TO_B, lambda run: run.choices.get(_TO_B, False), _send_orders)
+
+
+def registries(run: Run) -> Table:
     rows = []
     for registry in REGISTRIES:
         authorised, held = _authorised(run.trace, registry), _held(run.trace, registry)

@@ -1,16 +1,15 @@
 """What does each poll offer?"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
-from itertools import pairwise
 from typing import get_args
 
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import play, scenario_for, start_daemon
+from vorq_lab.course.setting import play, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
-from vorq_lab.daemon.config import DEFAULT_MODEL, Config
-from vorq_lab.daemon.events import Crashed, GrantRead, Limit, Polled, Stopped, Stopping
+from vorq_lab.daemon.config import Config
+from vorq_lab.daemon.events import Crashed, GrantRead, Limit, Polled, Stopped
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import did_you_mean
@@ -18,13 +17,8 @@ from vorq_lab.lab.lab import Lab
 from vorq_lab.report.page import Lines, Table
 from vorq_lab.stage.picture.frames import held_at
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets import knobs
-from vorq_lab.stage.widgets.controls import Heading
-from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
 
 _LESSON = Lesson("7")
-_SECOND_MODEL = "example/embed"
 _DEPLOY_AT = 60
 
 
@@ -68,37 +62,10 @@ def deploys(config: Config, *, job_time: str, stop_timeouts: Sequence[str]) -> T
     return Table(("", "jobs held", "started again from nothing", "the old daemon ran on for"), rows)
 
 
-def panel() -> Panel:
-    config = make_config(capacity=8, concurrency=4, rate_limit={"1m": 6})
-    second = make_config(model=_SECOND_MODEL, concurrency=4)
-    config = replace(config, models=config.models + second.models)
-    demand = [{"kind": "steady", "per_hour": 40, "model": model} for model in config.entries]
-    return _LESSON.panel(
-        scenario_for(config, reputation=750, demand=demand, name="polls"),
-        [
-            *(Heading("Shared by both models"), knobs.REPUTATION, knobs.CAPACITY),
-            *(Heading(f"The entry for {DEFAULT_MODEL}"), knobs.CONCURRENCY, knobs.WindowsKnob()),
-            *(Heading("Clients and trouble"), knobs.DemandKnob(), knobs.STOP_TIMEOUT),
-            *(knobs.STOP, knobs.RESTART, knobs.OUTAGE),
-        ],
-        goals=[
-            Goal("Bring `free` to 0 with a window", lambda run: _stopped_by(run, "window")),
-            Goal("Trip the breaker", lambda run: _stopped_by(run, "breaker")),
-            Goal("Stop a busy daemon, and let it finish its jobs", _drained),
-        ],
-        readouts=[_grant_line],
-        speed=10,
-        endless=True,
-    )
-
-
-def _stopped_by(run: Run, limit: Limit) -> bool:
-    return any(poll.limit == limit and not poll.free for poll in run.record.polls[DEFAULT_MODEL])
-
-
-def _drained(run: Run) -> bool:
-    steps = [e for e in run.trace.events if isinstance(e, Stopping | Stopped)]
-    return any(isinstance(end, Stopped) and end.at > began.at for began, end in pairwise(steps))
+def stopped_by(run: Run, limit: Limit) -> bool:
+    """Whether this limit has brought `free` to 0 for any of the models."""
+    polled = (poll for polls in run.record.polls.values() for poll in polls)
+    return any(poll.limit == limit and not poll.free for poll in polled)
 
 
 @dataclass(frozen=True)
@@ -184,7 +151,7 @@ def _has_room(limit: str, case: _Case) -> str:
     }[limit]
 
 
-def _grant_line(run: Run) -> Lines:
+def grant_line(run: Run) -> Lines:
     read = next(event for event in reversed(run.trace.events) if isinstance(event, GrantRead))
     logged = read if read.grant < read.capacity else "(nothing, since the grant is not short)"
     return Lines([f"log: {logged}", f"/metrics: vorqd_capacity_granted {read.grant}"])

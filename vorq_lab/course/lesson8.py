@@ -1,7 +1,5 @@
 """Can I take a day's work in the morning?"""
 
-from dataclasses import replace
-
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for, start_daemon
@@ -9,10 +7,6 @@ from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets import knobs
-from vorq_lab.stage.widgets.controls import Heading
-from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("8")
@@ -41,31 +35,6 @@ def predict() -> Prediction:
     )
 
 
-def panel() -> Panel:
-    config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 160})
-    scenario = scenario_for(
-        config, ceiling=_CEILING, job_time=_JOB_TIME, demand=_ORDERS, name="day", duration="25h"
-    )
-    return _LESSON.panel(
-        scenario,
-        [
-            Heading("Your vorqd.yaml. A change starts the day over"),
-            *(replace(knobs.CONCURRENCY, replay=True), knobs.WindowsKnob(replay=True)),
-            *(Heading("The day"), knobs.DemandKnob(), knobs.OUTAGE, knobs.RESTART),
-        ],
-        goals=[
-            Goal("Claim more than the backend can finish in a day", _ran_out_of_time),
-            Goal("Switch holding off, with a window that is not 24h long", _not_holding),
-            Goal(
-                "Press Outage while jobs wait, and watch reputation",
-                lambda run: run.record.incidents and run.record.penalties,
-            ),
-        ],
-        readouts=[_may_hold],
-        speed=1800,
-    )
-
-
 @_LESSON.exercise
 def check(config: Config) -> Verdict:
     scenario = scenario_for(
@@ -78,7 +47,9 @@ def check(config: Config) -> Verdict:
     trace = play(
         config,
         providers=[*scenario.providers, rivals],
-        **{"demand": _ORDERS, "incidents": [asleep], "duration": scenario.duration},
+        demand=_ORDERS,
+        incidents=[asleep],
+        duration=scenario.duration,
     )
     you = trace.provider()
     said = f"You claimed {counted(len(you.jobs), 'job')}, and settled {you.outcomes['settled']}."
@@ -89,10 +60,10 @@ def check(config: Config) -> Verdict:
             _hint(config),
         )
     if you.outcomes["settled"] < _GOAL:
-        said += f" {you.outcomes['failed_free']} failed for free." * bool(
-            you.outcomes["failed_free"]
-        )
-        if taken := len(trace.provider("rivals").jobs):
+        if you.outcomes["failed_free"]:
+            said += f" {you.outcomes['failed_free']} failed for free."
+        taken = len(trace.provider("rivals").jobs)
+        if taken:
             said += f" Rivals took the other {taken}."
         return unsolved(said, _hint(config), untouched=config == _STARTER)
     return solved(
@@ -117,16 +88,18 @@ def _hint(config: Config) -> str:
     )
 
 
-def _ran_out_of_time(run: Run) -> bool:
-    return any(age(job) > 23 * 3600 for job in run.record.penalties)
+def outage_hit_the_line(run: Run) -> bool:
+    """Whether a job that had waited was started in an outage, and cost a penalty there."""
+    outages = [incident for incident in run.record.incidents if incident.kind == "outage"]
+    return any(
+        outage.at <= job.attempt_starts[0] and (job.ended_at or 0) <= outage.at + outage.lasts
+        for job in run.record.penalties
+        if job.attempt_starts
+        for outage in outages
+    )
 
 
-def _not_holding(run: Run) -> bool:
-    entry = run.setup.config.entries[run.model]
-    return bool(entry.limits.windows) and not entry.hold_budget
-
-
-def _may_hold(run: Run) -> str:
+def may_hold(run: Run) -> str:
     config = run.setup.config
     entry = config.entries[run.model]
     source = "its hold budget" if entry.hold_budget else "its `concurrency`"

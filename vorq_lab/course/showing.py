@@ -1,13 +1,16 @@
 """Ways for a cell to show part of a lab, which work in the browser edition too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
+from inspect import signature
 from typing import TypeVar
 
 from vorq_lab.durations import clock_time, exact
 from vorq_lab.lab.lab import Lab
+from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.report.page import Aside, Lines, Table
+from vorq_lab.stage.run import Run
 from vorq_lab.trace.ledger import JobRecord
 
 T = TypeVar("T")
@@ -18,9 +21,36 @@ def with_web3(step: Callable[[], T]) -> T | Aside:
     if DEFAULT_ENGINE == "chain":
         return step()
     return Aside(
-        "This cell needs a real chain. In the browser the lab runs on the twin, a copy of the "
+        "This step needs a real chain. In the browser the lab runs on the twin, a copy of the "
         "contracts' rules, so install the lab to try it."
     )
+
+
+def confirm(
+    rule: Callable[..., object], ask: Callable[..., object], cases: Sequence[Sequence[object]]
+) -> Table:
+    """Set what `rule` works out for each case beside what `ask` finds by playing it."""
+    rows, differing = [], 0
+    for case in cases:
+        expected, found = rule(*case), ask(*case)
+        differing += expected != found
+        rows.append((*map(_plain, (*case, expected, found)), "✓" if expected == found else "✕"))
+    inputs = [name.replace("_", " ") for name in signature(rule).parameters]
+    caption = f"The {DEFAULT_ENGINE} agrees with the rule in every case."
+    if differing:
+        caption = f"The {DEFAULT_ENGINE} disagrees with the rule in {differing} of {len(rows)}."
+    return Table((*inputs, "the rule", f"the {DEFAULT_ENGINE}", ""), rows, caption)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return value
+
+
+def last_receipt(run: Run) -> Transaction | None:
+    """A panel's readout: the last transaction that a control sent."""
+    return run.latest
 
 
 def lines(*texts: object) -> Lines:
@@ -36,17 +66,12 @@ def metrics(lab: Lab, *prefixes: str) -> Lines | Aside:
 
 def jobs(lab: Lab, *, rows: int = 5) -> Table:
     """Return the first jobs that the first provider claimed."""
-    return Table(
-        ("job", "SLA", "claimed", "started", "now"),
-        [
-            (
-                *(job.job, exact(job.sla), clock_time(job.claimed_at or 0)),
-                ", ".join(map(clock_time, job.attempt_starts)) or "–",
-                _state(job, lab),
-            )
-            for job in lab.trace.provider().jobs[:rows]
-        ],
-    )
+    shown = []
+    for job in lab.trace.provider().jobs[:rows]:
+        claimed = clock_time(job.claimed_at or 0)
+        started = ", ".join(map(clock_time, job.attempt_starts)) or "–"
+        shown.append((job.job, exact(job.sla), claimed, started, _state(job, lab)))
+    return Table(("job", "SLA", "claimed", "started", "now"), shown)
 
 
 def _state(job: JobRecord, lab: Lab) -> str:

@@ -37,11 +37,14 @@ def solidity(function: str, *mark: str, brief: bool = False) -> Excerpt:
     for path in sorted((CONTRACTS / "src").glob("*.sol")):
         source = path.read_text(encoding="utf-8")
         pattern = rf"(?:^    ///[^\n]*\n)*^    function {re.escape(function)}\(.*?^    }}"
-        if not (found := re.search(pattern, source, re.MULTILINE | re.DOTALL)):
+        found = re.search(pattern, source, re.MULTILINE | re.DOTALL)
+        if not found:
             continue
         declared = re.findall(r"^    (.* public constant (\w+) .*)", source, re.MULTILINE)
         constants = [line for line, name in declared if name in found[0]]
-        lines = [*constants, *[""] * bool(constants), *dedent(found[0]).splitlines()]
+        lines = dedent(found[0]).splitlines()
+        if constants:
+            lines = [*constants, "", *lines]
         for word in mark:
             if not any(word in line for line in lines):
                 raise InputError(f"{function} has no line with {word!r}.")

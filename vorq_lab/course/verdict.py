@@ -47,5 +47,5 @@ def solved(why: str) -> Verdict:
 
 CURATIONS_DOING = not_quite(
     "You used curation's powers, which a provider does not have.",
-    "Leave out the calls on `practice.curation`, and run the cell again.",
+    "Leave out the calls on `practice.curation`, and try again.",
 )

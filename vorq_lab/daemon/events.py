@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from vorq_lab.durations import exact, spoken
+from vorq_lab.words import counted
 
 Limit = Literal["grant", "capacity", "concurrency", "window", "hold budget", "breaker"]
 
@@ -81,7 +82,7 @@ class Polled(DaemonEvent):
             "grant": f"the grant is {size} and the daemon holds {used}",
             "capacity": f"capacity is {size} and the daemon holds {used}",
             "concurrency": f"concurrency is {size} and the entry holds {used}",
-            "window": f"the {window} window allows {size} starts and has counted {used}",
+            "window": f"the {window} window allows {counted(size, 'start')} and has counted {used}",
             "hold budget": f"the {window} budget is {size}, with {used} started or reserved",
             "breaker": f"the breaker is tripped, after {used} faults in a row",
             "unknown": "of a window or the breaker: the real daemon does not say which",

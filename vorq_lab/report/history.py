@@ -1,11 +1,11 @@
 """Reputation and grant over time."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle
 from math import ceil
 from operator import attrgetter
-from typing import Any
+from typing import Any, TypeVar
 
 from vorq_lab.durations import spoken
 from vorq_lab.report.theme import COLOURS, GRID, SERIES, Figure, layout, plot_text
@@ -13,6 +13,8 @@ from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.trace.events import Standing
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.trace.trace import Trace
+
+T = TypeVar("T")
 
 MOST_POINTS = 400  # About a point to a pixel. More would cost time, and show nothing new.
 HEADROOM = 1.08
@@ -25,7 +27,7 @@ _AT = attrgetter("at")
 def history(trace: Trace, provider: str, height: int = 190) -> Figure:
     """Draw one provider's reputation, grant and penalties, over the scenario's duration."""
     record, (start, end) = trace.provider(provider), span(trace)
-    standings = thinned(record.standings, start)
+    standings = standings_from(record, start)
     # At this scale the grant meets the reputation line wherever rounding down loses nothing.
     top = max(record.allowance, *(standing.grant for standing in standings))
     polls = (trace.poll_at(at, provider) for at in (*map(_AT, standings), trace.now))
@@ -57,7 +59,7 @@ def comparison(trace: Trace, height: int = 320) -> Figure:
     records = list(trace.ledger.providers.values())
     data, top = [], 1
     for record, colour, dash in zip(records, cycle(SERIES), cycle(_DASHES), strict=False):
-        standings, name = thinned(record.standings, start), plot_text(record.name)
+        standings, name = standings_from(record, start), plot_text(record.name)
         line = {"color": colour, "dash": dash}
         top = max(top, record.allowance, *(standing.grant for standing in standings))
         data += [
@@ -116,19 +118,26 @@ def _grant_axis(top: int) -> dict[str, Any]:
     return {"title": title, "range": [0, top * HEADROOM], "tick0": 0, "dtick": ceil(top / 4)}
 
 
-def thinned(
-    standings: Sequence[Standing], start: float, most: int = MOST_POINTS
-) -> Sequence[Standing]:
-    """Return the standings from `start` on. Where they are too many, keep the peaks and dips."""
-    shown = standings[max(0, bisect_right(standings, start, key=_AT) - 1) :]
-    if len(shown) <= most:
-        return shown
-    size, reputation = ceil(2 * len(shown) / most), attrgetter("reputation")
-    kept = [shown[0]]
-    for i in range(1, len(shown), size):
-        run = shown[i : i + size]
-        kept += sorted((min(run, key=reputation), max(run, key=reputation)), key=_AT)
-    return [*kept, shown[-1]]
+def standings_from(record: ProviderRecord, start: float, most: int = MOST_POINTS) -> list[Standing]:
+    """Return the standings to draw, from the one that held at `start`."""
+    first = max(0, bisect_right(record.standings, start, key=_AT) - 1)
+    return thinned(record.standings[first:], most, attrgetter("reputation"))
+
+
+def thinned(points: Sequence[T], most: int, height: Callable[[T], float]) -> list[T]:
+    """Return about `most` points, in order: the two ends, and each stretch's peak and dip.
+
+    >>> thinned([5, 5, 9, 5, 4, 5, 1, 6, 5, 5], 4, float)
+    [5, 9, 4, 1, 6, 5]
+    """
+    if len(points) <= most:
+        return list(points)
+    size = ceil(2 * len(points) / most)
+    kept = {0, len(points) - 1}
+    for first in range(1, len(points), size):
+        heights = [height(point) for point in points[first : first + size]]
+        kept |= {first + heights.index(min(heights)), first + heights.index(max(heights))}
+    return [points[i] for i in sorted(kept)]
 
 
 def _steps(
@@ -149,7 +158,7 @@ def _steps(
 def _penalties(record: ProviderRecord, start: float) -> dict[str, Any]:
     first = bisect_left(record.penalties, start, key=attrgetter("ended_at"))
     jobs = record.penalties[first:]
-    moments = [job.ended_at or 0 for job in jobs[:: ceil(len(jobs) / MOST_POINTS) or 1]]
+    moments = thinned([job.ended_at or 0 for job in jobs], MOST_POINTS, float)
     after = (record.standings[bisect_right(record.standings, at, key=_AT) - 1] for at in moments)
     return {
         "type": "scatter",

@@ -1,15 +1,13 @@
 """The ranking, and the feed of penalties."""
 
 from collections.abc import Mapping
-from typing import Any
 
 from vorq_lab.durations import clock_time
+from vorq_lab.files import Json
 from vorq_lab.report.page import Table
 from vorq_lab.rules import PENALTY
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
-
-Json = dict[str, Any]
 
 COLUMNS = ("rank", "name", "settled", "free_fails", "penalties", "reputation", "grant")
 FEED_LINES = 12

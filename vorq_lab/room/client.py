@@ -2,8 +2,9 @@
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import LabError
+from vorq_lab.files import Json
 from vorq_lab.progress.record import Record, record_from
-from vorq_lab.room.board import Json, ranking, renamed
+from vorq_lab.room.board import ranking, renamed
 from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.link import Link, link_to

@@ -4,8 +4,8 @@ from functools import lru_cache
 from threading import Lock
 
 from vorq_lab.errors import InputError
+from vorq_lab.files import Json
 from vorq_lab.progress.record import MAX_BYTES, Record, parse_record
-from vorq_lab.room.board import Json
 from vorq_lab.room.roster import Records, split
 from vorq_lab.room.seats import MAX_SEATS
 from vorq_lab.room.store import Store, StoredSeat

@@ -11,7 +11,7 @@ from fastapi import Depends, Header, Request
 from starlette.exceptions import HTTPException
 
 from vorq_lab.errors import InputError
-from vorq_lab.room.board import Json
+from vorq_lab.files import Json
 from vorq_lab.room.tokens import plain_code
 
 MAX_BODY_BYTES = 4096

@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from vorq_lab.errors import InputError, LabError
-from vorq_lab.room.board import Json
+from vorq_lab.files import Json
 from vorq_lab.room.tokens import plain_code, users_token
 
 IN_BROWSER = sys.platform == "emscripten"

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from time import monotonic, sleep
 
-from vorq_lab.room.board import Json, ranking, round_view
+from vorq_lab.files import Json
+from vorq_lab.room.board import ranking, round_view
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.stage.picture import frame

@@ -9,7 +9,8 @@ from threading import RLock
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
-from vorq_lab.room.board import Json, renamed, round_view
+from vorq_lab.files import Json
+from vorq_lab.room.board import renamed, round_view
 from vorq_lab.room.bots import bot_configs
 from vorq_lab.room.cohort import Cohort
 from vorq_lab.room.cost_words import practice_warning

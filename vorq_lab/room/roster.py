@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from vorq_lab.files import Json
 from vorq_lab.progress.readiness import Result, judge
 from vorq_lab.progress.record import SITUATIONS, Attempts, Guess, Record
-from vorq_lab.room.board import Json
 from vorq_lab.room.export import spreadsheet
 
 Records = Mapping[str, Record | None]  # By name. Someone who has sent nothing has None.

@@ -7,8 +7,8 @@ from fastapi import APIRouter, Cookie, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
+from vorq_lab.files import Json
 from vorq_lab.progress.record import MAX_BYTES, parse_record
-from vorq_lab.room.board import Json
 from vorq_lab.room.export import results_csv
 from vorq_lab.room.guards import Body, CodeCheck, Token, read_body, same_secret
 from vorq_lab.room.hand_in import HandIn

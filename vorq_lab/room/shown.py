@@ -1,8 +1,9 @@
 """What a seat shows in a notebook."""
 
+from vorq_lab.files import Json
 from vorq_lab.report.history import history
 from vorq_lab.report.page import Shown, Tone, card, paragraph
-from vorq_lab.room.board import Json, ranking_table
+from vorq_lab.room.board import ranking_table
 from vorq_lab.stage.widgets.base import bundle
 from vorq_lab.stage.widgets.screen import Screen
 from vorq_lab.trace.trace import Trace

@@ -11,10 +11,10 @@ from threading import RLock
 from typing import Any, Literal
 
 from vorq_lab.errors import InputError
+from vorq_lab.files import Json
 from vorq_lab.room.schema import APPLICATION_ID, FORMAT_1, FORMAT_VERSION, MIGRATIONS
 from vorq_lab.room.tokens import new_token
 
-Json = dict[str, Any]
 Loss = Literal["removed", "moved"]
 
 CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"  # None that a projector could blur into another.

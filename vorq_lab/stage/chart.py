@@ -6,13 +6,14 @@ from operator import attrgetter
 from typing import Any
 
 from vorq_lab.durations import clock_time
-from vorq_lab.report.history import span, thinned, time_axis
+from vorq_lab.report.history import span, standings_from, thinned, time_axis
 from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.stage.picture.frames import frame
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.trace.trace import Trace
 
 POINTS = 150
+MOST_MARKS = 40
 MOST_RIVALS = 3
 
 
@@ -27,14 +28,16 @@ def chart(trace: Trace, provider: str) -> dict[str, Any]:
     penalties = record.penalties[bisect_left(record.penalties, start, key=attrgetter("ended_at")) :]
     axis = time_axis(start, end)
     return {
-        **{"start": start, "end": end, "now": trace.now},
+        "start": start,
+        "end": end,
+        "now": trace.now,
         "ticks": list(zip(axis["tickvals"], axis["ticktext"], strict=True)),
         "range": [max(0, lowest // 100 - 1) * 100, min(MAX_REPUTATION, highest // 100 * 100 + 200)],
         "reputation": lines[0],
         "rivals": lines[1:],
         "grant": _line(record, "grant", start),
         "held": [(round(at, 1), _held(record, at)) for at in samples],
-        "penalties": [job.ended_at for job in penalties[:: ceil(len(penalties) / 40) or 1]],
+        "penalties": thinned([job.ended_at or 0 for job in penalties], MOST_MARKS, float),
         "trouble": [
             (incident.at, incident.at + incident.lasts, incident.kind)
             for incident in record.incidents
@@ -52,13 +55,16 @@ def moment(trace: Trace, provider: str, at: float) -> str:
     )
     for entry in then["entries"]:
         if poll := entry["poll"]:
-            model = f"{entry['model']}: " * (len(then["entries"]) > 1)
+            model = f"{entry['model']}: " if len(then["entries"]) > 1 else ""
             said += f" {model}free = {poll['free']} because {poll['because']}."
-    return said + f" vorqd was {then['daemon']}." * (then["daemon"] in ("down", "stopping"))
+    if then["daemon"] in ("down", "stopping"):
+        said += f" vorqd was {then['daemon']}."
+    return said
 
 
 def _line(record: ProviderRecord, field: str, start: float) -> list[tuple[float, int]]:
-    return [(round(s.at, 1), getattr(s, field)) for s in thinned(record.standings, start, POINTS)]
+    shown = standings_from(record, start, POINTS)
+    return [(round(standing.at, 1), getattr(standing, field)) for standing in shown]
 
 
 def _held(record: ProviderRecord, at: float) -> int:

@@ -41,7 +41,7 @@ def _lines(trace: Trace, at: float) -> Iterator[dict[str, Any]]:
             bad = bool(event.revert) or {events.Ended, events.ReputationChanged} <= kinds
             yield _line(event, source, text, bad, job)
         elif isinstance(event, daemon.DaemonEvent | Disturbed):
-            text = f"{event.provider}: " * named + str(event)
+            text = f"{event.provider}: {event}" if named else str(event)
             bad = isinstance(event, Disturbed | daemon.Crashed)
             speaker = "world" if isinstance(event, Disturbed) else "vorqd"
             yield _line(event, speaker, text, bad, getattr(event, "job", None))

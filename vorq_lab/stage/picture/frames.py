@@ -4,19 +4,18 @@ from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Sequence
 from math import inf
-from typing import Any
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.daemon.events import Booted
 from vorq_lab.durations import clock_time, exact
+from vorq_lab.files import Json
 from vorq_lab.network import events, ops
+from vorq_lab.report.history import thinned
 from vorq_lab.stage.picture.life import life
 from vorq_lab.stage.picture.moments import Capacity, Step, count_by, latest, moments_of
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.trace.trace import Trace
-
-Json = dict[str, Any]
 
 MOST_TOKENS = 16  # In each state. The rest are a count.
 MOST_TICKS = 60  # In a window's strip.
@@ -134,7 +133,7 @@ def _entry(
     for length, count in sorted(entry.limits.windows.items()):
         inside = starts[max(first, bisect_right(starts, at - length)) : last]
         budget = bool(entry.hold_budget) and length >= entry.shortest_sla
-        ticks = inside[:: -(-len(inside) // MOST_TICKS) or 1]
+        ticks = thinned(inside, MOST_TICKS, float)
         windows.append(
             {
                 "name": exact(length),

@@ -13,7 +13,7 @@ const GATES = {
 };
 const SILENCES = { down: "is down", stopping: "got SIGTERM, and only finishes the jobs it holds" };
 const MOST_SEATS = { line: 8, backend: 16, stuck: 8 };
-const MOST_CELLS = 400, MOST_ORDERS = 12, MOST_FLYING = 14, FLIGHT_MS = 620;
+const MOST_CELLS = 400, MOST_ORDERS = 12, MOST_FLYING = 14, FLIGHT_MS = 620, POINTS_REACH_PX = 30;
 
 const SKELETON = `
   <div class="vq-standing">
@@ -258,7 +258,9 @@ export function createStage(root, { onPick, gates = false } = {}) {
     const at = Object.fromEntries(["book", "cells", "backend", "exit", ...Object.keys(ENDINGS)]
       .map((name) => [name, centre(name in ENDINGS ? parts[name].firstChild : parts[name])]));
     const bar = parts.bar.getBoundingClientRect();
-    const tip = { ...centre(parts.bar), x: bar.x - origin.x + (bar.width * frame.reputation) / 1000 };
+    // Points land on the bar's tip, but stay inside the bar, clear of the clock beside it.
+    const reach = Math.min((bar.width * frame.reputation) / 1000, bar.width - POINTS_REACH_PX);
+    const tip = { ...centre(parts.bar), x: bar.x - origin.x + reach };
     const gateOf = (step) => step.gate === "exit" ? parts.exit.firstChild
       : parts[step.revert] ?? parts.claim.firstChild;
     const bounce = steps.findLast((step) => step.kind === "revert");
@@ -273,7 +275,7 @@ export function createStage(root, { onPick, gates = false } = {}) {
       const path = token ? [token.at] : costly ? [at.backend] : [at.book, at.cells, at.backend];
       const score = () => step.points && fly(
         make("b", `vq-points${costly ? " vq-loss" : ""}`, costly ? `−${-step.points}` : `+${step.points}`),
-        [goal, { ...tip, scale: 1.15 }, { ...tip, scale: 1.15 }], undefined, costly);
+        [goal, { ...tip, y: tip.y + POINTS_REACH_PX }, { ...tip, scale: 1.15 }, { ...tip, scale: 1.15 }], undefined, costly);
       fly(token ?? newToken(step.job, "running"), [...path, { ...goal, scale: 0.5 }], score, costly);
     }
     if (bounce) {

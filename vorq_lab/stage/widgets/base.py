@@ -7,12 +7,10 @@ from typing import Any
 from anywidget import AnyWidget
 from traitlets import Dict
 
-from vorq_lab.files import Upload
+from vorq_lab.files import Json, Upload
 from vorq_lab.report.theme import CSS
 from vorq_lab.stage import picture
 from vorq_lab.stage.scripts import joined
-
-Json = dict[str, Any]
 
 STATIC = Path(__file__).with_name("static")
 STYLE = CSS + picture.STYLE + (STATIC / "widgets.css").read_text(encoding="utf-8")

@@ -5,11 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, TypeVar
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import Upload
+from vorq_lab.files import Json, Upload
 from vorq_lab.stage.widgets.units import WHOLE, Unit
 
 S = TypeVar("S")  # The subject: in a panel, its run.
-Json = dict[str, Any]
 
 MAX_UPLOAD_BYTES = 9_000_000  # Jupyter drops its connection at a message of 10 MiB.
 
@@ -66,8 +65,13 @@ class Slider(Control[S]):
         value = self.read(subject)
         at = next((i for i, stop in enumerate(self.values) if stop >= value), len(self.values) - 1)
         return {
-            **{"kind": "slider", "label": self.label, "hint": self.hint, "replay": self.replay},
-            **{"stops": [*map(self._show, self.values)], "at": at, "text": self._show(value)},
+            "kind": "slider",
+            "label": self.label,
+            "hint": self.hint,
+            "replay": self.replay,
+            "stops": [self._show(stop) for stop in self.values],
+            "at": at,
+            "text": self._show(value),
         }
 
     def apply(self, subject: S, value: Any) -> object:
@@ -84,7 +88,8 @@ class Slider(Control[S]):
         least, most = min(numbers), max(*numbers, self.most)
         least = min(least, 1) if self.most else least
         try:
-            if least <= (value := self.unit.parse(text)) <= most or value in self.words.values():
+            value = self.unit.parse(text)
+            if least <= value <= most or value in self.words.values():
                 return value
         except InputError:
             pass
@@ -170,7 +175,7 @@ class Files(Control[S]):
         if not value:  # The page sends none of an upload that is too large.
             raise InputError(
                 f"One upload may have {MAX_UPLOAD_BYTES:,} bytes. Give a larger file by its path, "
-                "in a cell or a command."
+                "in Python or in a command."
             )
         return self.write(subject, value)
 

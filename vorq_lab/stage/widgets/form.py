@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from typing import Generic
 
 from vorq_lab.errors import LabError
+from vorq_lab.files import Json
 from vorq_lab.report.page import card
-from vorq_lab.stage.widgets.base import Json, ShownAsWidget, Widget, script
+from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
 from vorq_lab.stage.widgets.controls import Control, S, describe, find
 from vorq_lab.stage.widgets.goals import Checklist, Goal
 

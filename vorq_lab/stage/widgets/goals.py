@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic
 
-from vorq_lab.stage.widgets.base import Json
+from vorq_lab.files import Json
 from vorq_lab.stage.widgets.controls import S
 
 

@@ -1,16 +1,19 @@
 """The controls that the sandbox and the lessons share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import inf
 from typing import Any
 
 from vorq_lab import rules
+from vorq_lab.daemon.config import LIMITS
 from vorq_lab.durations import spoken
 from vorq_lab.scenario.model import (
     DOCKER_STOP_TIMEOUT,
     Batch,
     Crash,
     Disturbance,
+    Keeper,
     Steady,
     Stop,
     Unlimited,
@@ -39,7 +42,7 @@ CEILING = Slider[Run](
     (0, *COUNTS),
     lambda run: run.record.ceiling,
     lambda run, value: run.curate(ceiling=value),
-    "The most slots that curation lets this provider request.",
+    "The most slots that this provider can get, however many it requests.",
     most=MOST_TYPED,
 )
 CAPACITY = Slider[Run](
@@ -51,33 +54,53 @@ CAPACITY = Slider[Run](
     words=_UNSET,
     most=MOST_TYPED,
 )
-CONCURRENCY = Slider[Run](
-    "concurrency",
-    (0, *COUNTS[:19]),
-    lambda run: run.limits.concurrency or 0,
-    lambda run, value: run.set_limits(concurrency=value or None),
-    "How many jobs vorqd sends to the backend at once.",
-    words=_UNSET,
-    most=MOST_TYPED,
+
+
+def _limit(key: str, stops: Sequence[int], most: int) -> Slider[Run]:
+    """Return the slider of one of the daemon's limits. At 0, an optional one is unset."""
+    limit = LIMITS[key]
+
+    def write(run: Run, value: float) -> None:
+        run.set_limits(**{key: None if limit.optional and not value else value})
+
+    return Slider(
+        key,
+        (0, *stops) if limit.optional else stops,
+        lambda run: getattr(run.limits, key) or 0,
+        write,
+        limit.about,
+        units.SECONDS if limit.kind == "seconds" else units.WHOLE,
+        words=_UNSET if limit.optional else {},
+        most=most,
+    )
+
+
+CONCURRENCY = _limit("concurrency", COUNTS[:19], most=MOST_TYPED)
+RETRIES = _limit("retries", range(7), most=100)
+TIMEOUT = _limit("timeout_s", (60, 120, 180, 240, 280, 300, 600, 1200), most=86_400)
+FIRST_REPUTATION = replace(
+    REPUTATION,
+    label="first reputation",
+    read=lambda run: run.setup.reputation,
+    hint="The reputation that curation starts you at.",
+    replay=True,
 )
-RETRIES = Slider[Run](
-    "retries",
-    range(7),
-    lambda run: run.limits.retries,
-    lambda run, value: run.set_limits(retries=value),
-    "How often vorqd tries a job again after an error.",
-    most=100,
-)
-TIMEOUT = Slider[Run](
-    "timeout_s",
-    (0, 60, 120, 180, 240, 280, 300, 600, 1200),
-    lambda run: run.limits.timeout_s or 0,
-    lambda run, value: run.set_limits(timeout_s=value or None),
-    "How long vorqd waits for one attempt.",
-    units.SECONDS,
-    words=_UNSET,
+KEEPER = Slider[Run](
+    "comes after",
+    (1, 60, 300, 900, 1800, inf),
+    lambda run: run.scenario.keeper.after if run.scenario.keeper else inf,
+    lambda run, after: run.set_keeper(None if after == inf else Keeper(after=after)),
+    "How long a job is overdue before the keeper takes it. A change starts the run over.",
+    units.DURATION,
+    words={"never": inf},
     most=86_400,
+    replay=True,
 )
+
+
+def replaying(slider: Slider[Run]) -> Slider[Run]:
+    """Return the same slider, made to start the run over at each change."""
+    return replace(slider, replay=True)
 
 
 def _set_job_time(run: Run, seconds: float) -> None:
@@ -173,8 +196,14 @@ STOP_TIMEOUT = Slider[Run](
 )
 
 
+def kill_after(run: Run) -> float | None:
+    """Return the stop timeout that the slider shows, or None if it says "never"."""
+    timeout = STOP_TIMEOUT.read(run)
+    return None if timeout == inf else float(timeout)
+
+
 def _send_sigterm(run: Run) -> None:
-    wait = None if (timeout := STOP_TIMEOUT.read(run)) == inf else timeout
+    wait = kill_after(run)
     run.simulation.strike(Stop(provider=run.provider, lasts=RESTART_LASTS, kill_after=wait))
 
 

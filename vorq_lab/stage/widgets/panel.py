@@ -11,6 +11,7 @@ from IPython.core.getipython import get_ipython
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import InputError, LabError
+from vorq_lab.files import Json
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.report.page import Shown, card, paragraph
@@ -19,7 +20,7 @@ from vorq_lab.stage.chart import chart, moment
 from vorq_lab.stage.feed import feed, is_news
 from vorq_lab.stage.picture import frame
 from vorq_lab.stage.run import Run, StartSimulation
-from vorq_lab.stage.widgets.base import Json, ShownAsWidget, Widget, script
+from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
 from vorq_lab.stage.widgets.controls import Control, describe, find
 from vorq_lab.stage.widgets.goals import Checklist, Goal
 from vorq_lab.stage.widgets.player import Player
@@ -187,7 +188,8 @@ class Panel(ShownAsWidget):
         """Go on to the next event: in the trace if the reader is looking back, else in the run."""
         self._player.playing = False
         simulation, events = self._run.simulation, self._run.trace.events
-        if (past := self._past) is not None:
+        past = self._past
+        if past is not None:
             self._past = next((e.at for e in events if e.at > past and is_news(e)), None)
             return
         for seconds in STEPS:
@@ -207,14 +209,16 @@ class Panel(ShownAsWidget):
             self._swap(self._run.again())
         shown = self._widget.state
         if not self._failure:
-            self._pass_time(elapsed * (self._speed or 0) * self._player.playing)
+            speed = self._speed if self._player.playing else None
+            self._pass_time(elapsed * speed if speed else 0)
             shown = self._picture()
         self._draw(shown)
 
     def _pass_time(self, seconds: float) -> None:
         simulation, began = self._run.simulation, monotonic()
         start = simulation.clock.now
-        if self._changed and self._speed and (config := self._run.config_at(start)):
+        config = self._run.config_at(start)
+        if self._changed and self._speed and config:
             # Even when paused, go on to the next sweep, where the daemon sees the change.
             simulation.run_until(start + config.poll_interval_s)
         self._changed = False

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 
-from vorq_lab.stage.widgets.base import Json, Widget, script
+from vorq_lab.files import Json
+from vorq_lab.stage.widgets.base import Widget, script
 
 
 @dataclass(frozen=True)

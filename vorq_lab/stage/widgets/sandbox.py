@@ -6,12 +6,12 @@ from pathlib import Path
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.scenario.file import load_scenario
-from vorq_lab.scenario.model import ProviderSetup, Scenario, Steady
+from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, ProviderSetup, Scenario, Steady
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import Control, Heading, Text
 from vorq_lab.stage.widgets.panel import Panel
-from vorq_lab.stage.widgets.scenario_files import FILES
+from vorq_lab.stage.widgets.scenario_files import ScenarioFiles, saved_stop_timeout
 
 DEFAULT = Scenario(
     name="sandbox",
@@ -29,27 +29,42 @@ DEFAULT = Scenario(
 
 def sandbox(scenario: Scenario | str | Path = DEFAULT) -> Panel:
     """Play a scenario, a scenario file or a shipped scenario live."""
+    stop_timeout: float = DOCKER_STOP_TIMEOUT
     if not isinstance(scenario, Scenario):
+        stop_timeout = saved_stop_timeout(Path(scenario))
         scenario = load_scenario(scenario)
     if not scenario.providers:
         raise InputError("The sandbox needs a scenario with at least one provider.")
     controls: list[Control[Run]] = [
-        *(Heading("Curation sets"), _Focus(), knobs.REPUTATION, knobs.CEILING),
-        *(Heading("Your vorqd.yaml"), knobs.CAPACITY, knobs.CONCURRENCY),
-        *(knobs.RETRIES, knobs.TIMEOUT),
-        *(Heading("Its rate_limit"), knobs.WindowsKnob()),
-        *(Heading("Clients and backend"), knobs.DemandKnob(), knobs.JOB_TIME, knobs.ERROR_RATE),
-        *(
-            Heading("Trouble"),
-            knobs.STOP_TIMEOUT,
-            knobs.STOP,
-            knobs.RESTART,
-            knobs.OUTAGE,
-            knobs.HANG,
-        ),
-        *(Heading("Keep these settings"), FILES),
+        Heading("Curation sets"),
+        _Focus(),
+        knobs.REPUTATION,
+        knobs.CEILING,
+        Heading("Your vorqd.yaml"),
+        knobs.CAPACITY,
+        knobs.CONCURRENCY,
+        knobs.RETRIES,
+        knobs.TIMEOUT,
+        Heading("Its rate_limit"),
+        knobs.WindowsKnob(),
+        Heading("Clients and backend"),
+        knobs.DemandKnob(),
+        knobs.JOB_TIME,
+        knobs.ERROR_RATE,
+        Heading("Trouble"),
+        knobs.STOP_TIMEOUT,
+        knobs.STOP,
+        knobs.RESTART,
+        knobs.OUTAGE,
+        knobs.HANG,
+        Heading("Keep these settings"),
+        ScenarioFiles(),
     ]
-    return Panel(scenario, controls, speed=30, endless=True)
+
+    def prepare(run: Run) -> None:
+        run.choices.setdefault(knobs.STOP_TIMEOUT.label, stop_timeout)
+
+    return Panel(scenario, controls, speed=30, endless=True, prepare=prepare)
 
 
 def replay(scenario: Scenario) -> Panel:

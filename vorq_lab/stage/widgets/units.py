@@ -26,13 +26,15 @@ def _seconds(text: str) -> float:
 
 
 def _whole_seconds(text: str) -> int:
-    if (seconds := _seconds(text)) % 1:
+    seconds = _seconds(text)
+    if seconds % 1:
         raise InputError(text)
     return int(seconds)
 
 
 def _share(text: str) -> float:
-    if not (number := re.fullmatch(r"(\d{1,3}(?:\.\d{1,4})?) ?%?", text, re.ASCII)):
+    number = re.fullmatch(r"(\d{1,3}(?:\.\d{1,4})?) ?%?", text, re.ASCII)
+    if not number:
         raise InputError(text)
     return float(number[1]) / 100
 

@@ -48,7 +48,10 @@ class Viewer:
 
     def _on_the_loop(self, step: Callable[[], None]) -> None:
         # A click may come on another thread, and a panel must play on the kernel's own loop.
-        self._loop.call_soon_threadsafe(step) if self._loop else step()
+        if self._loop:
+            self._loop.call_soon_threadsafe(step)
+        else:
+            step()
 
     def _open(self, replay: Callable[[], Playing]) -> None:
         self._close_panel()

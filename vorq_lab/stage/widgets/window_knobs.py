@@ -64,9 +64,10 @@ def _row(i: int, length: int, count: int) -> Iterator[Slider[Run] | Button[Run]]
 def _replace(i: int, run: Run, new: dict[int, int]) -> None:
     windows = list(run.limits.windows.items())
     others = dict(windows[:i] + windows[i + 1 :])
-    for length in new.keys() & others.keys():
+    taken = sorted(new.keys() & others.keys())
+    if taken:
         raise InputError(
-            f"There is already a {exact(length)} window, and vorqd keeps one count for each "
+            f"There is already a {exact(taken[0])} window, and vorqd keeps one count for each "
             "length. Change that window's count, or choose another length."
         )
     windows[i : i + 1] = new.items()

@@ -1,6 +1,7 @@
 // Draws the controls that controls.py describes. They keep no value of their own: once the kernel
 // has answered the reader's last request, each shows what the kernel says.
 import { make, write } from "../../dom.js";
+import { goOnFrom, keepAcrossReload } from "./jupyter.js";
 
 const PATIENCE_MS = 5000;
 
@@ -21,7 +22,11 @@ export function connect(model, el, className) {
   heard();
   // JupyterLab would take Space and the arrow keys as commands for the notebook.
   el.dataset.lmSuppressShortcuts = "true";
-  el.addEventListener("keydown", (event) => event.key === "Escape" || event.stopPropagation());
+  el.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape") event.stopPropagation();
+    if (event.key === "Enter" && event.shiftKey) goOnFrom(el, event);
+  });
+  keepAcrossReload(el);
   model.on("msg:custom", ({ download }, buffers) => {
     if (!download) return;
     const link = Object.assign(make("a"), { href: URL.createObjectURL(new Blob(buffers)), download });
@@ -57,6 +62,8 @@ export function show(node, html) {
 
 /** Returns a text's nodes, with what it has in backticks as code. */
 export const prose = (text) => text.split("`").map((part, i) => (i % 2 ? make("code", "", part) : part));
+
+let lastClicked;
 
 const BUILDERS = {
   slider({ label }, set) {
@@ -100,7 +107,13 @@ const BUILDERS = {
     return [make("label", "vq-switch", box, label), (item, settled) => settled && (box.checked = item.on)];
   },
   button({ label }, set) {
-    const node = button(label, () => set(), label.startsWith("Remove") ? "vq-quiet" : "");
+    const removes = label.startsWith("Remove");
+    const node = button(label, (event) => {
+      // By a double click's second click, another row may have moved up under the pointer.
+      if (event.detail > 1 && (removes || lastClicked !== label)) return;
+      lastClicked = label;
+      set();
+    }, removes ? "vq-quiet" : "");
     return [node, (item) => Object.assign(node, { title: item.hint, disabled: !item.enabled })];
   },
   text({ label, options }, set) {

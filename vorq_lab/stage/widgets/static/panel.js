@@ -25,7 +25,7 @@ function render({ model, el }) {
   const step = button("Step", () => ask({ do: "step" }));
   const reset = button("Reset", () => ask({ do: "reset" }));
   step.title = "Go on to the next event.";
-  reset.title = "Start over, with the settings as they are.";
+  reset.title = "Start this run over from its beginning.";
   speed.setAttribute("aria-label", "Simulated seconds in a real one");
   speed.onchange = () => ask({ do: "speed", value: +speed.value });
   notice.setAttribute("role", "status");

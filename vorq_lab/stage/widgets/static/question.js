@@ -10,6 +10,8 @@ function render({ model, el }) {
   const onward = el.appendChild(button("", () => ask({ do: "onward", value: onward.textContent }), "vq-primary"));
   const answer = (value) => ask({ do: "answer", value });
   reply.setAttribute("role", "status");
+  reply.tabIndex = -1;
+  reply.style.outline = "none";
 
   function typed() {
     const box = Object.assign(input("text", "Your answer"), { inputMode: "numeric", maxLength: 12, size: 8 });
@@ -35,7 +37,11 @@ function render({ model, el }) {
     show(reply, state.reply);
     write(onward, state.onward);
     onward.hidden = !state.onward;
-    if (focused) (state.onward ? onward : choices.querySelector(":enabled"))?.focus({ preventScroll: true });
+    if (focused) {
+      // A disabled button would drop the focus, and with it every key.
+      const next = state.onward ? onward : choices.querySelector(":enabled") ?? reply;
+      next.focus({ preventScroll: true });
+    }
   }
   model.on("change:state", draw);
   draw();

@@ -1,4 +1,5 @@
 // Draws a report's parts, each of which is HTML or a plotly figure.
+import { keepAcrossReload } from "./jupyter.js";
 
 // plotly.js is 5 MB, so the kernel sends it once for the page, and not with each widget.
 function plotly(model) {
@@ -22,6 +23,7 @@ function plotly(model) {
 
 function render({ model, el }) {
   el.classList.add("vq", "vq-screen");
+  keepAcrossReload(el);
   let Plotly, width = 0;
   const purge = () => [...el.children].forEach((box) => box.layout && Plotly.purge(box));
 
