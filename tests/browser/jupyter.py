@@ -123,6 +123,10 @@ class Notebook:
         self.show(index)
         self.command("notebook:run-cell")
 
+    def run_cell_with(self, text):
+        self.show_cell_with(text)
+        self.command("notebook:run-cell")
+
     def evaluate(self, code):
         """Return the text of an expression's value in the notebook's kernel."""
         script = """async (code) => {

@@ -87,7 +87,7 @@ def test_the_welcome_page_plays_before_any_cell_is_run_unless_motion_is_unwanted
 
 def test_the_readiness_check_is_taken_and_its_result_saved(open_notebook, page):
     notebook = open_notebook("readiness.ipynb")
-    notebook.run(1)
+    notebook.run_cell_with("readiness.check()")
     check = page.locator(".vq-asking")
     for number in range(1, 9):
         expect(check).to_contain_text(f"Situation {number} of 8")
@@ -101,7 +101,8 @@ def test_the_readiness_check_is_taken_and_its_result_saved(open_notebook, page):
     assert serious_faults(page) == []
 
     notebook = open_notebook("share.ipynb")
-    notebook.run(1)
+    notebook.run_cell_with("sharing.share()")
+    expect(page.locator(".vq-share")).to_contain_text("Not yet.")
     page.get_by_placeholder("your name").press_sequentially("row 3")
     expect(page.locator(".vq-share")).to_contain_text('"name": "row 3"')
     with page.expect_download() as download:
@@ -113,3 +114,45 @@ def test_the_readiness_check_is_taken_and_its_result_saved(open_notebook, page):
     expect(page.locator(".vq-form")).to_contain_text("Give the room's code")
     screenshot(page, "share")
     assert serious_faults(page) == []
+
+
+def test_shift_enter_after_a_guess_goes_on_and_keeps_the_answer(open_notebook, page):
+    notebook = open_notebook("05_gates.ipynb")
+    notebook.run(1)
+    prediction = page.locator(".vq-asking")
+    prediction.get_by_role("button", name="1", exact=True).click()
+    expect(prediction).to_contain_text("Yes: 1.")
+    page.keyboard.press("Shift+Enter")
+    expect(page.locator(".jp-Cell.jp-mod-active")).to_contain_text("set_ceiling")
+    page.keyboard.press("Shift+Enter")
+    expect(page.locator(".vq-card", has_text="Claimed").first).to_be_visible()
+    expect(prediction).to_contain_text("Yes: 1.")
+
+
+def test_nothing_on_the_stage_covers_the_clock_or_leaves_its_box(open_notebook, page):
+    page.set_viewport_size({"width": 1000, "height": 1000})
+    notebook = open_notebook("sandbox.ipynb")
+    notebook.run_cell_with("sandbox()")
+    notebook.type("reputation", 1000)
+    notebook.panel.get_by_role("combobox", name="Simulated seconds").select_option("120")
+    overlaps = """async (panel) => {
+        let landings = 0, covered = 0;
+        while (landings < 30) {
+            await new Promise(requestAnimationFrame);
+            const clock = panel.querySelector(".vq-clock").getBoundingClientRect();
+            for (const points of panel.querySelectorAll(".vq-points")) {
+                const box = points.getBoundingClientRect();
+                landings += box.top < clock.bottom;
+                covered += box.top < clock.bottom && box.right > clock.left;
+            }
+        }
+        return covered;
+    }"""
+    assert notebook.panel.evaluate(overlaps) == 0
+
+    notebook.press("Pause")
+    notebook.press("Outage")
+    expect(notebook.part("trouble")).to_have_text("outage")
+    for width in range(700, 1300, 60):
+        page.set_viewport_size({"width": width, "height": 1000})
+        assert notebook.part("machine").evaluate("box => box.scrollWidth <= box.clientWidth")

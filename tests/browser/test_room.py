@@ -85,12 +85,16 @@ def test_a_session_from_joining_to_being_removed(new_page, tmp_path):
 
         button(host, "Start the round").click()
         expect(form.locator("#state")).to_contain_text("Round 1 (short) is playing")
+        expect(answer).to_contain_text("when the host has chosen")
+        expect(button(form, "Hand in")).to_be_hidden()
+        expect(button(host, "short again")).to_be_visible()
+        screenshot(host, "room-host-choosing")
+        button(host, "day-batch").click()
         expect(answer).to_contain_text("will play round 2 (day-batch)")
         expect(form.locator("#warning")).to_contain_text("shorter than a job")
         expect(host.locator("#count")).to_contain_text("0 of 1 have handed in for round 2")
         expect(form.locator("#last")).to_contain_text("you would have settled", timeout=300_000)
         expect(projector.locator("#board")).to_contain_text(HOSTILE)
-        expect(button(host, "Play short again, with the revised configs")).to_be_visible()
         assert not any(page.locator("img:not(#qr)").count() for page in (form, host, projector))
         for name, page in {"form": form, "host": host, "projector": projector}.items():
             screenshot(page, f"room-{name}")

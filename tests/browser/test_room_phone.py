@@ -68,9 +68,13 @@ def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):
         hand_in(rate_limit="1h: 100, 1m: 1")
         says("#answer", "vorqd would refuse this")
         screenshot(phone, "room-phone-refusal")
+        hand_in(rate_limit="1m: 10, 60s: 3")
+        says("#answer", "has the 60s window twice")
         link.drops = "requests"
         hand_in(rate_limit="", timeout_s="60")
         says("#answer", "Not handed in. The room does not answer")
+        link.drops = None
+        says("#answer", "Not handed in. The room is back")
         assert not room.board()["seats"][0]["ready"]
         link.drops = "answers"
         hand_in()

@@ -17,7 +17,7 @@ ANVIL_PID = "panel.lab._chain.anvil.pid"
 @pytest.fixture
 def sandbox(open_notebook):
     notebook = open_notebook("sandbox.ipynb")
-    notebook.run(1)
+    notebook.run_cell_with("sandbox()")
     expect(notebook.part("grant")).to_be_visible()
     return notebook
 
@@ -91,7 +91,7 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.press("Reset")
     expect(sandbox.part("waiting")).to_contain_text("waiting behind concurrency")
     assert sandbox.panel.evaluate("panel => panel.scrollWidth <= panel.clientWidth")
-    sandbox.show(1)
+    sandbox.show_cell_with("sandbox()")
     screenshot(page, "sandbox-400")
 
     page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
@@ -101,6 +101,22 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     page.reload()
     lost = page.get_by_text("model not found")
     assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
+
+
+def test_a_double_click_removes_one_window_and_a_playing_panel_saves_once(sandbox, page):
+    sandbox.press("Add window")
+    expect(sandbox.box("window 2 count")).to_be_visible()
+    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)
+    saves = []
+    page.on("request", lambda sent: "api/contents" in sent.url and saves.append(sent.method))
+    remove = sandbox.panel.get_by_role("button", name="Remove window 1")
+    remove.click()
+    expect(sandbox.box("window 2 count")).to_have_count(0)
+    remove.dispatch_event("click", {"detail": 2})
+    sandbox.type("ceiling", 1)
+    expect(sandbox.part("grant")).to_have_text("1")
+    expect(remove).to_be_visible()
+    assert "PUT" not in saves
 
 
 def test_a_killed_anvil_is_explained_and_reset_starts_over(sandbox):
@@ -118,7 +134,7 @@ def test_the_chain_outlasts_an_interrupt_but_not_a_rerun_or_its_kernel(sandbox):
     expect(sandbox.part("settled")).not_to_have_text(moment)
     assert psutil.pid_exists(first)
 
-    sandbox.run(1)
+    sandbox.run_cell_with("sandbox()")
     eventually(lambda: not psutil.pid_exists(first))
     kernel = psutil.Process(int(sandbox.evaluate("__import__('os').getpid()")))
     family = kernel.children(recursive=True)

@@ -58,6 +58,7 @@ GOALS["5"] = [[(gate, True) for gate in (*GATES, "Curation unlists you")]] * 2
 
 A_OFF, A_ON = (("Registry A is authorised", on) for on in (False, True))
 B_ON, TO_B = ("Registry B is authorised", True), ("New orders go to B", True)
+NO_KILL = ("stop timeout", "never")
 LATER_PANELS = {
     "10": lambda: lesson10.panel(lesson10.join(), make_config(capacity=20, concurrency=3)),
     "11": lesson11.panel,
@@ -91,7 +92,7 @@ NEAR_MISSES = [
     (
         "7",
         2,
-        [("orders/hour", 500), "5m", ("stop timeout", "never"), "Send SIGTERM", "Outage", "5m"],
+        [("orders/hour", 500), "5m", NO_KILL, "Send SIGTERM", "Outage", "5m"],
     ),
     ("8", 0, [("window 1 count", 185), "1385m", "Outage", "2h"]),
     ("8", 1, ["Add window"]),

@@ -1,8 +1,11 @@
 import json
+import subprocess
+import sys
 
 import pytest
 
 from vorq_lab import InputError
+from vorq_lab.progress import store
 from vorq_lab.progress.readiness import judge, situations
 from vorq_lab.progress.record import Attempts, Guess, Readiness, Record, parse_record
 
@@ -17,6 +20,40 @@ def test_a_saved_record_is_judged_as_it_was():
     record = parse_record(SAVED)
     assert parse_record(record.to_text()) == record
     assert judge(record.readiness).score == 8
+
+
+def test_a_record_of_format_1_gets_an_id_of_its_own_and_loses_nothing():
+    ids = []
+    for _ in ("one reader", "another, with the very same record"):
+        store.record_path().write_text(SAVED)
+        for _ in range(2):
+            store.update(lambda record: record, lambda record: ids.append(record.id))
+        stored = json.loads(store.record_path().read_text())
+        assert stored == json.loads(SAVED) | {"version": 2, "id": ids[-1]}
+    assert ids[0] == ids[1] != ids[2] == ids[3]
+
+
+def test_kernels_that_update_at_once_lose_nothing():
+    program = """
+import sys
+from vorq_lab.progress import store
+from vorq_lab.progress.record import Attempts, Record
+print(flush=True)
+input()
+for i in range(20):
+    one = Record(exercises={f"{sys.argv[1]}{i}": Attempts(tries=1, solved=True)})
+    store.update(lambda kept: kept.merged(one))
+"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    kernels = [subprocess.Popen([sys.executable, "-c", program, name], **pipes) for name in "ab"]
+    for kernel in kernels:
+        kernel.stdout.readline()
+    for kernel in kernels:
+        kernel.stdin.write(b"\n")
+        kernel.stdin.flush()
+    for kernel in kernels:
+        kernel.communicate()
+    assert len(parse_record(store.record_path().read_text()).exercises) == 40
 
 
 def test_wrong_answers_name_their_lessons():
@@ -45,7 +82,7 @@ def test_merging_keeps_the_first_guess_and_a_solved_exercise():
     [
         ("{}", "no version"),
         ("[1", "not a progress record"),
-        ('{"version": 2, "new": 1}', "newer VORQ Lab"),
+        ('{"version": 3, "new": 1}', "newer VORQ Lab"),
         ('{"version": 1, "score": 8}', "'score'"),
         ('{"version": 1, "readiness": {"seed": 1, "answers": []}}', "readiness.answers"),
         (json.dumps({"version": 1, "name": "\x1b[2J"}), "'name'"),

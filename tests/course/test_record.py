@@ -12,8 +12,8 @@ from tests.tools import vorq_lab
 from vorq_lab import InputError, make_config
 from vorq_lab.course import Finding, Lesson, lesson1, lesson3, readiness, sharing
 from vorq_lab.progress.readiness import judge, situations
-from vorq_lab.progress.record import Attempts, parse_record
-from vorq_lab.progress.store import record_path
+from vorq_lab.progress.record import Attempts, Readiness, Record, parse_record
+from vorq_lab.progress.store import record_path, update
 
 
 def kept():
@@ -72,10 +72,12 @@ def test_what_is_saved_is_what_is_shown(monkeypatch):
     click(page, "Save as a file")
     assert "Type your name" in drawn(page) and not saved
     set_value(page, "your name", "<b>row 3")
-    click(page, "Refresh")
+    right = Readiness(seed=7, answers=[situation.answer for situation in situations(7)])
+    update(lambda record: record.merged(Record(readiness=right)))
     click(page, "Save as a file")
     assert parse_record(saved[0]) == kept().model_copy(update={"name": "<b>row 3"})
     assert "&lt;b&gt;row 3" in state(page)["below"] and "How many jobs" in state(page)["below"]
+    assert "Ready." in drawn(page) and "8 of 8" in drawn(page) and "is saving" in drawn(page)
 
 
 def test_a_new_lesson_passes_nbval_and_its_solution_solves_it(tmp_path):
@@ -84,7 +86,7 @@ def test_a_new_lesson_passes_nbval_and_its_solution_solves_it(tmp_path):
     again = vorq_lab("new-lesson", name, cwd=tmp_path)
     assert again.returncode == 2 and "already exists" in again.stderr
     nbval = [sys.executable, "-m", "pytest", "--nbval", "."]
-    assert "3 passed" in subprocess.run(nbval, cwd=tmp_path, capture_output=True, text=True).stdout
+    assert "4 passed" in subprocess.run(nbval, cwd=tmp_path, capture_output=True, text=True).stdout
 
     cells, names = nbformat.read(tmp_path / f"{name}.ipynb", as_version=4).cells, {}
     exec("\n".join(cell.source for cell in cells if cell.cell_type == "code"), names)

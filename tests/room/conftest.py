@@ -5,14 +5,13 @@ from tests.room.hosting import room_in_a_thread
 
 @pytest.fixture(autouse=True)
 def be_user(tmp_path, monkeypatch):
-    """Switch between users who share one cache, as those of a JupyterHub do."""
+    """Switch between users, each with a state folder of their own."""
 
     def switch(user):
         folder = tmp_path / "homes" / user
         folder.mkdir(parents=True, exist_ok=True)
         monkeypatch.setattr("vorq_lab.room.tokens.user_state_path", lambda *_, **__: folder)
 
-    monkeypatch.setattr("vorq_lab.room.tokens.user_cache_path", lambda *_: tmp_path)
     switch("first")
     return switch
 

@@ -9,12 +9,14 @@ from tests.panels import click, control, set_value, state
 from tests.room.hosting import SAFE, room_in_a_thread
 from vorq_lab import make_config
 from vorq_lab.course import lesson10
+from vorq_lab.room.link import Link
 
 STARTER = make_config(capacity=4, concurrency=4)
 
 
 @pytest.fixture
-def practise():
+def practise(monkeypatch):
+    monkeypatch.setattr(lesson10, "_practice", None)
     panels = []
     yield lambda *given: panels.append(lesson10.panel(*given)) or panels[-1]
     for panel in panels:
@@ -33,6 +35,29 @@ def test_the_sliders_are_kept_and_scaled_to_the_next_round(practise, tmp_path):
         assert max(stops[0]) < 2400 and sum(stop > 2400 for stop in stops[1]) >= 3
         assert control(again, "timeout_s")
         assert practise(seat, make_config(**SAFE)).config.models[0].limits.retries == 0
+
+
+def test_the_lesson_uses_the_seat_and_the_config_from_the_form(practise, room, monkeypatch):
+    token = room.join("ada", SAFE | {"retries": 2, "trip_after": 5})
+    before = room.seat(token)["hand_in"]
+    monkeypatch.setattr("vorq_lab.room.client.serving_room", lambda: Link(room.url, token))
+    seat = lesson10.join(address="", code="", name="")
+    panel = practise(seat)
+    assert "Handed in" in repr(seat.hand_in(panel.config))
+    assert room.seat(token)["hand_in"] == before
+
+    set_value(panel, "retries", 3)
+    seat.hand_in(panel.config)
+    assert room.seat(token)["hand_in"] == before | {"retries": 3}
+    set_value(panel, "retries", 4)
+    assert control(practise(seat), "retries")["text"] == "4"
+    room.ask("PUT", "seat/config", token, SAFE | {"retries": 1})
+    assert control(practise(seat), "retries")["text"] == "1"
+
+
+def test_a_seat_with_the_bots_does_not_claim_to_have_handed_in():
+    said = repr(lesson10.join().hand_in(STARTER))
+    assert "Handed in" not in said and "Nothing was sent to a room" in said
 
 
 def test_each_goal_can_be_reached_and_none_is_at_the_start(practise):

@@ -107,3 +107,21 @@ def test_another_file_is_refused_by_name(tmp_path, text, says):
 def test_the_hosts_token_is_not_shown_in_an_error(room):
     refused = vorq_lab("roster", f"{room.url}/projector#{room.projector}")
     assert refused.returncode == 2 and room.projector not in refused.stderr
+
+
+@pytest.mark.parametrize("ids", [({}, {}), ({"id": "a" * 32}, {"id": "b" * 32})])
+def test_namesakes_are_kept_apart(tmp_path, ids):
+    for i, more in enumerate(ids):
+        saved = record("Sam", "1", solved=bool(i)) | more | {"version": 2 if more else 1}
+        (tmp_path / f"{i}.json").write_text(json.dumps(saved))
+    records = read_records([str(tmp_path), str(tmp_path / "0.json")])
+    solved = {name: each.exercises["10"].solved for name, each in records.items()}
+    assert solved == {"Sam": False, "Sam (2)": True}
+
+
+def test_one_person_under_two_names_has_one_row(room, tmp_path):
+    own = {"version": 2, "id": "a" * 32}
+    send_record(record("Sam", "4", solved=False) | own, room.url, room.code, "Sam")
+    (tmp_path / "later.json").write_text(json.dumps(record("Sam K", "1") | own))
+    (sam,) = read_records([f"{tmp_path}/room.sqlite", f"{tmp_path}/later.json"]).values()
+    assert sam.exercises["10"].solved and sam.predictions["1"].chosen == "4"

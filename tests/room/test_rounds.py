@@ -14,7 +14,6 @@ from vorq_lab.room.client import Seat
 from vorq_lab.room.link import Link
 from vorq_lab.room.play import play
 from vorq_lab.room.round import SHIPPED, build_round, load_round
-from vorq_lab.room.tokens import new_token
 from vorq_lab.scenario.file import shipped_scenarios
 from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sim.simulation import Simulation
@@ -44,7 +43,8 @@ def test_the_board_equals_the_chains_logs(tmp_path, monkeypatch):
 
 def test_forty_clients_at_once(room):
     def attend(i):
-        seat = Seat(Link(room.url, new_token()), room.code.lower(), f"attendee {i}")
+        token = room.join(f"attendee {i}")
+        seat = Seat(Link(room.url, token), room.seat(token))
         seat.hand_in(make_config(capacity=4 + i, concurrency=1 + i % 4, retries=i % 5))
         return seat
 
@@ -178,6 +178,11 @@ def test_only_fresh_hand_ins_count_and_a_standing_config_is_warned_of_the_next_r
         assert room.board()["seats"][0]["ready"] and not room.seat(token)["warning"]
         room.order("start")
         assert room.board()["seats"] == [{"name": "ada", "ready": False, "standing": True}]
+        assert not room.seat(token)["warning"]  # Nobody knows yet which round it will meet.
+        assert "host has chosen" in room.ask("PUT", "seat/config", token, SAFE).json()["error"]
+        room.order("choose/0")
+        assert not room.ask("PUT", "seat/config", token, SAFE).json()["warning"]
+        room.order("choose/1")
         warning = room.seat(token)["warning"]
         assert "day-batch" in warning and "`timeout_s` of 280 is shorter than a job" in warning
         assert room.ask("GET", "host", room.host).json()["seats"][0]["warning"] == warning

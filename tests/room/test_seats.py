@@ -1,5 +1,6 @@
 """Joining from a notebook, renaming, moving and removing."""
 
+import csv
 import socket
 
 import pytest
@@ -7,8 +8,9 @@ import pytest
 from tests.room.hosting import SAFE
 from vorq_lab import InputError, LabError, make_config, parse_config
 from vorq_lab.course import lesson10
+from vorq_lab.room.client import send_record
 from vorq_lab.room.hand_in import HandIn
-from vorq_lab.room.tokens import hashed, new_token
+from vorq_lab.room.tokens import new_token
 
 
 def names(room):
@@ -62,9 +64,7 @@ def test_every_spelling_of_an_address_is_one_seat(room):
     assert names(room) == ["ada"]
 
 
-def test_users_who_share_a_cache_do_not_share_a_seat(room, be_user, tmp_path):
-    released = f"{room.url} {room.code} ada".casefold()  # Where version 0.1.0 kept her token.
-    (tmp_path / f"seat-{hashed(released)[:16]}").write_text(room.join("ada", SAFE))
+def test_two_users_do_not_share_a_seat(room, be_user):
     assert "Seated as ada" in repr(lesson10.join(address=room.url, code=room.code, name="ada"))
     be_user("second")
     with pytest.raises(InputError, match="name is taken"):
@@ -100,3 +100,23 @@ def test_a_wrong_code_and_a_deaf_address_are_explained(room):
     with socket.socket() as deaf, pytest.raises(LabError, match="No room answers"):
         deaf.bind(("127.0.0.1", 0))
         lesson10.join(address=f"127.0.0.1:{deaf.getsockname()[1]}", code=room.code, name="bo")
+
+
+@pytest.mark.parametrize("given", [{}, {"name": ""}, {"name": "you"}])
+def test_no_default_name_and_no_record_renames_a_seat(room, given):
+    lesson10.join(address=room.url, code=room.code, name="Ada")
+    assert "Seated as Ada" in repr(lesson10.join(address=room.url, code=room.code, **given))
+    assert "name, Ada." in send_record({"name": "A. L."}, room.url, room.code, "A. L.")
+    assert names(room) == ["Ada"]
+
+
+def test_results_follow_a_rename_and_close_up_after_a_removal(room):
+    tokens = {name: room.join(name, SAFE | {"concurrency": n}) for n, name in enumerate("cba", 1)}
+    assert [row["name"] for row in room.play()["ranking"]] == ["a", "b", "c"]
+    room.join("Cy", token=tokens["c"])
+    room.order("remove", {"name": "b"})
+    shown = [(row["rank"], row["name"]) for row in room.board()["round"]["ranking"]]
+    last = room.seat(tokens["c"])["last"]
+    assert shown == [(1, "a"), (2, "Cy")] and (last["rank"], last["of"]) == (2, 2)
+    rows = csv.DictReader(room.ask("GET", "host/results.csv", room.host).text.splitlines())
+    assert [(int(row["rank"]), row["name"]) for row in rows] == shown

@@ -204,3 +204,26 @@ def test_a_run_that_is_over_says_so_until_it_is_replayed():
     request(panel, "play")
     assert "This run is over" not in drawn(panel)
     panel.close()
+
+
+def test_the_sandbox_saves_what_its_sliders_show_and_offers_the_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "vorqd.yaml").write_text("provider: {}")
+    panel = sandbox()
+    set_value(panel, "stop timeout", "5m")
+    panel.advance("20m")
+    earned = control(panel, "reputation")["text"]
+    set_value(panel, "scenario or file", "mine")
+    click(panel, "Save")
+    assert int(earned) == load_scenario("mine.yaml").providers[0].reputation > 300
+
+    opened = sandbox("mine.yaml")
+    assert control(opened, "stop timeout")["text"] == "5m"
+    loading = sandbox()
+    assert control(loading, "scenario or file")["options"] == ["mine.yaml", *shipped_scenarios()]
+    for name, timeout in (("mine.yaml", "5m"), ("ramp", "10s")):
+        set_value(loading, "scenario or file", name)
+        click(loading, "Load")
+        assert control(loading, "stop timeout")["text"] == timeout
+    for each in (panel, loading, opened):
+        each.close()

@@ -14,10 +14,9 @@ from vorq_lab.errors import InputError
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS
-from vorq_lab.room.client import Seat
+from vorq_lab.room.client import Seat, seat_from_the_form, take_seat
 from vorq_lab.room.costs import CleanScore, cost_most
-from vorq_lab.room.hand_in import BOT_PREFIX
-from vorq_lab.room.link import link_to
+from vorq_lab.room.hand_in import BOT_PREFIX, HandIn
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
@@ -34,7 +33,10 @@ _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
 _UNSEEN_SEED, _CLOSE_ENOUGH = 4242, 0.9
 _CLEAN_RUN = 50
 
-_practice: tuple[Config, Panel] | None = None  # The latest panel, and the config it began with.
+_UNTUNED = HandIn(capacity=4, concurrency=4)
+_NOBODY = "you"  # What a reader who gives no name is called.
+
+_practice: tuple[HandIn, Panel] | None = None  # The latest panel, and the config it began with.
 
 
 def predict() -> Prediction:
@@ -53,27 +55,40 @@ def predict() -> Prediction:
     )
 
 
-def join(*, address: str = "", code: str = "", name: str = "you") -> Seat | SoloSeat:
-    """Take a seat in a workshop's room or, with no address and no code, play the bots."""
+def join(*, address: str = "", code: str = "", name: str = "") -> Seat | SoloSeat:
+    """Take a seat in a workshop's room. A seat is renamed only by a name of the reader's own.
+
+    With no address and no code, it is the seat taken on the room's form, or one with the bots.
+    """
+    name = name.strip() or _NOBODY
     if address.strip() or code.strip():
-        return Seat(link_to(address, code, name), code, name)
-    return SoloSeat(name)
+        return take_seat(address, code, name, rename=name != _NOBODY)
+    return seat_from_the_form() or SoloSeat(name)
 
 
-def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
-    """Practise the next round. Called again with the same config, it keeps the sliders."""
+def panel(seat: Seat | SoloSeat, config: Config | None = None) -> Panel:
+    """Practise the next round, starting from `config` or else from what the seat holds.
+
+    Called again, it keeps the sliders, unless that start has been changed somewhere else.
+    """
     global _practice
+    start = HandIn.of(config or seat.held() or _UNTUNED)
+    sent_from_here = config is None and start == seat.last_sent
     scenario = None
     with suppress(InputError):  # The sliders may be set to what the next round refuses.
-        if _practice and _practice[0] == config:
+        if _practice and (_practice[0] == start or sent_from_here):
             scenario = seat.practice(_practice[1].config)
-    scenario = scenario or seat.practice(config)
+    scenario = scenario or seat.practice(start)
     timeout = _timeout_slider(scenario)
     shown = _LESSON.panel(
         scenario,
         controls=[
             Heading("Your vorqd.yaml"),
-            *(knobs.CAPACITY, knobs.CONCURRENCY, knobs.RETRIES, timeout, knobs.WindowsKnob()),
+            knobs.CAPACITY,
+            knobs.CONCURRENCY,
+            knobs.RETRIES,
+            timeout,
+            knobs.WindowsKnob(),
             Heading("Try some trouble"),
             Row([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
         ],
@@ -84,7 +99,7 @@ def panel(seat: Seat | SoloSeat, config: Config) -> Panel:
         ],
         speed=120 if scenario.duration <= 6 * 3600 else 1800,
     )
-    _practice = config, shown
+    _practice = start, shown
     return shown
 
 
@@ -132,7 +147,8 @@ def _hint(trace: Trace) -> str:
     if not you.penalties:
         started = (job for job in you.jobs if job.attempt_starts)
         ran = ((job.ended_at or trace.now) - job.attempt_starts[-1] for job in started)
-        if (longest := max(ran, default=0)) > 2 * FAIL_GRACE:
+        longest = max(ran, default=0)
+        if longest > 2 * FAIL_GRACE:
             return (
                 f"You took no penalty, but a hung job kept its slot for {spoken(longest)}. "
                 "What would have ended it (lesson 4)?"

@@ -13,8 +13,14 @@ from vorq_lab.files import write_text
 
 _OPENING = """# {title}
 
-*10 minutes.* Ask one question here. This example asks what a hung backend costs. Run the cell \
-with Shift+Enter, and guess before you read on."""
+*10 minutes.* Ask one question here. This example asks what a hung backend costs. Guess before \
+you read on."""
+
+_FOR_NOTEBOOKS = """Run the next cell with Shift+Enter.
+
+*For the author:* this cell is tagged `notebook-only`, so the lesson's web page leaves it out. Put \
+every sentence about cells or keys in such a cell. The cell that a reader edits is tagged \
+`exercise`, and the page shows it as a box with a Check button. All other code is folded away."""
 
 _PREDICTION = """from vorq_lab import make_config, simulate
 from vorq_lab.course import Finding, Goal, Lesson, knobs, not_quite, not_yet, scenario_for, solved
@@ -35,7 +41,8 @@ def experiment():
 
 
 lesson.prediction(
-    "Your backend runs four jobs at a time, and hangs for 20 minutes. How many jobs fail late?",
+    "Your backend runs four jobs at a time, and hangs for 20 minutes. "
+    "How many jobs cost a penalty?",
     [0, 1, 4, 40],
     experiment,
 )"""
@@ -50,16 +57,15 @@ lesson.panel(
     goals=[Goal("Get out of a hang with a free fail", lambda run: failed_free(run.trace))],
 )"""
 
-_EXERCISE = """@lesson.exercise
+_CHECK = """@lesson.exercise
 def check(config):
     you = play(config)
-    said = f"You settled {you['settled']} jobs, and {you['failed_late']} failed late."
+    said = f"You settled {you['settled']} jobs, and {you['failed_late']} cost a penalty."
     if config == starter:
         return not_yet(said)
-    return not_quite(said) if you["failed_late"] or you["settled"] < 100 else solved(said)
+    return not_quite(said) if you["failed_late"] or you["settled"] < 100 else solved(said)"""
 
-
-check(make_config(capacity=20, concurrency=4))"""
+_EXERCISE = "check(make_config(capacity=20, concurrency=4))"
 
 _SOLUTION = """<details><summary>Solution</summary>
 
@@ -78,10 +84,12 @@ def write_lesson(name: str) -> Path:
         raise InputError(f"{path}: already exists. Choose another name.")
     cells = [
         new_markdown_cell(_OPENING.format(title=re.sub(r"([^\w\s])", r"\\\1", title))),
+        new_markdown_cell(_FOR_NOTEBOOKS, metadata={"tags": ["notebook-only"]}),
         new_code_cell(_PREDICTION.format(name=title)),
         new_markdown_cell("## Play\n\nSet a timeout, and then press **Hang**."),
         new_code_cell(_PANEL),
-        new_markdown_cell("## Exercise\n\n**Settle 100 jobs, with none that fails late.**"),
+        new_markdown_cell("## Exercise\n\n**Settle 100 jobs, with no penalty.**"),
+        new_code_cell(_CHECK),
         new_code_cell(_EXERCISE, metadata={"tags": ["exercise"]}),
         new_markdown_cell(_SOLUTION, metadata={"tags": ["solution"]}),
     ]

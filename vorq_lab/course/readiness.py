@@ -4,7 +4,7 @@ from dataclasses import replace
 from secrets import randbelow
 
 from vorq_lab.progress import store
-from vorq_lab.progress.readiness import PASS_MARK, Mark, judge, situations
+from vorq_lab.progress.readiness import PASS_MARK, Mark, Result, judge, situations
 from vorq_lab.progress.record import MAX_SEED, SITUATIONS, Readiness, Record
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
@@ -63,11 +63,14 @@ class ReadinessCheck(ShownAsWidget):
 
     def _conclude(self, readiness: Readiness) -> None:
         result = judge(readiness)
-        said = f"{result.score} of {SITUATIONS} are right, and it takes {PASS_MARK}."
-        verdict = card("good", "Ready.", said) if result.ready else card("warn", "Not yet.", said)
-        page = verdict + render("readiness", result.marks, result.revisit)
+        page = score_card(result) + render("readiness", result.marks, result.revisit)
         self._widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
         store.note(lambda kept: kept.merged(Record(readiness=readiness)))
+
+
+def score_card(result: Result) -> str:
+    said = f"{result.score} of {SITUATIONS} answers are right, and it takes {PASS_MARK}."
+    return card("good", "Ready.", said) if result.ready else card("warn", "Not yet.", said)
 
 
 def check() -> ReadinessCheck:

@@ -1,13 +1,20 @@
 """Shows a reader their record, and lets them send it to a room or save it as a file."""
 
+from collections.abc import Callable
+
+from vorq_lab.course.readiness import score_card
 from vorq_lab.errors import InputError
 from vorq_lab.progress import store
+from vorq_lab.progress.readiness import judge
 from vorq_lab.progress.record import Record
 from vorq_lab.report.markup import render
+from vorq_lab.report.page import card, html_table
 from vorq_lab.room.client import send_record
 from vorq_lab.room.link import IN_BROWSER
+from vorq_lab.room.roster import in_course_order
 from vorq_lab.stage.widgets.controls import Button, Control, Heading, Text
-from vorq_lab.stage.widgets.form import Form
+from vorq_lab.stage.widgets.form import KEEP_NOTICE, Form
+from vorq_lab.words import counted
 
 FILE_NAME = "vorq-progress.json"
 _LONGEST = 80
@@ -15,20 +22,21 @@ _NAME, _ADDRESS, _CODE = "your name", "room address", "room code"
 
 
 class Sharing(Form["Sharing"]):
-    """What is sent or saved is always the record on show."""
+    """What is sent or saved is the record as it is kept now, which is then on show."""
 
     def __init__(self) -> None:
         self._kept, self._typed = Record(), dict.fromkeys((_NAME, _ADDRESS, _CODE), "")
         controls: list[Control[Sharing]] = [
-            *(Heading("Your record"), self._field(_NAME)),
-            Button("Refresh", lambda _: self._load(), "Take in what you have done since."),
-            Button("Save as a file", Sharing._save),
+            Heading("Your record"),
+            self._field(_NAME),
+            Button("Refresh", lambda _: self._load(), "Show what you have done since."),
+            Button("Save as a file", lambda _: self._load(self._save)),
             Heading("A workshop's room"),
             # In a browser, the room is the one that served the page.
             *map(self._field, [_CODE] if IN_BROWSER else [_ADDRESS, _CODE]),
-            Button("Send to the room", Sharing._send),
+            Button("Send to the room", lambda _: self._load(self._send)),
         ]
-        super().__init__(self, controls, below=lambda _: render("record", self._record.to_text()))
+        super().__init__(self, controls, below=lambda _: _summary(self._record))
         self._load()
 
     def __repr__(self) -> str:
@@ -46,12 +54,15 @@ class Sharing(Form["Sharing"]):
 
         return Text(label, (), lambda _: self._typed[label], write)
 
-    def _load(self) -> None:
+    def _load(self, then: Callable[[], object] = lambda: None) -> object:
+        """Read the record, and then act on it. In a browser that happens a moment later."""
+
         def show(record: Record) -> None:
             self._kept = record
-            self.draw()
+            self._report(then)
 
         store.update(lambda record: record, show)
+        return KEEP_NOTICE
 
     def _named_record(self) -> Record:
         if not self._record.name:
@@ -63,8 +74,30 @@ class Sharing(Form["Sharing"]):
         return f"Your browser is saving {FILE_NAME}. Give that file to your host."
 
     def _send(self) -> str:
-        record = self._named_record()
+        record = self._record  # A seat has its name already.
         return send_record(record, self._typed[_ADDRESS], self._typed[_CODE], record.name)
+
+
+def _summary(record: Record) -> str:
+    if record.readiness:
+        html = score_card(judge(record.readiness))
+    else:
+        html = card("info", "No readiness check yet.", "Take it, and its result shows here.")
+    rows = [_lesson_row(record, lesson) for lesson in in_course_order([record])]
+    if rows:
+        html += html_table(("lesson", "your first guess", "exercise"), rows, align_left=True)
+    return render("record", html, record.to_text())
+
+
+def _lesson_row(record: Record, lesson: str) -> tuple[str, str, str]:
+    guess, attempts = record.predictions.get(lesson), record.exercises.get(lesson)
+    guessed = exercise = "–"
+    if guess:
+        guessed = f"{'✓' if guess.chosen == guess.answer else '✕'} {guess.chosen}"
+    if attempts:
+        state = "✓ solved" if attempts.solved else "✕ not solved"
+        exercise = f"{state} after {counted(attempts.tries, 'try')}"
+    return lesson, guessed, exercise
 
 
 def share() -> Sharing:

@@ -39,7 +39,8 @@ class Sender:
         return listings[name]
 
     def post(self, model: str, sla: str, designated: str | None, registry: str) -> Transaction:
-        if (seconds := window_seconds(sla)) is None or seconds > MAX_DURATION:
+        seconds = window_seconds(sla)
+        if seconds is None or seconds > MAX_DURATION:
             raise InputError("sla must be a window such as 1h or 24h.")
         node, draws = self.coordinator, (self._dice.random(), self._dice.random())
         node.catch_up()

@@ -2,11 +2,11 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from vorq_lab.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = 32_000
 MAX_LESSONS = 40
 MAX_SEED = 2**32 - 1
@@ -47,7 +47,10 @@ class Readiness(_Strict):
 
 
 class Record(_Strict):
-    version: Literal[1] = 1
+    """`id` tells namesakes apart. Format 1 had none, and is otherwise the same."""
+
+    version: Annotated[Literal[1, 2], AfterValidator(lambda _: FORMAT_VERSION)] = 2
+    id: Annotated[str, Field(pattern=r"^([0-9a-f]{32})?$")] = ""
     name: Short = ""
     predictions: Annotated[dict[LessonName, Guess], Field(max_length=MAX_LESSONS)] = {}
     exercises: Annotated[dict[LessonName, Attempts], Field(max_length=MAX_LESSONS)] = {}
@@ -66,6 +69,7 @@ class Record(_Strict):
             )
         return record_from(
             {
+                "id": newer.id or self.id,
                 "name": newer.name or self.name,
                 "predictions": newer.predictions | self.predictions,
                 "exercises": exercises,
@@ -99,7 +103,7 @@ def _refusal(error: ValidationError, source: str) -> InputError:
     problems = error.errors(include_input=False)
     if any(problem["loc"] == ("version",) for problem in problems):
         return InputError(
-            f"{source}: version must be {FORMAT_VERSION}. A higher one needs a newer VORQ Lab."
+            f"{source}: version must be 1 or {FORMAT_VERSION}. A higher one needs a newer VORQ Lab."
         )
     where = ".".join(map(str, problems[0]["loc"]))[:100]
     at = f", at {where!r}" if where else ""

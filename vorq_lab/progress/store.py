@@ -7,9 +7,9 @@ import asyncio
 import os
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from uuid import uuid4
 
 from platformdirs import user_data_path
 
@@ -20,17 +20,22 @@ from vorq_lab.progress.record import MAX_BYTES, Record, parse_record
 Change = Callable[[Record], Record]
 
 # Without a service worker the kernel cannot reach the notebooks' folder, but it can reach this.
-_INDEXED_DB = """async (text) => {
-    const done = (request) => new Promise((resolve, reject) => {
-        request.onsuccess = () => resolve(request.result);
-        request.onerror = () => reject(request.error);
-    });
+# In one transaction it replaces the text only if no other tab has, and returns what it found.
+_SWAP_IN_INDEXED_DB = """(expected, text) => new Promise((resolve, reject) => {
     const opening = indexedDB.open("vorq-lab");
     opening.onupgradeneeded = () => opening.result.createObjectStore("progress");
-    const database = await done(opening);
-    const store = database.transaction("progress", "readwrite").objectStore("progress");
-    return (await done(text ? store.put(text, "record") : store.get("record"))) ?? "";
-}"""
+    opening.onerror = () => reject(opening.error);
+    opening.onsuccess = () => {
+        const transaction = opening.result.transaction("progress", "readwrite");
+        const store = transaction.objectStore("progress"), found = store.get("record");
+        found.onsuccess = () => {
+            if (text && (found.result ?? "") === expected) store.put(text, "record");
+        };
+        transaction.oncomplete = () => resolve(found.result ?? "");
+        transaction.onabort = () => reject(transaction.error);
+    };
+})"""
+LOCK_WAIT_S = 30
 _turn = asyncio.Lock()
 _pending: set["asyncio.Future[None]"] = set()
 
@@ -42,16 +47,11 @@ def record_path() -> Path:
 def update(change: Change, then: Callable[[Record], object] = lambda record: None) -> None:
     """Change the kept record, and hand it to `then`. In a browser that happens a moment later."""
     if sys.platform == "emscripten":
-        _pending.add(task := asyncio.ensure_future(_update_in_browser(change, then)))
+        task = asyncio.ensure_future(_update_in_browser(change, then))
+        _pending.add(task)
         task.add_done_callback(_pending.discard)
-        return
-    path = record_path()
-    kept = parse_record(read_text(path, MAX_BYTES), str(path)) if path.exists() else Record()
-    if (record := change(kept)) != kept:
-        with suppress(OSError):  # Writing then says what is wrong.
-            path.parent.mkdir(parents=True, exist_ok=True)
-        write_text(path, record.to_text())
-    then(record)
+    else:
+        then(_update_file(change))
 
 
 def note(change: Change) -> None:
@@ -62,10 +62,41 @@ def note(change: Change) -> None:
         print(f"Your progress was not kept. {error}", file=sys.stderr)
 
 
+def _changed(kept: Record, change: Change) -> Record:
+    """A record gets its id once it holds something. So does one that was kept in format 1."""
+    record = change(kept)
+    if record.id or record == Record():
+        return record
+    return record.model_copy(update={"id": uuid4().hex})
+
+
+def _update_file(change: Change) -> Record:
+    from filelock import FileLock  # A browser has no use for it.
+
+    path = record_path()
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{path}.lock", timeout=LOCK_WAIT_S):
+            kept = Record()
+            if path.exists():
+                kept = parse_record(read_text(path, MAX_BYTES), str(path))
+            record = _changed(kept, change)
+            if record != kept:
+                write_text(path, record.to_text())
+    except OSError as error:  # Waiting too long for the lock is one too.
+        raise InputError(f"{path}: cannot be updated ({error.strerror or error}).") from None
+    return record
+
+
 async def _update_in_browser(change: Change, then: Callable[[Record], object]) -> None:
-    database = import_module("pyodide.code").run_js(_INDEXED_DB)
+    swap = import_module("pyodide.code").run_js(_SWAP_IN_INDEXED_DB)
     async with _turn:
-        kept = parse_record(text) if (text := await database("")) else Record()
-        if (record := change(kept)) != kept:
-            await database(record.to_text())
+        text = await swap("", "")
+        while True:
+            kept = parse_record(text) if text else Record()
+            record = _changed(kept, change)
+            found = text if record == kept else await swap(text, record.to_text())
+            if found == text:
+                break
+            text = found
     then(record)

@@ -23,7 +23,8 @@ def stated_address(text: str) -> str:
     >>> stated_address("room.example:8765/")
     'http://room.example:8765'
     """
-    if not 0 < len(text := text.strip().rstrip("/")) <= 200 or not text.isprintable():
+    text = text.strip().rstrip("/")
+    if not 0 < len(text) <= 200 or not text.isprintable():
         raise InputError("--address must be a link of 1 to 200 characters.")
     return text if "://" in text else f"http://{text}"
 

@@ -79,4 +79,11 @@ def round_view(number: int, trace: Trace) -> Json:
 
 def renamed(rows: list[Json], names: Mapping[str, str | None]) -> list[Json]:
     """Give rows the names that their seats have now, and leave out those that were removed."""
-    return [row | {"name": name} for row in rows if (name := names.get(row["name"], row["name"]))]
+    named = (row | {"name": names.get(row["name"], row["name"])} for row in rows)
+    return [row for row in named if row["name"]]
+
+
+def reranked(rows: list[Json], names: Mapping[str, str | None]) -> list[Json]:
+    """Return a ranking under today's names, closed up where a seat has been removed."""
+    kept = renamed(rows, names)
+    return [row | {"rank": 1 + sum(other["rank"] < row["rank"] for other in kept)} for row in kept]

@@ -1,39 +1,53 @@
 """An attendee's seat in a room, from a notebook."""
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.errors import LabError
+from vorq_lab.errors import InputError, LabError
 from vorq_lab.files import Json
 from vorq_lab.progress.record import Record, record_from
-from vorq_lab.room.board import ranking, renamed
+from vorq_lab.room.board import ranking, reranked
 from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import HandIn
-from vorq_lab.room.link import Link, link_to
-from vorq_lab.room.shown import Message, RoundReport, handed_in
+from vorq_lab.room.link import Link, link_to, serving_room
+from vorq_lab.room.shown import Message, RoundReport, config_message
 from vorq_lab.scenario.file import parse_scenario
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 
 
 class Seat(Message):
-    """Joins when it is made. Joining again under another name renames the seat."""
+    """A seat in a room. `state` is what the room says of it."""
 
-    def __init__(self, link: Link, code: str, name: str) -> None:
+    def __init__(self, link: Link, state: Json) -> None:
         self._link = link
-        state = link.ask("POST", "join", {"code": code, "name": name, "token": link.token})
-        upcoming = state["next"]
-        title = f"Seated as {state['name']}. Next round: {upcoming['name']}."
-        super().__init__(title, f"{upcoming['brief']} {state['warning']}".strip())
+        self.last_sent: HandIn | None = None  # From this notebook, and not from the form.
+        title, upcoming = f"Seated as {state['name']}.", state["next"]
+        if upcoming["open"]:
+            title += f" Next round: {upcoming['name']}."
+            super().__init__(title, f"{upcoming['brief']} {state['warning']}".strip())
+        else:
+            super().__init__(title, "The host has yet to choose the next round.")
+
+    def held(self) -> HandIn | None:
+        """Return the config that the room holds for this seat, if it holds one."""
+        keys = self._link.ask("GET", "seat")["hand_in"]
+        return HandIn(**keys) if keys else None
 
     def hand_in(self, config: Config) -> Message:
         """Send the config's capacity keys. A later hand-in replaces it."""
         keys = HandIn.of(config)
         state = self._link.ask("PUT", "seat/config", keys.model_dump(exclude_defaults=True))
-        said = handed_in(state["next"]["name"], keys.in_words(), state["warning"])
+        self.last_sent = keys
+        title = f"Handed in for the {state['next']['name']} round."
+        said = config_message(title, keys.in_words(), state["warning"])
         if state["playing"] and not state["recording"]:
             said.title += f" Round {state['round']['number']} is playing, and does not use it."
         return said
 
-    def practice(self, config: Config) -> Scenario:
+    def add_record(self, record: Json) -> str:
+        """Send a progress record, and return the name that the host sees it under."""
+        return str(self._link.ask("PUT", "seat/record", record)["name"])
+
+    def practice(self, config: Config | HandIn) -> Scenario:
         """Return the next round for you alone, on a practice seed and without its incidents."""
         text = self._link.ask("GET", "seat/practice")["scenario"]
         scenario = parse_scenario(text, source="practice")
@@ -44,9 +58,10 @@ class Seat(Message):
         """Return your last round that has ended."""
         state = self._link.ask("GET", "seat")
         live = state["playing"] and not state["recording"]
-        if live or not (own := state["last"]):
+        own = state["last"]
+        if live or not own:
             waiting = "The round is playing." if live else "No result yet."
-            return Message(waiting, "Run this cell again when the round has ended.")
+            return Message(waiting, "Ask again when the round has ended.")
         ended = self._link.ask("GET", f"rounds/{own['number']}")
         trace = simulate(parse_scenario(ended["scenario"], source="the round"), "twin")
         if ranking(trace) != ended["ranking"]:
@@ -55,14 +70,30 @@ class Seat(Message):
                 f"another version. Your rank is {own['rank']}. {own['cost']}"
             )
         if own["pending"]:
-            own |= {"cost": cost_most(trace, own["name"]), "pending": False}
+            own |= {"cost": cost_most(trace, own["played_as"]), "pending": False}
         source = "Your run, replayed on the twin and checked against the room's chain."
-        return RoundReport(trace, own, renamed(ended["ranking"], ended["names"]), source)
+        return RoundReport(trace, own, reranked(ended["ranking"], ended["names"]), source)
+
+
+def take_seat(address: str, code: str, name: str, *, rename: bool) -> Seat:
+    """Join a room. If this user has a seat there, only `rename` gives it the new name."""
+    link = link_to(address, code)
+    body = {"code": code, "name": name.strip(), "token": link.token, "rename": rename}
+    return Seat(link, link.ask("POST", "join", body))
+
+
+def seat_from_the_form() -> Seat | None:
+    """Return this browser's seat in the room that served it the course, if it has one."""
+    link = serving_room()
+    try:
+        return Seat(link, link.ask("GET", "seat")) if link else None
+    except InputError:
+        return None
 
 
 def send_record(record: Record | Json, address: str = "", code: str = "", name: str = "") -> str:
     """Add a record to this user's seat, taking one under `name` if need be, and say so."""
     body = record_from(record).model_dump(mode="json")
-    link = link_to(address, code, name)
-    link.ask("POST", "join", {"code": code, "name": name.strip(), "token": link.token})
-    return f"Sent. The host sees it under the name {link.ask('PUT', 'seat/record', body)['name']}."
+    seat = None if code.strip() else seat_from_the_form()
+    seat = seat or take_seat(address, code, name, rename=False)
+    return f"Sent. The host sees it under your seat's name, {seat.add_record(body)}."

@@ -21,7 +21,8 @@ class CourseFiles(StaticFiles):
     def __init__(self, site: Path) -> None:
         super().__init__(directory=site, html=True)
         for path in list(site.rglob("*")):
-            if path.suffix in _SHRINKS and not (packed := Path(f"{path}.gz")).exists():
+            packed = Path(f"{path}.gz")
+            if path.suffix in _SHRINKS and not packed.exists():
                 packed.write_bytes(gzip.compress(path.read_bytes(), compresslevel=6))
 
     def file_response(

@@ -4,16 +4,17 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from vorq_lab.room.board import COLUMNS
+from vorq_lab.room.board import COLUMNS, reranked
 from vorq_lab.room.store import Store
 
 
 def results_csv(store: Store) -> str:
     rows: list[Sequence[object]] = [("round", "scenario", *COLUMNS)]
     for result in (store.result(number) for number, ended in store.rounds().items() if ended):
+        ranking = reranked(result["ranking"], store.names(result["number"]))
         rows += [
             (result["number"], result["name"], *(row[column] for column in COLUMNS))
-            for row in result["ranking"]
+            for row in ranking
         ]
     return spreadsheet(rows)
 

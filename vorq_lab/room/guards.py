@@ -44,7 +44,8 @@ def same_secret(given: str, secret: str) -> bool:
 async def read_body(request: Request, limit: int) -> bytes:
     data = b""
     async for chunk in request.stream():
-        if len(data := data + chunk) > limit:
+        data += chunk
+        if len(data) > limit:
             raise HTTPException(413, f"A request may hold {limit:,} bytes at most.")
     return data
 

@@ -3,11 +3,11 @@
 import re
 import unicodedata
 from dataclasses import asdict, replace
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field
+from pydantic import Field, create_model
 
-from vorq_lab.daemon.config import Config, Limits
+from vorq_lab.daemon.config import LIMITS, Config, Limits
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.errors import InputError
 from vorq_lab.scenario.checked import Checked
@@ -15,34 +15,48 @@ from vorq_lab.scenario.model import Scenario
 
 MAX_NAME = 32
 MAX_COUNT = 10_000
+MAX_TRIES = 20
+MAX_WINDOWS = 4
 MAX_SECONDS = 86_400
 BOT_PREFIX = "bot: "
 
 Count = Annotated[int, Field(strict=True, ge=1, le=MAX_COUNT)]
-Few = Annotated[int, Field(strict=True, ge=0, le=20)]
 Seconds = Annotated[float, Field(strict=True, ge=1, le=MAX_SECONDS)]
 Window = Annotated[str, Field(max_length=8)]
 
-_DEFAULT = Limits()
 # Unseen, but part of many emoji, of some flags, and of words in Persian and in Indian scripts.
 _JOINERS = re.compile(r"[\u200c\u200d\U000e0020-\U000e007f]")
 
 
-class HandIn(Checked):
+def _bounded(key: str) -> Any:
+    """Return the type and default of a limit: what vorqd takes, within the room's own bounds."""
+    limit, default = LIMITS[key], getattr(Limits(), key)
+    if limit.kind == "windows":
+        return dict[Window, Count], Field(max_length=MAX_WINDOWS, default_factory=dict)
+    kind: Any = Seconds
+    if limit.kind == "count":
+        most = MAX_COUNT if key == "concurrency" else MAX_TRIES
+        kind = Annotated[int, Field(strict=True, ge=limit.least, le=most)]
+    return (kind | None if limit.optional else kind), default
+
+
+_FIELDS: dict[str, Any] = {"capacity": (Count | None, None)} | {k: _bounded(k) for k in LIMITS}
+if TYPE_CHECKING:
+
+    class _Keys(Checked):
+        capacity: int | None
+
+else:
+    _Keys = create_model("_Keys", __base__=Checked, **_FIELDS)
+
+
+class HandIn(_Keys):
     """The bounds keep any one config from slowing a round. The round names the model and SLA."""
 
-    capacity: Count | None = None
-    concurrency: Count | None = None
-    rate_limit: Annotated[dict[Window, Count], Field(max_length=4, default_factory=dict)]
-    retries: Few = _DEFAULT.retries
-    retry_backoff_s: Seconds = _DEFAULT.retry_backoff_s
-    retry_backoff_max_s: Seconds = _DEFAULT.retry_backoff_max_s
-    timeout_s: Seconds | None = None
-    trip_after: Few = _DEFAULT.trip_after
-    trip_cooldown_s: Seconds = _DEFAULT.trip_cooldown_s
-
     @classmethod
-    def of(cls, config: Config) -> Self:
+    def of(cls, config: "Config | HandIn") -> Self:
+        if isinstance(config, cls):
+            return config
         if not isinstance(config, Config) or len(config.entries) != 1:
             raise InputError("Hand in a config of one model, such as make_config(capacity=4).")
         return cls(capacity=config.stated_capacity, **asdict(config.models[-1].limits))

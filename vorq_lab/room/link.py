@@ -35,7 +35,7 @@ class Link:
         return answer
 
 
-def link_to(address: str, code: str, name: str) -> Link:
+def link_to(address: str, code: str) -> Link:
     """Return this user's link to a room. In a browser, that is the room that served the course."""
     if not plain_code(code):
         raise InputError("Give the room's code too. It is on the projector.")
@@ -46,10 +46,11 @@ def link_to(address: str, code: str, name: str) -> Link:
             "This copy of the course cannot reach a room. Open the address on the projector, and "
             "use the form or the course that you find there."
         )
-    if not (address := address.strip().partition("#")[0].rstrip("/")):
+    address = address.strip().partition("#")[0].rstrip("/")
+    if not address:
         raise InputError("A code needs the room's address too. It is on the projector.")
     address = address if "://" in address else f"http://{address}"
-    return Link(address, users_token(address, code, name))
+    return Link(address, users_token(code))
 
 
 def serving_room() -> Link | None:

@@ -10,7 +10,7 @@ from threading import RLock
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
-from vorq_lab.room.board import renamed, round_view
+from vorq_lab.room.board import renamed, reranked, round_view
 from vorq_lab.room.bots import bot_configs
 from vorq_lab.room.cohort import Cohort
 from vorq_lab.room.cost_words import practice_warning
@@ -50,6 +50,8 @@ class Room:
         self._next = min(
             alike, key=lambda i: i != chosen["index"], default=len(played) % len(rounds)
         )
+        # From a round's start until the host chooses another, `_next` stays and hand-ins are shut.
+        self._open = bool(chosen.get("open", True)) or not alike or len(rounds) == 1
         for number, ended in played.items():  # Take up whatever the last server left undone.
             self._experiment(number)
             if not ended:
@@ -70,6 +72,8 @@ class Room:
 
     def hand_in(self, seat: StoredSeat, keys: HandIn) -> None:
         with self._lock:
+            if not self._open:
+                raise Conflict("Hand-ins reopen when the host has chosen the next round.")
             for template in (self.rounds[self._next], *self.rounds):
                 keys.config_in(template)
             self.store.save_hand_in(seat, keys.model_dump(), self._next_number())
@@ -82,9 +86,7 @@ class Room:
     def choose(self, index: int) -> None:
         if not 0 <= index < len(self.rounds):
             raise InputError(f"Choose a round from 0 to {len(self.rounds) - 1}.")
-        with self._lock:
-            self.store.save_next_round(index, self.rounds[index].name)
-            self._next = index
+        self._set_next(index, is_open=True)
 
     def reset_reputations(self) -> None:
         with self._lock:
@@ -92,11 +94,13 @@ class Room:
             self.store.reset_reputations()
 
     def start(self, index: int | None = None) -> None:
-        """Play the next round, or the one at `index`, with the configs that stand now."""
+        """Play the round at `index`, or the chosen one, or else the one after the last."""
         with self._lock:
             self._must_be_idle()
             if index is not None:
                 self.choose(index)
+            elif not self._open:
+                self.choose((self._next + 1) % len(self.rounds))
             template, configs = self.rounds[self._next], dict[str, Config]()
             seats = self.store.seats()
             for seat in seats:
@@ -114,14 +118,15 @@ class Room:
             for worker in self._experiments.pop(self._next_number(), ()):
                 worker.stop()  # They belong to a round that stopped, and that this one replaces.
             number = self.store.add_round(dump_scenario(scenario), players)
-            self.choose((self._next + 1) % len(self.rounds))
+            self._set_next(self._next, is_open=len(self.rounds) == 1)
             self.replay(number)
 
     def replay(self, number: int) -> None:
         """Play a round from its stored scenario. One that has ended changes nothing."""
         with self._lock:
             self._must_be_idle()
-            if (ended := self.store.rounds().get(number)) is None:
+            ended = self.store.rounds().get(number)
+            if ended is None:
                 raise InputError(f"There is no round {number}.")
             scenario = self._scenario(number)
             self._recording, self._live = ended, round_view(number, Trace(scenario, "chain"))
@@ -140,8 +145,9 @@ class Room:
         if played and not (playing or stopped):
             shown = self.store.result(max(played))
         if shown:
-            names = {p.played_as: p.name for p in self.store.players(shown["number"])}
-            shown = shown | {key: renamed(shown[key], names) for key in ("ranking", "feed")}
+            names = self.store.names(shown["number"])
+            ranking, feed = reranked(shown["ranking"], names), renamed(shown["feed"], names)
+            shown = shown | {"ranking": ranking, "feed": feed}
         return {
             "playing": playing,
             "recording": playing and self._recording,
@@ -151,8 +157,11 @@ class Room:
             else "",
             "reset": self.store.was_reset(),
             "next": {
-                **{"index": self._next, "number": number},
-                **{"name": upcoming.name, "brief": brief(upcoming)},
+                "open": self._open,
+                "index": self._next,
+                "number": number,
+                "name": upcoming.name,
+                "brief": brief(upcoming),
             },
             "seats": [
                 {
@@ -169,7 +178,7 @@ class Room:
         """What the projector shows: the board, one provider's stage, and perhaps a prediction."""
         board, stage = self.board(), self._stage
         if stage and board["playing"]:
-            names = {p.played_as: p.name for p in self.store.players(board["round"]["number"])}
+            names = self.store.names(board["round"]["number"])
             name = names.get(stage["provider"], stage["provider"])
             board["stage"] = name and stage | {"provider": name}
         return board | {"split": self.cohort.shown()}
@@ -208,8 +217,13 @@ class Room:
         return {
             "scenario": self.store.scenario(number),
             "ranking": self.store.result(number)["ranking"],
-            "names": {player.played_as: player.name for player in self.store.players(number)},
+            "names": self.store.names(number),
         }
+
+    def _set_next(self, index: int, *, is_open: bool) -> None:
+        with self._lock:
+            self.store.save_next_round(index, self.rounds[index].name, is_open=is_open)
+            self._next, self._open = index, is_open
 
     def _must_be_idle(self) -> None:
         if self.playing:
@@ -254,16 +268,21 @@ class Room:
         return any(worker.busy for worker in self._experiments.get(number, ()))
 
     def _last_result(self, seat: StoredSeat) -> Json | None:
-        if not (number := self.store.last_ended_round_of(seat)):
+        number = self.store.last_ended_round_of(seat)
+        if not number:
             return None
         busy, result = self._experimenting(number), self.store.result(number)
         player = next((p for p in self.store.players(number) if p.seat == seat.id), None)
-        row = player and next((r for r in result["ranking"] if r["name"] == player.played_as), None)
+        played = [row | {"played_as": row["name"]} for row in result["ranking"]]
+        rows = reranked(played, self.store.names(number))
+        row = player and next((r for r in rows if r["played_as"] == player.played_as), None)
         if not (player and row):
             return None
         return {
             **row,
-            **{"number": number, "round": result["name"], "of": len(result["ranking"])},
+            "number": number,
+            "round": result["name"],
+            "of": len(rows),
             "cost": player.cost or (_PENDING if busy else _UNKNOWN),
             "pending": busy and not player.cost,
         }
@@ -272,7 +291,7 @@ class Room:
         return starting_reputation(self.rounds[self._next], self.store.reputations(), seat.name)
 
     def _warning_for(self, seat: StoredSeat) -> str:
-        if not seat.hand_in:
+        if not (seat.hand_in and self._open):
             return ""
         keys = HandIn(**seat.hand_in).model_dump_json()
         return self._warning(self._next, keys, self._reputation(seat))

@@ -1,7 +1,7 @@
 """A cohort at a glance: who is ready, and what the group gets wrong."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from vorq_lab.files import Json
 from vorq_lab.progress.readiness import Result, judge
@@ -15,10 +15,7 @@ def roster(records: Records) -> Json:
     """Readiness is judged here from each seed and its answers. No record brings a score."""
     sent = {name: record or Record() for name, record in records.items()}
     judged = {name: judge(record.readiness) for name, record in sent.items() if record.readiness}
-    lessons = {
-        lesson for record in sent.values() for lesson in (*record.predictions, *record.exercises)
-    }
-    in_order = sorted(lessons, key=lambda name: (not name.isdecimal(), name.zfill(80)))
+    in_order = in_course_order(sent.values())
     marks = [mark for result in judged.values() for mark in result.marks]
     missed = Counter((m.situation.topic, m.situation.lesson) for m in marks if not m.right)
     return {
@@ -41,9 +38,16 @@ def roster(records: Records) -> Json:
     }
 
 
+def in_course_order(records: Iterable[Record]) -> list[str]:
+    """Return the lessons that the records name: the numbered ones, and then a host's own."""
+    lessons = {lesson for record in records for lesson in (*record.predictions, *record.exercises)}
+    return sorted(lessons, key=lambda name: (not name.isdecimal(), name.zfill(80)))
+
+
 def split(records: Records, lesson: str) -> Json | None:
     """Return how a lesson's guesses divide, among those who were asked its commonest question."""
-    guesses = [g for r in records.values() if r and (g := r.predictions.get(lesson))]
+    sent = [record.predictions for record in records.values() if record]
+    guesses = [predictions[lesson] for predictions in sent if lesson in predictions]
     if not guesses:
         return None
     asked = Counter((guess.question, guess.choices, guess.answer) for guess in guesses)
@@ -77,7 +81,9 @@ def roster_csv(table: Json) -> str:
 
 def _readiness(result: Result) -> Json:
     return {
-        **{"score": result.score, "of": SITUATIONS, "ready": result.ready},
+        "score": result.score,
+        "of": SITUATIONS,
+        "ready": result.ready,
         "revisit": result.revisit,
         "missed": [mark.situation.topic for mark in result.marks if not mark.right],
     }

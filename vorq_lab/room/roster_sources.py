@@ -1,6 +1,7 @@
 """Where a roster's records come from: rooms, and the files that readers have saved."""
 
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 from vorq_lab.errors import InputError
@@ -15,14 +16,38 @@ _SQLITE = b"SQLite format 3"
 
 
 def read_records(sources: Iterable[str]) -> Records:
-    """Return everyone's record. Several under one name are added together, in the order given."""
-    spelling: dict[str, str] = {}
-    records: dict[str, Record] = {}
+    """Return everyone's record. Those with one id are added together, in the order given.
+
+    Nothing says that two records without an id are one person's, unless they are the same.
+    """
+    people: dict[str, tuple[str, Record]] = {}
+    silent: list[str] = []  # Seats that have sent nothing.
     for source in sources:
         for name, record in _read(source):
-            name = spelling.setdefault(name.casefold(), name)
-            records[name] = records.get(name, Record()).merged(record or Record())
+            if record is None:
+                silent.append(name)
+                continue
+            key = record.id or record.model_copy(update={"name": name.casefold()}).to_text()
+            _, earlier = people.get(key, (name, Record()))
+            people[key] = name, earlier.merged(record)
+    records: dict[str, Record | None] = {}
+    for name, record in people.values():
+        records[_unused(name, records)] = record
+    for name in silent:
+        if _unused(name, records) == name:
+            records[name] = None
     return records
+
+
+def _unused(name: str, taken: Iterable[str]) -> str:
+    """Return the name, with a number if a namesake has it.
+
+    >>> _unused("Ada", ["ada", "ada (2)"])
+    'Ada (3)'
+    """
+    folded = {each.casefold() for each in taken}
+    numbered = (name if n == 1 else f"{name} ({n})" for n in count(1))
+    return next(each for each in numbered if each.casefold() not in folded)
 
 
 def _read(source: str) -> Iterator[tuple[str, Record | None]]:
@@ -34,7 +59,8 @@ def _read(source: str) -> Iterator[tuple[str, Record | None]]:
         for name, record in Link(address, token).ask("GET", "host/records").items():
             yield name, record and record_from(record, address)
     elif path.is_dir():
-        if not (files := sorted(path.glob("*.[jJ][sS][oO][nN]"))):
+        files = sorted(path.glob("*.[jJ][sS][oO][nN]"))
+        if not files:
             raise InputError(f"{path}: holds no .json file.")
         for file in files:
             yield from _read(str(file))

@@ -7,6 +7,7 @@ from fastapi import APIRouter, Cookie, Depends, Request, Response
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException
 
+from vorq_lab.daemon.config import LIMITS
 from vorq_lab.files import Json
 from vorq_lab.progress.record import MAX_BYTES, parse_record
 from vorq_lab.room.export import results_csv
@@ -28,7 +29,8 @@ def api_routes(room: Room, address: str, *, has_course: bool) -> APIRouter:
         """Give a browser one token, so that its form and its notebooks share a seat."""
         token = vorq_seat or new_token()
         response.set_cookie("vorq_seat", token, _COOKIE_LASTS, httponly=True, samesite="strict")
-        return {"token": token, "course": has_course}
+        about = {key: limit.about for key, limit in LIMITS.items()}
+        return {"token": token, "course": has_course, "about": about}
 
     routes.include_router(_attendee_routes(room))
     routes.include_router(_projector_routes(room, address))
@@ -47,7 +49,8 @@ def _attendee_routes(room: Room) -> APIRouter:
     @routes.post("/join")
     def join(request: Request, body: Body) -> Json:
         code_check.admit(request.client.host if request.client else "", body.get("code"))
-        return room.seat(room.seats.join(body.get("name"), body.get("token")))
+        rename = body.get("rename") is not False
+        return room.seat(room.seats.join(body.get("name"), body.get("token"), rename=rename))
 
     @routes.get("/seat")
     def see_seat(seat: StoredSeat = seated) -> Json:

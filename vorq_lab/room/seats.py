@@ -42,8 +42,8 @@ class Seats:
                 return seat
         raise InputError("No seat has that name.")
 
-    def join(self, name: object, token: object) -> StoredSeat:
-        """Seat a token, or rename its seat. With an empty name, only find the seat.
+    def join(self, name: object, token: object, *, rename: bool = True) -> StoredSeat:
+        """Seat a token, or rename its seat. With no name or no `rename`, a seat keeps its name.
 
         The attendee makes the token, so a join whose answer was lost can be sent again.
         """
@@ -51,8 +51,10 @@ class Seats:
             raise InputError("token must be 20 to 64 random ASCII characters.")
         with self._lock:
             own, seats = self._store.seat_with(hashed(token)), self._store.seats()
-            if own and name == "":
+            if own and (name == "" or not rename):
                 return own
+            if name == "":
+                raise InputError("Give your name too, so that the host knows whose seat it is.")
             name = clean_name(name)
             namesake = next((s for s in seats if s.name.casefold() == name.casefold()), None)
             if namesake and namesake != own:

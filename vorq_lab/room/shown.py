@@ -22,8 +22,7 @@ class Message(Shown):
         return card(self._tone, self.title, self.text)
 
 
-def handed_in(round_name: str, keys: str, warning: str) -> Message:
-    title = f"Handed in for the {round_name} round."
+def config_message(title: str, keys: str, warning: str) -> Message:
     return Message(title, f"`{keys}` {warning}".strip(), "warn" if warning else "info")
 
 
@@ -32,7 +31,7 @@ class RoundReport:
 
     def __init__(self, trace: Trace, own: Json, rows: list[Json], source: str) -> None:
         self.trace, self._own, self._source = trace, own, source
-        rank = f"Your rank is {own['rank']} of {len(trace.scenario.providers)}."
+        rank = f"Your rank is {own['rank']} of {len(rows)}."
         tone: Tone = "warn" if own["penalties"] else "info"
         self._parts = (
             Message(f"Round {own['number']}: {trace.scenario.name}.", rank),
@@ -47,6 +46,6 @@ class RoundReport:
         return "\n\n".join([*map(repr, self._parts), self._source])
 
     def _repr_mimebundle_(self, **_: object) -> Json:
-        screen, figure = Screen(), history(self.trace, self._own["name"], 220)
+        screen, figure = Screen(), history(self.trace, self._own["played_as"], 220)
         screen.draw([*(part._html() for part in self._parts), figure, paragraph(self._source)])
         return bundle(screen.add_class("vq").add_class("vq-report"), repr(self))

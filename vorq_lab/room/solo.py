@@ -11,7 +11,7 @@ from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import HandIn, clean_name
 from vorq_lab.room.link import serving_room
 from vorq_lab.room.round import brief, build_round, load_round, practice_round
-from vorq_lab.room.shown import Message, RoundReport, handed_in
+from vorq_lab.room.shown import Message, RoundReport, config_message
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -35,17 +35,22 @@ class SoloSeat(Message):
         self._waiting: Config | None = None
         self._report: RoundReport | None = None
         self._played = 0
+        self.last_sent: HandIn | None = None
         text = brief(self._template)
         if serving_room():
-            text += " To play with the room, give the code on the projector and your name."
+            text += " To play with the room, take a seat on its page, and join again."
         super().__init__(f"Seated as {self._name}, with the bots. Next round: {ROUND}.", text)
 
     def hand_in(self, config: Config) -> Message:
         warning = practice_warning(simulate(self.practice(config), "twin"))
-        self._waiting = config
-        return handed_in(ROUND, HandIn.of(config).in_words(), warning)
+        self._waiting, self.last_sent = config, HandIn.of(config)
+        title = f"Ready to play the bots in the {ROUND} round. Nothing was sent to a room."
+        return config_message(title, self.last_sent.in_words(), warning)
 
-    def practice(self, config: Config) -> Scenario:
+    def held(self) -> HandIn | None:
+        return self.last_sent
+
+    def practice(self, config: Config | HandIn) -> Scenario:
         own = HandIn.of(config).config_in(self._template)
         return practice_round(self._template, self._template.providers[0].reputation, own)
 
@@ -54,6 +59,7 @@ class SoloSeat(Message):
             trace = play_the_bots({self._name: self._waiting}, SEED, "twin")
             self._waiting, self._played, rows = None, self._played + 1, ranking(trace)
             own = next(row for row in rows if row["name"] == self._name)
-            own = own | {"number": self._played, "cost": cost_most(trace, self._name)}
+            cost = cost_most(trace, self._name)
+            own = own | {"number": self._played, "played_as": self._name, "cost": cost}
             self._report = RoundReport(trace, own, rows, "Your run, played on the twin.")
         return self._report or Message("No result yet.", "Hand in a config first.")

@@ -126,11 +126,12 @@ class Store:
         return bool(self._value("SELECT was_reset FROM room"))
 
     def next_round(self) -> Json:
-        """Return the index and the name of the round that is to come, if one was chosen."""
+        """Return the index and name of the round last chosen, and whether hand-ins are `open`."""
         return dict(json.loads(self._value("SELECT next_round FROM room") or "{}"))
 
-    def save_next_round(self, index: int, name: str) -> None:
-        self._write("UPDATE room SET next_round = ?", json.dumps({"index": index, "name": name}))
+    def save_next_round(self, index: int, name: str, *, is_open: bool) -> None:
+        chosen = {"index": index, "name": name, "open": is_open}
+        self._write("UPDATE room SET next_round = ?", json.dumps(chosen))
 
     def add_round(self, scenario: str, seats: Mapping[str, int]) -> int:
         """Store a round in place of any that did not end, and return its number."""
@@ -161,6 +162,10 @@ class Store:
                  FROM players LEFT JOIN seats ON seats.id = seat WHERE round = ?"""
         return [Player(*row) for row in self._rows(sql, number)]
 
+    def names(self, number: int) -> dict[str, str | None]:
+        """Return what each player of a round is called now. A removed seat has no name."""
+        return {player.played_as: player.name for player in self.players(number)}
+
     def last_ended_round_of(self, seat: StoredSeat) -> int | None:
         number: int | None = self._value(
             """SELECT max(round) FROM players JOIN rounds ON round = number
@@ -175,7 +180,7 @@ class Store:
 
     def end_round(self, number: int, result: Json) -> None:
         with self._transaction() as db:
-            now_called = {player.played_as: player.name for player in self.players(number)}
+            now_called = self.names(number)
             carried = {now_called.get(r["name"], r["name"]): r for r in result["ranking"]}
             db.execute(
                 "UPDATE rounds SET result = ? WHERE number = ?", (json.dumps(result), number)

@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 
-from platformdirs import user_cache_path, user_state_path
+from platformdirs import user_state_path
 
 from vorq_lab.files import write_text
 
@@ -25,7 +25,7 @@ def plain_code(code: object) -> str:
     return "".join(filter(str.isalnum, str(code))).upper()
 
 
-def users_token(address: str, code: str, name: str) -> str:
+def users_token(code: str) -> str:
     """Return this user's token for the room with this code, under whatever address or name.
 
     It is kept with the user's state and not in the cache, which the users of a hub may share.
@@ -33,9 +33,5 @@ def users_token(address: str, code: str, name: str) -> str:
     folder = user_state_path("vorq-lab", ensure_exists=True)
     path = folder / f"seat-{hashed(plain_code(code))[:16]}"
     if not path.exists():
-        # Version 0.1.0 kept a token for each address and name. A seat from then is taken along.
-        key = " ".join(f"{address} {code} {name}".casefold().split())
-        earlier = user_cache_path("vorq-lab") / f"seat-{hashed(key)[:16]}"
-        write_text(path, earlier.read_text() if earlier.exists() else new_token(), private=True)
-        earlier.unlink(missing_ok=True)  # So that no namesake who shares the cache takes it too.
+        write_text(path, new_token(), private=True)
     return path.read_text()

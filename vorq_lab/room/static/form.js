@@ -1,7 +1,9 @@
 import { $, RESET, keepAsking, request, roundState, say } from "./room.js";
 
+const SECONDS = { s: 1, m: 60, h: 3600, d: 86_400 };
 const inputs = [...$("config").querySelectorAll("input")];
 let token, seat, failure;
+let whenBack; // What to do once the room answers again, after a request that it did not answer.
 let sent = 0; // Counts what was sent, so that an answer asked for before it is not shown after it.
 
 function handedIn(key) {
@@ -16,6 +18,7 @@ function showHandIn() {
   const edits = inputs.filter(edited);
   for (const input of inputs) input.parentElement.classList.toggle("edited", edits.includes(input));
   const [tone, text] = failure ? ["bad", `Not handed in. ${failure}`]
+    : !seat.next.open ? ["warn", "Hand-ins reopen when the host has chosen the next round. Your edits stay here."]
     : !seat.hand_in ? ["warn", `Nothing is handed in yet. Hand in a config to play ${next}.`]
     : edits.length ? ["warn", `The marked edits are not handed in. The room has ${edits
       .map(({ name }) => `\`${name}\` ${handedIn(name) || "unset"}`).join(", ")}.`]
@@ -34,15 +37,17 @@ function show(state, ownHandIn = false) {
   if (seat.hand_in) for (const input of following) {
     if (input.value !== handedIn(input.name)) input.value = handedIn(input.name);
   }
-  if (before?.next.index !== seat.next.index) failure = "";
+  if (before?.next.index !== seat.next.index || before.next.open !== seat.next.open) failure = "";
   $("join").hidden = true;
   $("seat").hidden = false;
   say("lost", "");
+  say("refusal", "");
   $("seated").textContent = `Seated as ${seat.name}`;
   say("state", roundState(seat));
   say("reset", seat.reset && RESET);
-  $("next").textContent = `Next: round ${seat.next.number}, ${seat.next.name}`;
-  say("brief", `${seat.next.brief}${seat.playing && !seat.recording ? "" : ` You start at reputation ${seat.reputation}.`}`);
+  $("next").textContent = `Next: round ${seat.next.number}, ${seat.next.open ? seat.next.name : "which the host will choose"}`;
+  $("config").querySelector("button").hidden = !seat.next.open;
+  say("brief", seat.next.open && `${seat.next.brief}${seat.playing && !seat.recording ? "" : ` You start at reputation ${seat.reputation}.`}`);
   const { last } = seat;
   say("last", last && `Round ${last.number} (${last.round}): rank ${last.rank} of ${last.of}, with ` +
     `${last.settled} settled and reputation ${last.reputation}. What cost you most? ${last.cost}`);
@@ -60,13 +65,21 @@ function showNoSeat(error) {
 
 function windows(text) {
   const pairs = text.replace(/[{}"']/g, "").split(/[,;]/).filter((pair) => pair.trim());
-  return Object.fromEntries(
-    pairs.map((pair) => {
-      const [, window, count] = pair.toLowerCase().match(/^\s*(\w+)\s*[:=]\s*(\d+)\s*$/) ?? [];
-      if (!window) throw new Error("Write rate_limit as a window and a count, such as 1m: 10.");
-      return [window, Number(count)];
-    }),
-  );
+  const counts = {}, lengths = new Set();
+  for (const pair of pairs) {
+    const [, window, count] = pair.toLowerCase().match(/^\s*(\w+)\s*[:=]\s*(\d+)\s*$/) ?? [];
+    if (!window) throw new Error("Write rate_limit as windows and their counts, such as 1m: 10, 24h: 100.");
+    const length = window.slice(0, -1) * SECONDS[window.at(-1)] || window;
+    if (lengths.has(length)) throw new Error(`rate_limit has the ${window} window twice. Give each length one count.`);
+    lengths.add(length);
+    counts[window] = Number(count);
+  }
+  return counts;
+}
+
+function roomIsBack() {
+  whenBack?.();
+  whenBack = undefined;
 }
 
 function onSubmit(form, send, fail) {
@@ -74,18 +87,23 @@ function onSubmit(form, send, fail) {
     event.preventDefault();
     const button = form.querySelector("button"), label = button.textContent;
     Object.assign(button, { disabled: true, textContent: "Sending…" });
+    whenBack = undefined;
     fail("");
     try {
       show(await send(Object.fromEntries(new FormData(form))), true);
     } catch (error) {
       if (error.status === 401) showNoSeat(error);
       else fail(error.message);
+      if (error.unanswered) whenBack = () => fail("The room is back, so you can send it again.");
     }
     sent++;
     Object.assign(button, { disabled: false, textContent: label });
     button.scrollIntoView({ block: "nearest" });
   };
-  form.oninput = () => fail("");
+  form.oninput = () => {
+    whenBack = undefined;
+    fail("");
+  };
 }
 
 onSubmit($("join"), (given) => request("POST", "join", token, { ...given, token }), (why) => say("refusal", why));
@@ -108,6 +126,7 @@ keepAsking(2000, async () => {
   if (!token) {
     const device = await request("GET", "device", "");
     $("course").hidden = !device.course;
+    for (const { name, nextElementSibling: note } of inputs) note.textContent = device.about[name] ?? note.textContent;
     token = localStorage.vorqSeat ??= device.token;
   }
   const asked = sent;
@@ -115,9 +134,12 @@ keepAsking(2000, async () => {
     const state = await request("GET", "seat", token);
     // The room may have taken a hand-in whose answer was lost on the way back.
     if (failure && JSON.stringify([state.hand_in, state.fresh]) !== JSON.stringify([seat.hand_in, seat.fresh])) failure = "";
+    if (asked === sent && failure) roomIsBack();
     if (asked === sent) show(state);
   } catch (error) {
     if (error.status !== 401) throw error;
-    if (asked === sent) showNoSeat(error);
+    if (asked !== sent) return;
+    roomIsBack();
+    showNoSeat(error);
   }
 });

@@ -95,7 +95,11 @@ function showRounds() {
   if ($("next").dataset.index !== ($("next").dataset.index = String(room.next.index))) {
     $("next").selectedIndex = room.next.index;
   }
-  say("brief", room.next.brief);
+  $("choosing").hidden = room.next.open;
+  $("chosen").hidden = !room.next.open;
+  redraw("choices", [room.rounds, room.next.index], () => room.rounds.map((name, i) =>
+    button(i === room.next.index ? `${name} again` : name, () => act("Choosing", `choose/${i}`))));
+  say("brief", room.next.open && room.next.brief);
   say("status", roundState(room) + (playing ? ` ${Math.floor(100 * round.progress)}% is done.` : ""));
   $("status").classList.toggle("bad", Boolean(stopped));
   say("was-reset", room.reset && RESET);
@@ -104,8 +108,6 @@ function showRounds() {
   $("resume").textContent = `Play round ${stopped} again from its start`;
   $("replay").hidden = playing || !round || Boolean(stopped);
   $("replay").textContent = `Watch a recording of round ${round?.number}`;
-  $("again").hidden = playing || !room.rounds.includes(round?.name);
-  $("again").textContent = `Play ${round?.name} again, with the revised configs`;
 }
 
 async function refresh() {
@@ -127,7 +129,6 @@ $("next").onchange = () => act("Choosing", `choose/${$("next").selectedIndex}`);
 $("start").onclick = () =>
   (!room.stopped || confirm(`Give up round ${room.stopped}, and play ${room.next.name} in its place?`)) &&
   act("Starting", "start");
-$("again").onclick = () => act("Starting", `start?index=${room.rounds.indexOf(room.round.name)}`);
 $("resume").onclick = () => act("Starting", `replay/${room.stopped}`);
 $("replay").onclick = () => act("Playing", `replay/${room.round.number}`);
 $("reset").onclick = () =>

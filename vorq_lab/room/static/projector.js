@@ -64,12 +64,13 @@ function fitNames() {
 }
 
 function showSide({ playing, reset, next, seats, round }) {
-  const ready = `${seats.filter((seat) => seat.ready).length} of ${seats.length} have handed in.`;
+  const ready = next.open ? `${seats.filter((seat) => seat.ready).length} of ${seats.length} have handed in.`
+    : "Hand-ins reopen once the host has chosen.";
   const penalty = ({ name, count, each, why }) =>
     element("p", "penalty", span("name", name), span("cost", `${count} × −${each}`), span("faint", ` ${why}`));
   const total = round?.ranking.reduce((sum, row) => sum + row.penalties, 0);
   const drawn = redraw("side", [playing, reset, next, ready, round?.feed, total, innerHeight], () => [
-    ...(playing ? [] : [element("h2", "", `Next: ${next.name}`), element("p", "", ready)]),
+    ...(playing ? [] : [element("h2", "", `Next: ${next.open ? next.name : "to be chosen"}`), element("p", "", ready)]),
     ...(reset ? [element("p", "flag", RESET)] : []),
     ...(round ? [element("h2", "", `Penalties: ${total}`), ...round.feed.map(penalty)] : []),
   ]);

@@ -39,7 +39,7 @@ export async function request(method, path, token, body, read = "json") {
     });
     answer = await response[response.ok ? read : "json"]();
   } catch {
-    throw new Error("The room does not answer.");
+    throw Object.assign(new Error("The room does not answer."), { unanswered: true });
   }
   if (response.ok) return answer;
   throw Object.assign(new Error(answer.error), { status: response.status, lost: answer.lost });

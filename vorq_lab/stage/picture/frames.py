@@ -47,7 +47,8 @@ def frame(
     switch = latest(own.switches, at)
     booted_at = switch.at if isinstance(switch, Booted) else None
     daemon = "down" if booted_at is None else "up"
-    if booted_at is not None and (sigterm := latest(own.sigterms, at)) and sigterm.at >= booted_at:
+    sigterm = latest(own.sigterms, at)
+    if booted_at is not None and sigterm and sigterm.at >= booted_at:
         daemon = "stopping"
     held = [(job, _state(job, at, config)) for job in held_at(record, at)]
     steps = count_by(own.steps, at)

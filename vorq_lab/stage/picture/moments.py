@@ -30,7 +30,8 @@ def count_by(timed: Sequence[_Timed], at: float) -> int:
 
 
 def latest(timed: Sequence[T], at: float) -> T | None:
-    return timed[n - 1] if (n := count_by(timed, at)) else None
+    count = count_by(timed, at)
+    return timed[count - 1] if count else None
 
 
 class Capacity(NamedTuple):

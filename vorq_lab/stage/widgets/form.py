@@ -10,6 +10,8 @@ from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
 from vorq_lab.stage.widgets.controls import Control, S, describe, find
 from vorq_lab.stage.widgets.goals import Checklist, Goal
 
+KEEP_NOTICE = object()  # What a control returns if it reports by itself.
+
 
 class _FormWidget(Widget):
     _esm = script("form.js")
@@ -44,10 +46,19 @@ class Form(ShownAsWidget, Generic[S]):
 
     def _receive(self, request: Json) -> None:
         self._answered = max(self._answered, request.get("serial", 0))
-        try:
+
+        def apply() -> object:
             control = find(self._controls, self._subject, request["label"])
-            said = control.apply(self._subject, request.get("value"))
-            self._notice = card("good", "", said) if isinstance(said, str) else ""
+            return control.apply(self._subject, request.get("value"))
+
+        self._report(apply)
+
+    def _report(self, action: Callable[[], object]) -> None:
+        """Take an action, and draw the form with what it said or with why it was refused."""
+        try:
+            said = action()
+            if said is not KEEP_NOTICE:
+                self._notice = card("good", "", said) if isinstance(said, str) else ""
         except LabError as error:
             self._notice = card("warn", "", str(error))
         self.draw()
