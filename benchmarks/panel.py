@@ -114,7 +114,7 @@ def measure() -> Json:
         first_cell = _first_cell(browser, server, other)
 
         with _opened(browser, server, "sandbox.ipynb") as notebook:
-            _start(notebook, 1, IS_MOVING)
+            _start(notebook, 2, IS_MOVING)
             frames = notebook.page.evaluate(FRAME_RATE)
             ours = median(notebook.page.evaluate(MOVES % OUR_SLIDER))
             kernel = psutil.Process(int(notebook.evaluate("__import__('os').getpid()")))

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):
     reader.open("01_slots.ipynb")
-    reader.run(1)
+    reader.run(2)
     reader.press("4")
     expect(reader.page.locator(".vq-asking")).to_contain_text("The answer: 1.")
     reader.run_code(
@@ -11,5 +11,5 @@ def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):
     )
     reader.command("docmanager:open", path="share.ipynb")
     reader.wait_until_idle()
-    reader.run(1)
+    reader.run(2)
     expect(reader.page.locator(".vq-share")).to_contain_text('"chosen": "4"', timeout=240_000)

@@ -154,14 +154,17 @@ def test_saving_never_overwrites_anothers_file(panel, tmp_path):
 
 
 @pytest.mark.parametrize("name", shipped_scenarios())
-def test_a_loaded_scenario_saves_as_it_was(panel, name):
+def test_a_loaded_scenario_saves_as_it_was_but_for_the_reputation_on_show(panel, name):
     set_value(panel, "scenario or file", name)
     click(panel, "Load")
     panel.advance("15m")
     assert f"Loaded the scenario {name}" in drawn(panel)
     set_value(panel, "scenario or file", "copy")
     click(panel, "Save")
-    assert load_scenario("copy.yaml") == load_scenario(name).replace(name="copy")
+    first, *others = load_scenario(name).providers
+    shown = first.replace(reputation=int(control(panel, "reputation")["text"]))
+    expected = load_scenario(name).replace(name="copy", providers=[shown, *others])
+    assert load_scenario("copy.yaml") == expected
 
 
 @pytest.mark.parametrize("name", shipped_scenarios())

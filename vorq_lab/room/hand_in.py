@@ -42,15 +42,12 @@ def _bounded(key: str) -> Any:
 
 _FIELDS: dict[str, Any] = {"capacity": (Count | None, None)} | {k: _bounded(k) for k in LIMITS}
 if TYPE_CHECKING:
-
-    class _Keys(Checked):
-        capacity: int | None
-
+    _Keys = Any  # Its fields come from LIMITS, which a type checker cannot read.
 else:
     _Keys = create_model("_Keys", __base__=Checked, **_FIELDS)
 
 
-class HandIn(_Keys):
+class HandIn(_Keys):  # type: ignore[misc]
     """The bounds keep any one config from slowing a round. The round names the model and SLA."""
 
     @classmethod

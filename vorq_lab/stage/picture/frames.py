@@ -13,7 +13,7 @@ from vorq_lab.files import Json
 from vorq_lab.network import events, ops
 from vorq_lab.report.history import thinned
 from vorq_lab.stage.picture.life import life
-from vorq_lab.stage.picture.moments import Capacity, Step, count_by, latest, moments_of
+from vorq_lab.stage.picture.moments import Capacity, Flight, count_by, latest, moments_of
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.trace.trace import Trace
 
@@ -158,7 +158,7 @@ def _entry(
     }
 
 
-def _step(step: Step, trace: Trace) -> Json:
+def _step(step: Flight, trace: Trace) -> Json:
     receipt = step.receipt
     said: Json = {"serial": step.serial, "job": step.job}
     if receipt.revert:

@@ -40,7 +40,7 @@ class Capacity(NamedTuple):
     requested: int
 
 
-class Step(NamedTuple):
+class Flight(NamedTuple):
     """A transaction about one of a provider's jobs. `serial` is its place in the trace."""
 
     at: float
@@ -53,7 +53,7 @@ class Step(NamedTuple):
 class ProviderMoments:
     capacities: list[Capacity] = field(default_factory=list)
     switches: list[daemon.DaemonEvent] = field(default_factory=list)  # Each boot and each exit.
-    steps: list[Step] = field(default_factory=list)
+    steps: list[Flight] = field(default_factory=list)
     sigterms: list[daemon.Stopping] = field(default_factory=list)
     starts: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
 
@@ -117,7 +117,7 @@ class Moments:
         if record := ledger.providers.get(
             sender if by_provider else ledger.jobs[job].provider or ""
         ):
-            self.providers[record.id].steps.append(Step(receipt.at, serial, job, receipt))
+            self.providers[record.id].steps.append(Flight(receipt.at, serial, job, receipt))
 
 
 _known: WeakKeyDictionary[Trace, Moments] = WeakKeyDictionary()

@@ -61,7 +61,7 @@ def _limit(key: str, stops: Sequence[int], most: int) -> Slider[Run]:
     limit = LIMITS[key]
 
     def write(run: Run, value: float) -> None:
-        run.set_limits(**{key: None if limit.optional and not value else value})
+        run.set_limits(run.model, **{key: None if limit.optional and not value else value})
 
     return Slider(
         key,

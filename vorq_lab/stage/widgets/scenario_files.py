@@ -50,10 +50,8 @@ def _is_a_scenario(path: Path, changed_at: int) -> bool:
 
 def _as_shown(run: Run) -> Scenario:
     """Return the scenario with the standing that the sliders show, which moves as a run plays."""
-    providers = []
-    for setup in run.scenario.providers:
-        record = run.trace.provider(setup.name)
-        providers.append(setup.replace(reputation=record.reputation, ceiling=record.ceiling))
+    shown = run.setup.replace(reputation=run.record.reputation, ceiling=run.record.ceiling)
+    providers = [shown if each.name == shown.name else each for each in run.scenario.providers]
     return run.scenario.replace(providers=providers)
 
 
