@@ -10,6 +10,8 @@ from typing import NoReturn
 from vorq_lab import errors
 from vorq_lab.words import printable
 
+_received: list[int] = []
+
 
 class _Signalled(BaseException):
     """Raised where the command is, so that whatever it has started is ended on the way out."""
@@ -30,6 +32,8 @@ def main() -> None:
             dispatch(sys.argv[1:])
         finally:
             sys.stdout.flush()
+            if _received:  # Python drops an exception that is raised in a finalizer.
+                raise _Signalled(_received[0])
     except errors.LabError as error:
         _leave(str(error), 2 if isinstance(error, errors.InputError) else 1)
     except OSError as error:  # Such as a full disk under the help text. Status 1 is a verdict.
@@ -41,6 +45,7 @@ def main() -> None:
 
 def _raise(number: int, _: object) -> NoReturn:
     signal.signal(number, signal.SIG_IGN)  # A second one would cut the tidying short.
+    _received.append(number)
     raise _Signalled(number)
 
 

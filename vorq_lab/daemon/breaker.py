@@ -9,6 +9,7 @@ from vorq_lab.daemon.config import Limits
 class Breaker:
     faults: int = 0  # Outlives the cooldown, so one more fault trips it again.
     tripped_until: float = 0.0
+    unfunded_until: float = 0.0  # Until then no attempt starts, and no success ends the trip.
 
     def record_fault(self, now: float, limits: Limits) -> bool:
         """Count a fault, and return whether it trips the breaker."""
@@ -18,5 +19,14 @@ class Breaker:
         self.tripped_until = now + limits.trip_cooldown_s
         return True
 
-    def record_success(self) -> None:
-        self.faults, self.tripped_until = 0, 0.0
+    def record_unfunded(self, now: float, limits: Limits) -> bool:
+        """Trip whatever the count of faults, and return whether it was not tripped already."""
+        trips = now >= self.tripped_until
+        if trips:
+            self.tripped_until = now + limits.trip_cooldown_s
+        self.unfunded_until = self.tripped_until
+        return trips
+
+    def record_success(self, now: float) -> None:
+        if now >= self.unfunded_until:
+            self.faults, self.tripped_until = 0, 0.0

@@ -5,17 +5,27 @@ from math import ceil, inf
 
 from vorq_lab.clock import JOB, Clock, Timer, cancel
 from vorq_lab.daemon.api import Api
-from vorq_lab.daemon.node import Attempt, Backend, Order, Result
+from vorq_lab.daemon.node import Attempt, Backend, Order
+from vorq_lab.daemon.releases import Answer
 
-Ended = Callable[[int, Result, float], None]  # Told the job's rank, a result and a Retry-After.
+Ended = Callable[[int, Answer, float], None]  # Told the job's rank, an answer and a Retry-After.
 
 
 class Call:
-    """Ends with the backend's answer, or as `retryable` when the daemon stops waiting for one."""
+    """Ends with the backend's answer, or as an `error` when the daemon stops waiting for one."""
 
     __slots__ = (
-        *("_api", "_backend", "_began", "_clock", "_cut_off", "_cut_off_at", "_ended"),
-        *("_rank", "_read", "_timeout", "attempt"),
+        "_api",
+        "_backend",
+        "_began",
+        "_clock",
+        "_cut_off",
+        "_cut_off_at",
+        "_ended",
+        "_rank",
+        "_read",
+        "_timeout",
+        "attempt",
     )
 
     def __init__(
@@ -34,9 +44,8 @@ class Call:
         self._timeout, self._ended, self._rank = timeout, ended, order.rank
         self._read: Timer | None = None
         kind = api.kind
-        attempt = self.attempt = resume or backend.submit(
-            order, self._hear, kind != "plain" and api.polled
-        )
+        polled = kind != "plain" and api.polled
+        attempt = self.attempt = resume or backend.submit(order, self._hear, polled)
         if attempt.queued:  # `timeout_s` now bounds only each read of its status.
             timeout = api.gives_up_after(order.sla)
         elif kind == "streamed" and attempt.state != "silent" and attempt.result == "ok":
@@ -86,4 +95,4 @@ class Call:
 
     def _time_out(self, _: None) -> None:
         self.hang_up()
-        self._ended(self._rank, "retryable", 0)
+        self._ended(self._rank, "error", 0)

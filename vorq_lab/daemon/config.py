@@ -162,6 +162,16 @@ class Config:
         """The entry whose limits apply to each model: the last one that lists it."""
         return {entry.model: entry for entry in self.models}
 
+    @property
+    def most_connections(self) -> int:
+        """How many connections its attempts can keep at once. A polled job keeps none."""
+        keeping = (
+            entry.limits.concurrency or entry.may_hold or self.capacity
+            for entry in self.entries.values()
+            if not all(entry.api_for(sla).polled for sla in entry.sla_seconds)
+        )
+        return min(self.capacity, sum(keeping))
+
     def with_limits(self, model: str, **changes: Any) -> "Config":
         """Return a copy in which one model's limits are changed. The loader has not checked it."""
         entry = self.entries[model]

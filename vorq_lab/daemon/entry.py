@@ -6,6 +6,7 @@ order. That comes to the same as one line, sorted by claim, of which only the he
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from heapq import heappop, heappush
 from math import inf
 from typing import Protocol
@@ -16,7 +17,9 @@ from vorq_lab.daemon.breaker import Breaker
 from vorq_lab.daemon.call import Call
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.daemon.events import AttemptStarted, BackingOff, Emit, Limit, Suspended, Tripped
-from vorq_lab.daemon.node import Attempt, Backend, Order, Result
+from vorq_lab.daemon.node import Attempt, Backend, Order
+from vorq_lab.daemon.pool import Pool, Waiter
+from vorq_lab.daemon.releases import Answer, Reaction, Release
 from vorq_lab.daemon.windows import Windows
 
 # How many more jobs the tightest limit admits. Then which limit that is, its size, how much of it
@@ -32,7 +35,9 @@ class HeldJob:
     attempts: int = 0
     in_line: bool = False
     busy: bool = False  # Whether it has a concurrency slot: attempting, or backing off.
+    waiter: Waiter | None = None  # Its attempt's place in the pool's queue.
     call: Call | None = None
+    connected: bool = False  # Whether that call keeps a connection.
     timer: Timer | None = None
 
 
@@ -42,6 +47,9 @@ class Owner(Protocol):
     provider: str
     clock: Clock
     emit: Emit | None
+    pool: Pool
+    may_fill: bool
+    release: Release
     handles: dict[Order, Attempt]
     backend_for: Callable[[str, int], Backend]
 
@@ -49,11 +57,26 @@ class Owner(Protocol):
 
     def wake(self) -> None: ...
 
+    def withdraw_all(self) -> None: ...
+
 
 class Entry:
     __slots__ = (
-        *("_alarm", "_asleep_until", "_breaker", "_budgets", "_busy", "_clock", "_concurrency"),
-        *("_deadlines", "_emit", "_held", "_limits", "_line", "_owner", "_routes", "_settings"),
+        "_alarm",
+        "_asleep_until",
+        "_breaker",
+        "_budgets",
+        "_busy",
+        "_clock",
+        "_concurrency",
+        "_deadlines",
+        "_emit",
+        "_held",
+        "_limits",
+        "_line",
+        "_owner",
+        "_routes",
+        "_settings",
         "windows",
     )
 
@@ -81,6 +104,10 @@ class Entry:
         ]
         self._admit_line(inf)
 
+    @property
+    def tripped(self) -> bool:
+        return self._clock.now < self._breaker.tripped_until
+
     def offer(self, now: float) -> Offer:
         """Return the tightest of the entry's own limits on new claims."""
         if now < self._breaker.tripped_until:
@@ -89,14 +116,17 @@ class Entry:
         if self._budgets:
             for window in self._budgets:
                 used = self.windows.used(window, now) + held - self._busy
-                if (room := window.count - used) < offer[0]:
+                room = window.count - used
+                if room < offer[0]:
                     offer = room, "hold budget", window.count, used, window.length
             return offer
-        if concurrency := self._limits.concurrency:
+        concurrency = self._limits.concurrency
+        if concurrency:
             offer = concurrency - held, "concurrency", concurrency, held, 0
         for window in self.windows.windows:
             used = self.windows.used(window, now)
-            if (room := window.count - used) < offer[0]:
+            room = window.count - used
+            if room < offer[0]:
                 offer = room, "window", window.count, used, window.length
         return offer
 
@@ -133,14 +163,23 @@ class Entry:
         for job in self._held.values():
             self._let_go(job)
 
+    def withdraw(self) -> None:
+        """Stop claims and new attempts for the cooldown, because the account has no funds."""
+        if self._breaker.record_unfunded(self._clock.now, self._limits):
+            self._report_trip()
+
     def _let_go(self, job: HeldJob) -> None:
         cancel(job.timer)
+        if job.waiter:
+            job.waiter.leave()
+        if job.connected:
+            self._owner.pool.release()
         if job.call:
             job.call.hang_up()
 
     def _admit(self, job: HeldJob) -> None:
         now, rank = self._clock.now, job.order.rank
-        edge = self.windows.edge(now)
+        edge = self.windows.edge(now) if self.windows.windows else now
         if edge == now and self._busy < self._concurrency:
             self._start(job)
         elif edge >= job.deadline:
@@ -178,14 +217,16 @@ class Entry:
         while self._deadlines and self._deadlines[0][0] <= edge:
             too_late.add(heappop(self._deadlines)[1])
         for rank in sorted(too_late):
-            if (job := self._held.get(rank)) and job.in_line:
+            job = self._held.get(rank)
+            if job and job.in_line:
                 if rank <= awake:
                     self._expire(job)
                 else:
                     self._leave_line(job)
                     job.timer = self._clock.call_at(self._clock.now, JOB, rank, self._expire, job)
         self._asleep_until = edge
-        if head := self._head():
+        head = self._head()
+        if head:
             self._set_alarm(edge, head)
 
     def _set_alarm(self, when: float, head: HeldJob) -> None:
@@ -198,7 +239,8 @@ class Entry:
 
     def _head(self) -> HeldJob | None:
         while self._line:
-            if (job := self._held.get(self._line[0])) and job.in_line:
+            job = self._held.get(self._line[0])
+            if job and job.in_line:
                 return job
             heappop(self._line)
         return None
@@ -212,11 +254,25 @@ class Entry:
         self._end(job, "deadline_wait")
 
     def _start(self, job: HeldJob) -> None:
-        now, order, handles = self._clock.now, job.order, self._owner.handles
+        now, owner = self._clock.now, self._owner
+        if now < self._breaker.unfunded_until and job.order not in owner.handles:
+            self._end(job, "backend_unfunded")
+            return
         self._busy += 1
         self.windows.starts.append(now)
         job.attempts += 1
         job.busy = True
+        if not owner.may_fill or owner.pool.open:
+            self._send(job, True)
+        else:
+            patience = min(self._limits.timeout_s or inf, max(1, job.deadline - now))
+            job.waiter = owner.pool.wait(partial(self._send, job), patience)
+
+    def _send(self, job: HeldJob, connected: bool) -> None:
+        now, order, handles = self._clock.now, job.order, self._owner.handles
+        if not connected:
+            self._answered(order.rank, "error", 0)
+            return
         if self._emit:
             self._emit(AttemptStarted(now, self._owner.provider, order.job))
         api, backend = self._routes.get(order.sla) or self._route(order.sla)
@@ -225,35 +281,52 @@ class Entry:
         job.call = Call(
             order, api, backend, self._clock, timeout, job.deadline, self._answered, resume
         )
-        if api.resumable and job.call.attempt.queued:
-            handles[order] = job.call.attempt
+        if job.call.attempt.queued:
+            if api.resumable:
+                handles[order] = job.call.attempt
+        elif self._owner.may_fill:
+            job.connected = True
+            self._owner.pool.free -= 1
 
     def _route(self, sla: int) -> tuple[Api, Backend]:
         backend = self._owner.backend_for(self._settings.model, sla)
         self._routes[sla] = (self._settings.api_for(sla), backend)
         return self._routes[sla]
 
-    def _answered(self, rank: int, result: Result, retry_after: float) -> None:
+    def _answered(self, rank: int, answer: Answer, retry_after: float) -> None:
         now, job = self._clock.now, self._held[rank]
         job.call = None
-        if result == "ok":
+        if job.connected:
+            job.connected = False
+            self._owner.pool.release()
+        if answer == "ok":
             if self._breaker.faults:
-                self._breaker.record_success()
+                self._breaker.record_success(now)
             self._end(job, None if now < job.deadline else "sla_abandon")
-        elif result == "refused":
-            self._end(job, "backend_error")
-        elif job.attempts > self._limits.retries:
-            self._fault(job, "backend_exhausted")
-        elif now + (delay := max(self._limits.backoff(job.attempts), retry_after)) >= job.deadline:
-            self._fault(job, "deadline_wait")
-        else:
-            if self._emit:
-                self._emit(BackingOff(now, self._owner.provider, job.order.job, delay))
-            job.timer = self._clock.call_at(now + delay, JOB, rank, self._retry, job)
+        elif self._react(job, self._owner.release.reactions[answer], retry_after):
             return  # A job keeps its slot while it backs off.
         self._busy -= 1
         if self._line:
             self._admit_line(rank)
+
+    def _react(self, job: HeldJob, reaction: Reaction, retry_after: float) -> bool:
+        """Back off or give up after a failed attempt, and return whether the job backs off."""
+        now = self._clock.now
+        delay = max(self._limits.backoff(job.attempts), retry_after)
+        if not reaction.retried or job.attempts > self._limits.retries:
+            self._end(job, reaction.reason)
+        elif now + delay >= job.deadline:
+            self._end(job, "deadline_wait")
+        else:
+            if self._emit:
+                self._emit(BackingOff(now, self._owner.provider, job.order.job, delay))
+            job.timer = self._clock.call_at(now + delay, JOB, job.order.rank, self._retry, job)
+            return True
+        if reaction.withdraws_all:
+            self._owner.withdraw_all()
+        elif reaction.fault and self._breaker.record_fault(now, self._limits):
+            self._report_trip()
+        return False
 
     def _retry(self, job: HeldJob) -> None:
         self._busy -= 1
@@ -262,11 +335,10 @@ class Entry:
         self._admit_line(job.order.rank)
         self._owner.wake()
 
-    def _fault(self, job: HeldJob, reason: str) -> None:
-        now, cooldown = self._clock.now, self._limits.trip_cooldown_s
-        self._end(job, reason)
-        if self._breaker.record_fault(now, self._limits) and self._emit:
-            self._emit(Tripped(now, self._owner.provider, self._settings.model, cooldown))
+    def _report_trip(self) -> None:
+        if self._emit:
+            model, cooldown = self._settings.model, self._limits.trip_cooldown_s
+            self._emit(Tripped(self._clock.now, self._owner.provider, model, cooldown))
 
     def _end(self, job: HeldJob, reason: str | None) -> None:
         del self._held[job.order.rank]

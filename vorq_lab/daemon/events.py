@@ -29,7 +29,11 @@ class Booted(DaemonEvent):
 
 @dataclass(slots=True)
 class Crashed(DaemonEvent):
+    why: str = ""  # Set if it exited by itself.
+
     def __str__(self) -> str:
+        if self.why:
+            return f"vorqd exited with its jobs held: {self.why}"
         return "vorqd went down, and lost all it had in memory"
 
 

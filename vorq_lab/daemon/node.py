@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from vorq_lab.clock import Timer
+from vorq_lab.daemon.releases import Answer
 
-Result = Literal["ok", "retryable", "refused"]
 
-
-class Answer(Protocol):
+class Reply(Protocol):
     """What a backend makes of one attempt."""
 
     takes: float
-    result: Result
+    result: Answer
     retry_after: float
 
 
@@ -31,7 +30,7 @@ class Order:
     size: float  # Where its job time falls among all job times, from 0 to 1.
     error_draw: float  # Its first attempt fails if this is below the backend's error rate.
     failed_by: tuple[str, ...] = ()  # Its client will not have these providers again.
-    script: Sequence[Answer] = ()  # If given, the answer to each attempt. The last repeats.
+    script: Sequence[Reply] = ()  # If given, the answer to each attempt. The last repeats.
     repost: bool = False  # Whether its client posts it again if it fails.
     attempts: int = 0  # Runs on across restarts.
     posted: bool = False
@@ -49,7 +48,7 @@ class Attempt:
     listener: Callable[["Attempt"], None] | None
     queued: bool  # Whether a polled backend has taken it in, and given it a handle.
     state: Literal["running", "silent", "answered", "cancelled"] = "running"
-    result: Result = "ok"
+    result: Answer = "ok"
     retry_after: float = 0
     timer: Timer | None = None  # Set if the time of its answer does not depend on the load.
 

@@ -5,8 +5,9 @@ from math import ceil, inf
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config, ModelEntry
+from vorq_lab.daemon.releases import DEFAULT_RELEASE
 from vorq_lab.scenario.backend import Backend, backend_name
-from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT
+from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, OUTAGE_STATUS
 
 BURST_LASTS = 600
 
@@ -33,6 +34,8 @@ class Conditions:
     stop_timeout: float = DOCKER_STOP_TIMEOUT
     off: Off | None = None
     restarts_per_day: int = 0
+    outage_status: int = OUTAGE_STATUS
+    release: str = DEFAULT_RELEASE
 
     def slas(self, entry: ModelEntry) -> dict[int, float]:
         """Return the share of a model's orders at each SLA. With no mix, all have the shortest."""

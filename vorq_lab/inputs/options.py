@@ -10,6 +10,7 @@ from functools import cache, partial
 from typing import Annotated, Any, TypedDict, get_args, get_type_hints
 
 from vorq_lab import rules
+from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES, STATUSES
 from vorq_lab.durations import DAY
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import Readable
@@ -74,6 +75,10 @@ def _time_unit(given: object) -> str:
     if not unit:
         raise InputError(f"must be one of {', '.join(UNITS)}")
     return unit
+
+
+def _status(given: object) -> int:
+    return int(values.one_of([str(status) for status in STATUSES])(given))
 
 
 _backend = partial(Opt, heading="Your backend")
@@ -175,6 +180,15 @@ class DayOptions(TypedDict, total=False):
             "One length, or a range. If unset, up to the SLA or 4h, whichever is shorter.",
             "10m-2h",
             values.lasting,
+        ),
+    ]
+    outage_status: Annotated[
+        int | None, _days("The HTTP status of an outage's answers. 503 if unset.", "404", _status)
+    ]
+    release: Annotated[
+        str | None,
+        _days(
+            f"The release of vorqd. {DEFAULT_RELEASE} if unset.", "0.2.0", values.one_of(RELEASES)
         ),
     ]
     stop_timeout: Annotated[

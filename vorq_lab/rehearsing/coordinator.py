@@ -6,8 +6,6 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from httpx import Response
-from vorqd._crypto import BoxCipher
-from vorqd.config import VorqdConfig
 
 from vorq_lab.clock import Clock
 from vorq_lab.daemon import events
@@ -16,6 +14,7 @@ from vorq_lab.daemon.node import Order
 from vorq_lab.files import Json
 from vorq_lab.network import ops
 from vorq_lab.rehearsing.home_config import Keys, sample_input
+from vorq_lab.rehearsing.real_daemon import BoxCipher, VorqdConfig
 from vorq_lab.rehearsing.sealed import Client, Container
 from vorq_lab.sim.coordinator import Coordinator
 
@@ -53,6 +52,7 @@ class HttpCoordinator:
         self._client = Client(self._address(ops.CLIENT))
         self._polls: dict[str, tuple[int, str, int, int]] = {}
         self._grant = 0
+        self._asks: dict[tuple[int, int], bool] = {}  # Whether each model and SLA has one.
         self._routes: Mapping[str, Callable[[Json], Json | Response]] = {
             "GET /auth/nonce": lambda _: {"nonce": "rehearsal", "chain_id": self._chain_id},
             "POST /auth/session": self._session,
@@ -62,15 +62,17 @@ class HttpCoordinator:
             "GET /evm/jobs": self._jobs,
             "POST /evm/simulate/claim": self._dry_claim,
             "POST /evm/ops": self._relay,
-            "PUT /evm/asks": lambda _: {},
+            "PUT /evm/asks": self._publish,
             "POST /v1/files": lambda _: {"vorq": {"cid": "result"}},
             "POST /release": self._release,
         }
 
     def answer(self, method: str, path: str, query: Mapping[str, str], body: bytes) -> Response:
-        if order := self.order_at(path):
+        order = self.order_at(path)
+        if order:
             return Response(200, content=self._containers[order].data)
-        if not (route := self._routes.get(f"{method} {path}")):
+        route = self._routes.get(f"{method} {path}")
+        if not route:
             return Response(404)
         reply = route(json.loads(body) if body.startswith(b"{") else dict(query))
         return reply if isinstance(reply, Response) else Response(200, json=reply)
@@ -80,6 +82,12 @@ class HttpCoordinator:
         """Whether the daemon's last polls say that only a job's end or a new grant makes room."""
         polls = self._polls.values()
         return bool(polls) and all(not free and kind != "unknown" for free, kind, *_ in polls)
+
+    @property
+    def without_asks(self) -> list[str]:
+        """The models for which the daemon has no ask on the book."""
+        listed = {model_id for (model_id, _), stands in self._asks.items() if stands}
+        return [model for model in self.models if self._node.models[model] not in listed]
 
     def order_at(self, path: str) -> Order | None:
         return self.orders.get(path.removeprefix("/ipfs/"))
@@ -121,6 +129,12 @@ class HttpCoordinator:
             ]
         }
 
+    def _publish(self, body: Json) -> Json:
+        for quote in body["snapshot"]["quotes"]:
+            withdrawn = quote["rate_in"] == quote["rate_out"] == "0"
+            self._asks[quote["model_id"], quote["sla"]] = not withdrawn
+        return {}
+
     def _record(self, _: Json) -> Json:
         return {"box_key": self._box_key, "capacity": self._account.grant}
 
@@ -130,7 +144,8 @@ class HttpCoordinator:
             orders = self._node.claimed_orders(self._name)[first : first + int(query["limit"])]
         else:
             model = next(m for m in self.models if self._node.models[m] == int(query["model"]))
-            self._note_poll(model, free := int(query["free"]))
+            free = int(query["free"])
+            self._note_poll(model, free)
             slas = self._config.entries[model].sla_seconds
             orders = self._node.book(model).open_orders(self._name, slas, free)
         return {"jobs": [self._row(order) for order in orders]}
@@ -151,7 +166,8 @@ class HttpCoordinator:
         binding = ((kind, size, used) for kind, size, used in limits if max(0, size - used) == free)
         kind: Any
         kind, size, used = next(binding, ("unknown", 0, 0))
-        if (poll := (free, kind, size, used)) != self._polls.get(model):
+        poll = (free, kind, size, used)
+        if poll != self._polls.get(model):
             self._polls[model] = poll
             self._emit(events.Polled(now, self._name, model, free, kind, size, used, 0))
 
@@ -168,10 +184,15 @@ class HttpCoordinator:
         job_id = self._containers[order].job_id
         ask = model.slas.get(self._window(order)) or next(iter(model.slas.values()))
         return {
-            **{"job_id": job_id, "task_cid": job_id, "owner": self._client.address},
-            **{"model_id": self._node.models[order.model], "sla_secs": order.sla},
-            **{"rate_in": ask.rate_in or "0", "rate_out": ask.rate_out},
-            **{"units_in": MEDIA_UNITS, "units_out": units_out(model, request or {})},
+            "job_id": job_id,
+            "task_cid": job_id,
+            "owner": self._client.address,
+            "model_id": self._node.models[order.model],
+            "sla_secs": order.sla,
+            "rate_in": ask.rate_in or "0",
+            "rate_out": ask.rate_out,
+            "units_in": MEDIA_UNITS,
+            "units_out": units_out(model, request or {}),
             "state": int(order.holder is not None),
             "claimed_at": order.holder and self._genesis + order.claimed_at,
             "designated": self._account.id if order.designated else 0,

@@ -14,13 +14,12 @@ from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
 import yaml
-from vorqd.config import VorqdConfig, load_config_text
-from vorqd.errors import ConfigError
 
 from vorq_lab.daemon.loader import ENV_REFERENCE
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.rehearsing.real_daemon import ConfigError, VorqdConfig, load_config_text
 
 STAND_IN = "http://stand-in.invalid"
 _HARMLESS = ("fail_grace_s", "max_input_bytes_per_unit", "pricing")
@@ -125,8 +124,11 @@ def sample_input(backend: Any) -> Json:
     fields = re.findall(r"\{\s*input\.(\w+)[^{}?]*\}", json.dumps(backend.request))
     known = {"messages": messages, "width": 512, "height": 512, "seed": 1, "num_images": 1}
     known |= {"duration": 5, "duration_secs": 5, "max_tokens": 128, "temperature": 1}
-    tiers = {"resolution": tiers[0]} if (tiers := backend.params.get("resolutions")) else {}
-    return {name: known.get(name, _PROMPT) for name in fields} | tiers
+    sample = {name: known.get(name, _PROMPT) for name in fields}
+    resolutions = backend.params.get("resolutions")
+    if resolutions:
+        sample["resolution"] = resolutions[0]
+    return sample
 
 
 def _models(file: ConfigFile, value: Callable[[str], str]) -> list[Json]:
@@ -149,7 +151,8 @@ def _complete(block: Json) -> None:
     """A `Config` has limits and a kind of backend, but no mapping. Give it a plain one."""
     if "request" in block:
         return
-    if not (response := block.get("response")):
+    response = block.get("response")
+    if not response:
         block["preset"] = block.get("preset") or "openai-chat"
         return
     block["request"] = {"url": STAND_IN}
@@ -169,11 +172,13 @@ def _point_at_stand_in(block: Json) -> None:
         block |= {"base_url": f"{STAND_IN}/v1", "api_key": None, "model": "stand-in"}
     if isinstance(block.get("health"), dict):
         block["health"] = {"path": f"{STAND_IN}/health"}
-    move(request := block.get("request"), "submit")
-    if isinstance(request, dict) and isinstance(steps := request.get("prepare"), list):
+    request, response = block.get("request"), block.get("response")
+    move(request, "submit")
+    steps = request.get("prepare") if isinstance(request, dict) else None
+    if isinstance(steps, list):
         for i, step in enumerate(steps):
             move(step, f"prepare/{i}")
-    if isinstance(response := block.get("response"), dict):
+    if isinstance(response, dict):
         move((response.get("poll") or {}).get("request"), "status")
 
 

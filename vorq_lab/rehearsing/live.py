@@ -29,8 +29,19 @@ from vorq_lab.trace.trace import Trace
 
 # All that the child inherits: where programs and certificates are, and the way to a proxy.
 _INHERITED = (
-    *("PATH", "LANG", "TMPDIR", "PYTHONPATH", "PYTHONUSERBASE", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"),
+    "PATH",
+    "LANG",
+    "TMPDIR",
+    "PYTHONPATH",
+    "PYTHONUSERBASE",
+    "SSL_CERT_FILE",
+    "SSL_CERT_DIR",
+    "HTTP_PROXY",
+    "HTTPS_PROXY",
+    "ALL_PROXY",
+    "http_proxy",
+    "https_proxy",
+    "all_proxy",
 )
 _LOOPBACK = "127.0.0.1"
 _STEP = 0.2
@@ -67,7 +78,8 @@ class LiveRehearsal(RealRun):
         self._models, self._lock, keys = models, threading.Lock(), home_config.Keys()
         self._trouble: LabError | None = None
         self.failures: list[tuple[str, str]] = []  # Each job that failed, with the daemon's reason.
-        self._last_words = ""
+        self.last_line = ""  # Of all that the daemon wrote, with secrets blanked out.
+        self.exit_line = ""  # The same, if it exited by itself.
         with ExitStack() as opened:
             self._server = opened.enter_context(
                 ThreadingHTTPServer((_LOOPBACK, 0), self._handler())
@@ -99,7 +111,8 @@ class LiveRehearsal(RealRun):
                 while not self._step(watch):
                     if child.poll() is not None:
                         reader.join()
-                        raise LabError(f"The real vorqd exited: {self._last_words}")
+                        self._exited()
+                        break
                     time.sleep(_STEP)
             finally:
                 child.stdin.close()
@@ -110,6 +123,17 @@ class LiveRehearsal(RealRun):
     def close(self) -> None:
         self._opened.close()
         super().close()
+
+    @property
+    def without_asks(self) -> list[str]:
+        return self._api.without_asks
+
+    def _exited(self) -> None:
+        you = self.trace.provider()
+        if not you.jobs:
+            raise LabError(f"The real vorqd exited: {self.last_line}")
+        self.exit_line = self.last_line or "no message"
+        self.trace.events.append(events.Crashed(self.clock.now, you.name, self.exit_line))
 
     def _step(self, watch: Callable[["LiveRehearsal"], object]) -> bool:
         with self._lock:
@@ -168,9 +192,11 @@ class LiveRehearsal(RealRun):
                 said = str(record["event"])
             except (ValueError, KeyError, TypeError):
                 record, said = {}, raw.decode(errors="replace").strip()
-            said = self._last_words = home_config.redacted(said, self._models)
+            said = home_config.redacted(said, self._models)
+            self.last_line = said or self.last_line
             with self._lock:
-                if order := self._api.orders.get(record.get("job_id", "")):
+                order = self._api.orders.get(record.get("job_id", ""))
+                if order:
                     self._note(LogLine(self.clock.now, "", said, order.job))
 
     def _note(self, line: LogLine) -> None:
@@ -178,7 +204,8 @@ class LiveRehearsal(RealRun):
         assert line.job
         if line.message == "claimed":
             emit(events.AttemptStarted(line.at, provider, line.job))
-        if event := line.event(provider):
+        event = line.event(provider)
+        if event:
             emit(event)
         if failure_reason(line.message):
             self.failures.append((line.job, line.message))

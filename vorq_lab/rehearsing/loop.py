@@ -25,7 +25,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         asyncio._set_running_loop(self)
         try:
             while self._ready:
-                if not (handle := self._ready.popleft()).cancelled():
+                handle = self._ready.popleft()
+                if not handle.cancelled():
                     handle._run()
         finally:
             asyncio._set_running_loop(outer)
@@ -34,7 +35,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return self._clock.now
 
     def call_soon(self, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]
-        self._ready.append(handle := asyncio.Handle(callback, args, self, **options))
+        handle = asyncio.Handle(callback, args, self, **options)
+        self._ready.append(handle)
         return handle
 
     def call_later(self, delay: float, callback: Any, *args: Any, **options: Any) -> Any:  # type: ignore[override]

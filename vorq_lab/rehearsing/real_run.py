@@ -3,7 +3,6 @@
 from typing import TYPE_CHECKING, cast
 
 from eth_account import Account
-from vorqd.config import VorqdConfig
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.daemon import Surroundings
@@ -13,6 +12,7 @@ from vorq_lab.network import Engine, Network, start_network
 from vorq_lab.rehearsing.coordinator import HttpCoordinator
 from vorq_lab.rehearsing.home_config import Keys
 from vorq_lab.rehearsing.log import LogLine
+from vorq_lab.rehearsing.real_daemon import VorqdConfig
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import Simulation
 
@@ -41,6 +41,13 @@ class RealRun(Simulation):
 
     def _open_api(self, config: Config, around: Surroundings) -> HttpCoordinator:
         return HttpCoordinator(
-            *(around.provider, config, self._real, self._keys, self.coordinator, self._chain),
-            *(self.clock, self._genesis, self.trace.events.append),
+            around.provider,
+            config,
+            self._real,
+            self._keys,
+            self.coordinator,
+            self._chain,
+            self.clock,
+            self._genesis,
+            self.trace.events.append,
         )

@@ -65,7 +65,8 @@ def check_answerable(backend: Any, model: str) -> None:
 
 def _mapped(response: Json, status: Status) -> Json:
     body = _accepted(response)
-    if poll := response["mode"] == "poll" and response["poll"]:
+    poll = response["poll"] if response["mode"] == "poll" else None
+    if poll:
         if not poll.get("done_values"):
             raise InputError("response.poll.done_values is empty, so no job could finish")
         failed = poll.get("failed_values") or ["stand-in-failed"]

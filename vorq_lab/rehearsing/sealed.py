@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from nacl.secret import SecretBox
-from vorqd._crypto import BoxCipher, seal_to
-from vorqd.container import CONTAINER_VERSION, commitment, content_job_id, derive_dek
-from vorqd.scheduler import ENVELOPE_VERSION
+
+from vorq_lab.rehearsing.real_daemon import (
+    CONTAINER_VERSION,
+    ENVELOPE_VERSION,
+    BoxCipher,
+    commitment,
+    content_job_id,
+    derive_dek,
+    seal_to,
+)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class Client:
         plain = json.dumps(envelope | {"input": request}).encode()
         wrap = seal_to(box_key or self._escrow.public_key, seed)
         body = SecretBox(derive_dek(seed, self.address)).encrypt(plain)
-        word = commitment(data := bytes([CONTAINER_VERSION]) + wrap + body)
+        data = bytes([CONTAINER_VERSION]) + wrap + body
+        word = commitment(data)
         return Container(data, bytes.fromhex(word[2:]), content_job_id(self.address, word))
 
     def release(self, wrap: bytes, to_key: str) -> bytes:

@@ -10,7 +10,10 @@ from httpx import ReadTimeout, Request, Response
 from vorq_lab.daemon.daemon import Surroundings
 from vorq_lab.daemon.events import AttemptStarted
 from vorq_lab.daemon.node import Attempt, Order
+from vorq_lab.daemon.releases import STATUSES
 from vorq_lab.rehearsing import replies
+
+_STATUS_OF = {refusal: status for status, refusal in reversed(STATUSES.items())}
 
 
 class StandIn:
@@ -55,11 +58,10 @@ class StandIn:
             attempt.listener = None
             if attempt.state != "answered":
                 server.cancel(attempt)
-        if attempt.result == "refused":
-            return Response(400)
-        if attempt.result == "retryable":
-            wait = {"Retry-After": str(attempt.retry_after)}
-            return Response(429, headers=wait) if attempt.retry_after else Response(503)
+        if attempt.retry_after and attempt.result in ("error", "throttled"):
+            return Response(429, headers={"Retry-After": str(attempt.retry_after)})
+        if attempt.result != "ok":
+            return Response(_STATUS_OF[attempt.result])
         if backend.stream:
             return Response(200, content=replies.STREAM)
         return Response(200, json=replies.reply(backend, "done"))

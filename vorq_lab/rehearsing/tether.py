@@ -9,7 +9,7 @@ import sys
 import tempfile
 import threading
 
-from vorqd.cli import main
+from vorq_lab.rehearsing.real_daemon import main
 
 
 def _leave_with_parent(folder: str) -> None:

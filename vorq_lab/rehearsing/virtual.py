@@ -5,7 +5,6 @@ import logging
 import os
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
-from functools import lru_cache
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -13,17 +12,12 @@ from typing import Any
 from unittest.mock import patch
 
 import httpx
-from prometheus_client import generate_latest
-from vorqd import _templates
-from vorqd.cli import build_daemon
-from vorqd.config import VorqdConfig
-from vorqd.errors import VorqdError
-from vorqd.ops import JsonFormatter
 
 from vorq_lab.clock import INCIDENT, JOB, QUEUE_DEADLINE, SWEEP, Timer, cancel
 from vorq_lab.daemon import events
-from vorq_lab.daemon.config import Config
+from vorq_lab.daemon.config import CONNECTIONS, Config
 from vorq_lab.daemon.daemon import Surroundings
+from vorq_lab.daemon.slow_sweep import EXIT
 from vorq_lab.errors import LabError
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.network import GENESIS, Engine
@@ -31,6 +25,16 @@ from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.coordinator import HttpCoordinator
 from vorq_lab.rehearsing.log import LogLine
 from vorq_lab.rehearsing.loop import VirtualLoop
+from vorq_lab.rehearsing.real_daemon import (
+    JsonFormatter,
+    VorqdConfig,
+    VorqdError,
+    build_daemon,
+    cache_parsed_paths,
+    close_state_file,
+    metrics_of,
+    start_without_port,
+)
 from vorq_lab.rehearsing.real_run import RealRun
 from vorq_lab.rehearsing.replies import check_answerable
 from vorq_lab.rehearsing.stand_in import StandIn
@@ -38,13 +42,13 @@ from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import PROGRESS_STEPS
 
 _COORDINATOR = "http://coordinator.invalid"
+_TRACEBACK = "httpx.PoolTimeout"  # The last line of what Python prints as vorqd exits.
 _LOGGER = logging.getLogger("vorqd")
 
 # vorqd fetches a job's container just before it starts that job's task, which inherits this.
 _job_id: ContextVar[str | None] = ContextVar("job_id", default=None)
 
-# vorqd builds a JSONPath parser for each path of each job. The result is always the same.
-_templates.parse = lru_cache(maxsize=1000)(_templates.parse)
+cache_parsed_paths()
 
 
 class Rehearsal(RealRun):
@@ -80,14 +84,15 @@ class Rehearsal(RealRun):
         while self.trace.provider().held and self.clock.now < self.scenario.duration:
             self.run_until(min(self.scenario.duration, self.clock.now + 60))
 
-    def metrics(self) -> str:
-        """Return the running daemon's own /metrics page."""
+    def metrics(self) -> str | None:
+        """Return the real daemon's /metrics page as it is now, or None while it is down."""
         return self._vorqd.metrics()
 
     def close(self) -> None:
-        self._vorqd.kill()
-        self._folder.cleanup()
-        super().close()
+        with self._between_events():
+            self._vorqd.kill()
+            self._folder.cleanup()
+            super().close()
 
     def _start_daemon(self, config: Config, around: Surroundings) -> "VirtualVorqd":
         self._vorqd = VirtualVorqd(self._real, around, self._open_api(config, around), self.log)
@@ -109,6 +114,7 @@ class VirtualVorqd(logging.Handler):
         self._loop = VirtualLoop(self._clock, self._place, self._drain)  # type: ignore[abstract]
         self._stand_in = StandIn(around, self._drain)
         self._daemon: Any = None
+        self._pool = asyncio.Semaphore(CONNECTIONS)
         self._main: asyncio.Task[None] | None = None
         self._kill: Timer | None = None
         self._next: Timer | None = None
@@ -121,7 +127,7 @@ class VirtualVorqd(logging.Handler):
 
     def crash(self, down_for: float) -> None:
         self._back_at = max(self._back_at, self._clock.now + down_for)
-        self._go_down(events.Crashed)
+        self._go_down(events.Crashed(self._clock.now, self._around.provider))
 
     def stop(self, down_for: float, kill_after: float | None) -> None:
         self._back_at = max(self._back_at, self._clock.now + down_for)
@@ -135,6 +141,8 @@ class VirtualVorqd(logging.Handler):
         if not self._stopping:
             self._stopping = True
             cancel(self._next)
+            if self._main:  # A sweep that waits for a connection.
+                self._main.cancel()
             self._report(events.Stopping(self._clock.now, self._around.provider))
             self._run(self._daemon.shutdown())
 
@@ -144,13 +152,11 @@ class VirtualVorqd(logging.Handler):
             task.cancel()
         self._drain()
         if self._daemon:
-            self._daemon._sched.close()
+            close_state_file(self._daemon)
         self._daemon = None
 
-    def metrics(self) -> str:
-        if not self._daemon:
-            raise LabError("The daemon is down, so it serves no /metrics.")
-        return generate_latest(self._daemon._sched._metrics.registry).decode()
+    def metrics(self) -> str | None:
+        return metrics_of(self._daemon) if self._daemon else None
 
     def emit(self, record: logging.LogRecord) -> None:
         order = self._api.orders.get(getattr(record, "job_id", ""))
@@ -162,18 +168,20 @@ class VirtualVorqd(logging.Handler):
         if order and line.message == "backend_retry":
             delay = vars(record)["delay_s"]
             self._report(events.BackingOff(line.at, self._around.provider, order.job, delay))
-        elif event := line.event(self._around.provider):
+            return
+        event = line.event(self._around.provider)
+        if event:
             self._report(event)
 
     def _report(self, event: events.DaemonEvent) -> None:
         assert self._around.emit
         self._around.emit(event)
 
-    def _go_down(self, how: type[events.Crashed | events.Stopped]) -> None:
+    def _go_down(self, how: events.Crashed | events.Stopped) -> None:
         self.kill()
         cancel(self._kill)
         self._kill, self._stopping = None, False
-        self._report(how(self._clock.now, self._around.provider))
+        self._report(how)
         self._await_tick()
 
     def _await_tick(self) -> None:
@@ -186,20 +194,21 @@ class VirtualVorqd(logging.Handler):
         self._await_tick()
         if not self._daemon:
             self._run(self._boot())
-        if not self._at_rest:
+        if not self._at_rest and not self._main:
             self._run(self._daemon.run_once())
-            self._at_rest = self._api.full and not self.every_tick
+            self._at_rest = self._api.full and not self._pool.locked() and not self.every_tick
 
     async def _boot(self) -> None:
         self._stand_in.begun.clear()
+        self._pool = asyncio.Semaphore(CONNECTIONS)
         with patch.dict(os.environ, VORQ_PIN_GATEWAY=_COORDINATOR):
             self._daemon = build_daemon(
                 self._real,
-                transport=httpx.MockTransport(self._serve),
+                transport=httpx.MockTransport(self._connect),
                 clock=lambda: GENESIS + self._clock.now,
                 driver_kwargs={"clock": self._loop.time},
             )
-        await self._daemon._sched.startup()  # `start` would also open the metrics port.
+        await start_without_port(self._daemon)
 
     def _run(self, work: Coroutine[Any, Any, None]) -> None:
         self._main = self._loop.create_task(work)
@@ -213,20 +222,40 @@ class VirtualVorqd(logging.Handler):
             self._loop.drain()
         finally:
             _LOGGER.handlers, _LOGGER.propagate = before
-        if (main := self._main) and main.done():
+        main = self._main
+        if main and main.done():
             self._main = None
             try:
                 main.result()
+            except httpx.PoolTimeout:
+                self._log.append(LogLine(self._clock.now, _TRACEBACK, _TRACEBACK, None))
+                self._go_down(events.Crashed(self._clock.now, self._around.provider, EXIT))
             except VorqdError as error:
                 raise LabError(f"The real vorqd exited: {error}") from None
             if self._stopping:
-                self._go_down(events.Stopped)
+                self._go_down(events.Stopped(self._clock.now, self._around.provider))
 
     def _place(self) -> tuple[int, int]:
         """Order a timer among those of the same instant, as the lab's model does."""
         queueing, self._queueing = self._queueing, False
         order = self._api.orders.get(_job_id.get() or "")
         return QUEUE_DEADLINE if queueing else JOB, order.rank if order else 0
+
+    async def _connect(self, request: httpx.Request) -> httpx.Response:
+        """Serve a request once it has a connection. A mock transport has no pool of its own."""
+        pool = self._pool
+        if pool.locked():
+            try:
+                async with asyncio.timeout(request.extensions["timeout"]["pool"]):
+                    await pool.acquire()
+            except TimeoutError:
+                raise httpx.PoolTimeout("", request=request) from None
+        else:
+            await pool.acquire()
+        try:
+            return await self._serve(request)
+        finally:
+            pool.release()
 
     async def _serve(self, request: httpx.Request) -> httpx.Response:
         url = request.url

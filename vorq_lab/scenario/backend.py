@@ -107,7 +107,8 @@ class Backend(Timing):
     @classmethod
     def _read_curve(cls, given: Any, info: ValidationInfo) -> Any:
         """Take `job_time` as a curve too: the mean with so many jobs in flight."""
-        if not isinstance(given, dict) or not isinstance(curve := given.get("job_time"), dict):
+        curve = given.get("job_time") if isinstance(given, dict) else None
+        if not isinstance(curve, dict):
             return given
         try:
             times = {int(str(load)): positive_seconds(time, info) for load, time in curve.items()}

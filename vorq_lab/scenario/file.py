@@ -114,7 +114,8 @@ def parse_backends(text: str, source: str) -> dict[str, Backend]:
 
 
 def _with_backends(provider: Any, folder: Path | None) -> Any:
-    if folder and isinstance(provider, dict) and isinstance(name := provider.get("backends"), str):
+    name = provider.get("backends") if isinstance(provider, dict) else None
+    if folder and isinstance(name, str):
         path = folder / Path(name).expanduser()
         return provider | {"backends": parse_backends(read_text(path), str(path))}
     return provider

@@ -3,6 +3,7 @@
 from typing import Annotated, Literal, Self
 
 from pydantic import (
+    AfterValidator,
     BeforeValidator,
     Field,
     PlainSerializer,
@@ -14,7 +15,7 @@ from pydantic import (
 from vorq_lab import rules
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import config_from
-from vorq_lab.daemon.node import Result
+from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES, STATUSES, Answer
 from vorq_lab.scenario.backend import Backend, backend_name, check_backends
 from vorq_lab.scenario.checked import Checked
 from vorq_lab.scenario.values import (
@@ -34,6 +35,7 @@ from vorq_lab.scenario.values import (
 FORMAT_VERSION = 1
 MAX_PROVIDERS = 200
 MIN_POLL_INTERVAL_S = 0.01
+OUTAGE_STATUS = 503
 DOCKER_STOP_TIMEOUT = 10.0  # How long after SIGTERM Docker kills, unless it is told otherwise.
 
 
@@ -53,12 +55,30 @@ def _as_keeper(value: object) -> object:
     return {} if value is True else None if value is False else value  # YAML's `on` and `off`.
 
 
+def _release(name: str) -> str:
+    if name not in RELEASES:
+        raise ValueError(f"must be one of {', '.join(RELEASES)}")
+    return name
+
+
+def _status(status: int) -> int:
+    if status not in STATUSES:
+        raise ValueError(f"must be one of {', '.join(map(str, STATUSES))}")
+    return status
+
+
+def _answer(word: object) -> object:
+    """Stored files may name vorqd's reaction, and mean the usual answer that brings it."""
+    return {"retryable": "error", "refused": "rejected"}.get(str(word), word)
+
+
 class ProviderSetup(Checked):
     name: Name = "you"
     reputation: Reputation = rules.MAX_REPUTATION
     ceiling: Slots = 20
     listed: StrictBool = True
     config: Annotated[Config, PlainValidator(_config), PlainSerializer(Config.to_mapping)]
+    release: Annotated[str, AfterValidator(_release)] = DEFAULT_RELEASE  # Of vorqd.
     backend: Backend = Backend()  # Each model that `backends` leaves out gets one like this.
     backends: dict[Name, Backend] = Field(default_factory=dict)
 
@@ -117,7 +137,7 @@ class Unlimited(_Demand):
 
 class ScriptedAttempt(Checked):
     takes: Time
-    result: Result = "ok"
+    result: Annotated[Answer, BeforeValidator(_answer)] = "ok"
     retry_after: Time = 0.0
 
 
@@ -140,6 +160,7 @@ class Disturbance(_Incident):
     kind: Literal["outage", "hang", "slowdown"]
     lasts: Span
     factor: Annotated[float, Field(strict=True, ge=1, le=1000)] = 3.0  # Of a slowdown.
+    status: Annotated[int, AfterValidator(_status)] = OUTAGE_STATUS  # Of an outage's answers.
 
 
 class Crash(_Incident):

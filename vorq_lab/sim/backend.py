@@ -12,7 +12,8 @@ from random import Random
 from statistics import NormalDist
 
 from vorq_lab.clock import JOB, Clock, Timer, cancel, due_at
-from vorq_lab.daemon.node import Answer, Attempt, Order, Result
+from vorq_lab.daemon.node import Attempt, Order, Reply
+from vorq_lab.daemon.releases import STATUSES, Answer
 from vorq_lab.daemon.windows import Windows
 from vorq_lab.scenario.backend import Backend, Timing
 from vorq_lab.scenario.model import Disturbance
@@ -23,14 +24,13 @@ TICKS = 64  # Job times are multiples of 1/64 s, which floats add exactly.
 
 
 @dataclass(slots=True)
-class _Answer:
+class _Reply:
     takes: float
-    result: Result
+    result: Answer
     retry_after: float = 0
 
 
-_ERROR = _Answer(ERROR_TAKES, "retryable")
-_FAILED = _Answer(ERROR_TAKES, "refused")  # A polled job's `failed` status, which is final.
+_REFUSALS = {refusal: _Reply(ERROR_TAKES, refusal) for refusal in STATUSES.values()}
 _z = NormalDist().inv_cdf
 
 
@@ -80,30 +80,39 @@ class RunningBackend:
     def submit(self, order: Order, listener: Callable[[Attempt], None], polled: bool) -> Attempt:
         now, attempt = self._clock.now, Attempt(order, listener, polled)
         earlier, order.attempts = order.attempts, order.attempts + 1
-        answer, factor, hung = None, 1.0, False
+        answer: Reply | None = None
+        factor, hung = 1.0, False
+        turned_away = False  # Then a polled backend gives it no handle.
         times = self._own_times.get(order.model, self._job_times)
         if order.script:
             answer = order.script[min(earlier, len(order.script) - 1)]
+            turned_away = answer.result not in ("ok", "rejected")
         elif times.error_rate:
             # A retry is the same work, with a new chance of an error.
             draw = Random(f"{order.error_draw}/{earlier}").random() if earlier else order.error_draw
             if draw < times.error_rate:
-                answer = _FAILED if polled else _ERROR
+                # A polled job ends with a `failed` status, which is final.
+                answer = _REFUSALS["rejected" if polled else "error"]
+                turned_away = not polled
         for until, incident in self._incidents:
             if now < until:
                 if incident.kind == "slowdown":
                     factor *= incident.factor
-                elif not (hung := incident.kind == "hang"):
-                    answer, factor = _ERROR, 1.0
-        if self._quota.windows and answer is not _ERROR:
+                elif incident.kind == "hang":
+                    hung = True
+                else:
+                    answer = _REFUSALS[STATUSES[incident.status]]
+                    factor, hung, turned_away = 1.0, False, True
+        if self._quota.windows and not turned_away:
             if self._quota.edge(now) > now:
-                answer, factor, hung = _ERROR, 1.0, False  # A 429.
+                answer = _REFUSALS["throttled"]
+                factor, hung, turned_away = 1.0, False, True
             else:
                 self._quota.starts.append(now)
         if hung:
             attempt.state = "silent"
         elif answer:
-            attempt.queued = polled and answer.result != "retryable"
+            attempt.queued = polled and not turned_away
             self._answer_after(answer.takes * factor, attempt, answer)
         else:
             takes = times.at(order.size)
@@ -140,7 +149,7 @@ class RunningBackend:
                     attempt.listener(attempt)
             elif not attempt.queued:  # A queued job outlasts an outage of the API in front of it.
                 self._withdraw(attempt)
-                self._answer_after(ERROR_TAKES, attempt, _ERROR)
+                self._answer_after(ERROR_TAKES, attempt, _REFUSALS[STATUSES[incident.status]])
 
     def _slow_down(self, factor: float) -> None:
         now, work = self._clock.now, self._work
@@ -152,7 +161,7 @@ class RunningBackend:
             left = due_at(attempt.timer) - now
             self._withdraw(attempt)
             self._answer_after(
-                left * factor, attempt, _Answer(0, attempt.result, attempt.retry_after)
+                left * factor, attempt, _Reply(0, attempt.result, attempt.retry_after)
             )
 
     def _withdraw(self, attempt: Attempt) -> None:
@@ -167,7 +176,7 @@ class RunningBackend:
             attempt.state = "cancelled"  # Its mark is dropped when it comes to the top.
             self._retime()
 
-    def _answer_after(self, seconds: float, attempt: Attempt, answer: Answer) -> None:
+    def _answer_after(self, seconds: float, attempt: Attempt, answer: Reply) -> None:
         attempt.state, attempt.result = "running", answer.result
         attempt.retry_after, self._timed[attempt] = answer.retry_after, None
         when = self._clock.now + seconds
@@ -191,7 +200,8 @@ class RunningBackend:
 
     def _retime(self, new_mark: bool = True) -> None:
         """Set the timer anew, if the speed or the nearest mark has changed."""
-        if not (slowed := self._slowed_by_load.get(self._load)):
+        slowed = self._slowed_by_load.get(self._load)
+        if not slowed:
             slowed = self._slowed_by_load[self._load] = self._backend.slowed(self._load)
         if slowed == self._slowed and not new_mark:
             return

@@ -20,8 +20,17 @@ class Book:
     """
 
     __slots__ = (
-        *("_arrivals", "_clock", "_designated", "_open", "_per_poll", "_reposted", "_seats"),
-        *("_seen", "_unchanged_until", "_waiting", "on_shortage"),
+        "_arrivals",
+        "_clock",
+        "_designated",
+        "_open",
+        "_per_poll",
+        "_reposted",
+        "_seats",
+        "_seen",
+        "_unchanged_until",
+        "_waiting",
+        "on_shortage",
     )
 
     def __init__(self, clock: Clock, seats: int, per_poll: int) -> None:
@@ -45,7 +54,8 @@ class Book:
         )
         lane.append(order)
         self._arrivals += 1
-        if (now := self._clock.now) >= self._unchanged_until:
+        now = self._clock.now
+        if now >= self._unchanged_until:
             self._unchanged_until = inf
             for interval in self._waiting:
                 self._wake_first(interval)

@@ -6,7 +6,7 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Self
+from typing import Any, Self
 
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import Config
@@ -81,24 +81,31 @@ class Simulation(World):
 
     @contextmanager
     def _between_events(self) -> Iterator[None]:
-        """Hold Ctrl-C back until the current event is done, so that the run can be resumed."""
-        main = threading.current_thread() is threading.main_thread()
-        if not (main and callable(handler := signal.getsignal(signal.SIGINT))):
+        """Hold Ctrl-C and SIGTERM back until the current event is done.
+
+        So a run can be resumed, and no handler raises inside the real daemon, which would catch it.
+        """
+        if threading.current_thread() is not threading.main_thread():
             yield
             return
-        interrupts = []
+        received: list[int] = []
 
-        def hold_back(*interrupt: object) -> None:
-            interrupts.append(interrupt)
+        def hold_back(number: int, _: object) -> None:
+            received.append(number)
             self.clock.halt()
 
-        signal.signal(signal.SIGINT, hold_back)
+        handlers: dict[int, Any] = {
+            number: signal.signal(number, hold_back)
+            for number in (signal.SIGINT, signal.SIGTERM)
+            if callable(signal.getsignal(number))
+        }
         try:
             yield
         finally:
-            signal.signal(signal.SIGINT, handler)
-        if interrupts:
-            handler(signal.SIGINT, None)
+            for number, handler in handlers.items():
+                signal.signal(number, handler)
+            if received:
+                handlers[received[0]](received[0], None)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Protocol
 from vorq_lab.clock import INCIDENT, Clock
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.daemon import Daemon, Surroundings
+from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.scenario.backend import backend_name
 from vorq_lab.scenario.model import (
     Authorization,
@@ -92,7 +93,9 @@ class World:
                 name, reputation=setup.reputation, ceiling=setup.ceiling, listed=setup.listed
             )
             backends = self._backends[name] = Backends(setup, clock)
-            around = Surroundings(name, market, clock, backends.route, emit, seat, len(seats))
+            around = Surroundings(
+                name, market, clock, backends.route, emit, seat, len(seats), RELEASES[setup.release]
+            )
             process = self.processes[name] = start_daemon(setup.config, around)
             market.accounts[name].wake = process.wake
             if isinstance(process, Daemon):

@@ -3,10 +3,12 @@
 from typing import Any
 
 from vorq_lab.advice.plans import best_load
+from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import DAY, exact, spoken
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.model import OUTAGE_STATUS
 from vorq_lab.sizing.days import incident_range
 from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.words import counted
@@ -59,6 +61,13 @@ def conditions_played(conditions: Conditions) -> list[str]:
         lines.append(f"The machine is off {hours}. A run starts when it is switched on.")
     if conditions.restarts_per_day:
         lines.append(f"It has {counted(conditions.restarts_per_day, 'deploy')} a day.")
+    if conditions.outage_status != OUTAGE_STATUS:
+        lines.append(f"In an outage the backend answers HTTP {conditions.outage_status}.")
+    if not RELEASES[conditions.release].was_run:
+        lines.append(
+            f"The reactions of vorqd {conditions.release} to HTTP 402, 404 and 410 come from its "
+            "source, and were not run."
+        )
     return lines
 
 

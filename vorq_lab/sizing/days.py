@@ -37,7 +37,8 @@ class Strike:
             return Crash(at=self.at, lasts=self.lasts)
         if self.day == "deploy":
             return Stop(at=self.at, lasts=self.lasts, kill_after=conditions.stop_timeout)
-        return Disturbance(kind=self.day, at=self.at, lasts=self.lasts)  # type: ignore[arg-type]
+        status = conditions.outage_status
+        return Disturbance(kind=self.day, at=self.at, lasts=self.lasts, status=status)  # type: ignore[arg-type]
 
 
 def longest_sla(config: Config, conditions: Conditions) -> int:
@@ -115,6 +116,7 @@ def open_scenario(config: Config, conditions: Conditions, duration: float, seed:
         "config": config,
         "reputation": conditions.reputation,
         "ceiling": conditions.ceiling,
+        "release": conditions.release,
         "backends": conditions.backends_of(config),
     }
     keys: dict[str, Any] = {"providers": [provider], "demand": demand}

@@ -1,0 +1,101 @@
+"""vorqd's 100 connections: in the lab's model, on the virtual clock, and on real sockets."""
+
+import json
+import pickle
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from tests.rehearsing.cases import both, story
+from vorq_lab import Scenario, forecast, make_config, simulate
+from vorq_lab.clock import Clock
+from vorq_lab.daemon.events import Crashed
+from vorq_lab.daemon.loader import config_from
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.rehearsing import home_config
+from vorq_lab.rehearsing.live import LiveRehearsal, live_scenario
+from vorq_lab.sim.tally import Tally
+from vorq_lab.sim.world import World
+
+HEALTH = {"path": "http://127.0.0.1:1/private"}
+
+
+def busy(duration, **limits):
+    provider = {"config": make_config(**limits), "ceiling": 300, "backend": {"slots": None}}
+    return Scenario(duration=duration, providers=[provider], demand=[{"kind": "unlimited"}])
+
+
+def exits(trace):
+    return [event.at for event in trace.events if isinstance(event, Crashed) and event.why]
+
+
+def test_a_health_check_is_kept_without_its_address():
+    config = make_config(concurrency=1, health=HEALTH)
+    assert config_from(config.to_mapping()).models[0].health_checked
+    assert "private" not in str(config.to_mapping())
+
+
+def test_a_forecast_stays_within_the_pool():
+    report = forecast(make_config(concurrency=150), job_time="30s", seeds=2, incident_lasts="1m")
+    assert 11_000 < report.to_json()["days"]["normal"]["settled_per_hour"]["high"] <= 12_000
+
+
+def test_both_daemons_stop_claiming_at_the_last_connection():
+    model, real = both(busy(150, concurrency=150), every_tick=False)
+    assert story(model) == story(real)
+    assert sum(job.claimed_at < 30 for job in real.provider().jobs) == 100
+
+
+@pytest.mark.parametrize(("concurrency", "at"), [(99, []), (100, [35, 70]), (150, [35])])
+def test_with_a_health_check_a_full_pool_ends_both_daemons(concurrency, at):
+    model, real = both(busy(75, concurrency=concurrency, health=HEALTH), every_tick=False)
+    assert exits(model) == exits(real) == at
+
+
+def test_polled_jobs_keep_no_connection():
+    you = simulate(busy(30, concurrency=150, preset="openai-responses", health=HEALTH)).provider()
+    assert len(you.held) == 150
+
+
+def test_a_run_can_be_copied_while_its_sweep_waits():
+    scenario, clock = busy(300, concurrency=150), Clock()
+    tally = Tally(scenario, clock)
+    world = World(scenario, tally, clock, None)
+    clock.run_until(12, 10**6)
+    assert world.daemons["you"].pool.waiting
+    clock, tally = pickle.loads(pickle.dumps((clock, tally)))
+    clock.run_until(300, 10**6)
+    assert len(tally.settled["example/chat"]) == simulate(scenario).provider().outcomes["settled"]
+
+
+def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
+    over, arrived = threading.Event(), []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+
+        def do_POST(self):
+            arrived.append(self.path)
+            over.wait()
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        backend = {"preset": "openai-chat", "base_url": url, "model": "m", "concurrency": 150}
+        backend["health"] = {"path": "/health"}
+        entry = {"model": "m", "slas": {"1h": {"rate_out": "1"}}, "backend": backend}
+        file = ConfigFile.parse(json.dumps({"provider": {}, "models": [entry]}))
+        scenario = live_scenario(file.config, 150, 600, {"ceiling": 150})
+        try:
+            with LiveRehearsal(scenario, file, home_config.live_models(file), []) as run:
+                you = run.follow(lambda _: None).provider()
+        finally:
+            over.set()
+            server.shutdown()
+    assert "PoolTimeout" in run.exit_line and len(arrived) == len(you.held) == 100
