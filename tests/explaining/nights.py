@@ -128,3 +128,62 @@ def play(scenario, cause):
         "lowest_reputation": you.lowest_reputation,
     }
     return Played(scenario, lines, truth)
+
+
+SHAPES = ("models", "slas", "polled", "held", "window")
+
+
+def shaped_night(seed, cause, shape):
+    """Return a night of one cause, for several models, two SLAs, a polled backend or a quota."""
+    draw = Random(f"{seed}/{cause}/{shape}")
+    backend = {"concurrency": 4, "timeout_s": draw.choice([400, 600])}
+    backend["retries"] = 4 if cause == "outage" else 0
+    names, slas, keys = ["a"], ["1h"], {}
+    if shape == "models":
+        names, keys = ["a", "b"], draw.choice([{}, {"model": "b"}])
+    elif shape == "slas":
+        slas = ["1h", "24h"]
+    elif shape == "polled":
+        backend["preset"] = "openai-responses"
+    elif shape == "held":
+        backend["rate_limit"] = {"1h": 60}
+    else:
+        backend["rate_limit"] = {"61m": 60}
+    models = [{"model": m, "slas": {sla: {} for sla in slas}, "backend": backend} for m in names]
+    incident = {"kind": cause, "at": draw.randint(600, 1000), "lasts": draw.randint(900, 1500)}
+    if cause == "downtime":
+        incident |= {"kind": "crash", "lasts": 4000}
+    else:
+        incident |= keys | ({"factor": 4.0} if cause == "slowdown" else {})
+    provider = {
+        "config": {"models": models},
+        "ceiling": 60,
+        "backend": {"job_time": 120, "slots": None},
+    }
+    return Scenario(
+        seed=seed,
+        duration=6000,
+        providers=[provider],
+        demand=[{"kind": "unlimited", "model": m, "sla": sla} for m in names for sla in slas],
+        incidents=[incident],
+    )
+
+
+def long_tail_night(seed):
+    """One healthy job in 25 takes longer than the timeout."""
+    backend = {"samples": [*range(30, 78, 2), 450], "slots": None}
+    provider = {"config": make_config(concurrency=6, timeout_s=360), "backend": backend}
+    return Scenario(seed=seed, duration=2400, providers=[provider], demand=[{"kind": "unlimited"}])
+
+
+def spent_quota_night(seed):
+    """A day's quota is claimed at dawn, and then the backend is down for an hour."""
+    limits = {"concurrency": 2, "retries": 10, "retry_backoff_s": 60, "timeout_s": 280}
+    config = make_config(sla="24h", rate_limit={"24h": 60, "1h": 20}, **limits)
+    return Scenario(
+        seed=seed,
+        duration=5 * 3600,
+        providers=[{"config": config, "ceiling": 60}],
+        demand=[{"kind": "batch", "orders": 60, "sla": "24h"}],
+        incidents=[{"kind": "outage", "at": 330, "lasts": 3600}],
+    )

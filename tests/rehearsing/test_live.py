@@ -67,6 +67,9 @@ def backend():
             self.end_headers()
             self.wfile.write(data)
 
+        def do_GET(self):
+            self.send_error(503)
+
         def log_message(self, *_):
             pass
 
@@ -130,8 +133,17 @@ def test_the_readers_own_requests_settle_on_the_chain(backend, home):
     )
     report = json.loads(result.stdout)
     assert (result.returncode, report["settled"], report["reputation"]) == (0, 3, 515)
+    assert not report["cautions"]
     assert [body["messages"][0]["content"] for body in backend.seen] == ["Mine."] * 3
     assert "3 of 3 ended" in result.stderr and not any((home["cwd"] / "tmp").iterdir())
+
+
+def test_a_failing_health_check_withdraws_asks_and_does_not_stop_claims(home):
+    with (home["cwd"] / "chat.yaml").open("a") as config:
+        config.write("      health: {path: /health}\n")
+    result = vorq_lab("rehearse", "chat.yaml", "--live", "--yes", "--max-jobs", 2, "--json", **home)
+    report = json.loads(result.stdout)
+    assert report["settled"] == 2 and "has withdrawn its asks" in report["cautions"][0]
 
 
 def test_a_wrong_model_name_shows_the_daemons_reason_and_no_secret(home):

@@ -1,14 +1,20 @@
 import json
+import signal
 import socket
 import sys
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.rehearsing.cases import KINDS, both, random_scenario, story
 from tests.tools import vorq_lab
 from vorq_lab import InputError, LabError, Scenario, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.files import Upload
+from vorq_lab.rehearsing.stand_in import StandIn
+from vorq_lab.rehearsing.virtual import Rehearsal
+from vorq_lab.sim.simulation import Simulation
+from vorq_lab.trace.metrics import Scraper
 
 RAW = """\
 provider: {wallet_key: env:NOT_SET, capacity: 2}
@@ -96,6 +102,76 @@ def test_a_mapping_that_the_stand_in_cannot_answer_is_named():
 def test_a_difference_from_the_lab_is_said_plainly():
     report = rehearse(RAW.replace('"{input.prompt}"', '"{job.nothing}"'), **BRIEF).to_json()
     assert report["settled"] == 0 and "Settled: 0 on the real daemon" in report["differences"][0]
+    assert "vorqd wrote" in report["differences"][-1] and "job.nothing" in report["differences"][-1]
+
+
+def test_a_quota_that_a_restart_overruns_is_named():
+    config = make_config(concurrency=4, rate_limit={"61m": 40})
+    options = {"job_time": "20s", "duration": "20m", "seeds": 2}
+    report = rehearse(config, day="restart", **options).to_json()
+    assert "allows 40 attempts, and vorqd started 80" in report["cautions"][0]
+    assert [each["settled"] for each in report["other_seeds"]] == [report["settled"]] * 2
+    assert not rehearse(config, **options).to_json()["cautions"]
+
+
+def test_a_release_is_the_installed_one_and_an_unknown_one_is_named(monkeypatch):
+    with pytest.raises(InputError, match="the vorqd that is installed"):
+        rehearse(RAW, release="0.2.0", **BRIEF)
+    monkeypatch.setattr("vorq_lab.rehearsing.api.version", lambda _: "0.9.1")
+    assert "does not know vorqd 0.9.1" in rehearse(RAW, **BRIEF).to_json()["cautions"][0]
+
+
+def test_a_signal_is_never_raised_inside_the_daemon(monkeypatch):
+    class Stop(BaseException):
+        pass
+
+    def stop(*_):
+        raise Stop
+
+    async def answer(*request):
+        signal.raise_signal(signal.SIGTERM)
+        return await usual(*request)
+
+    usual, before = StandIn.answer, signal.signal(signal.SIGTERM, stop)
+    monkeypatch.setattr(StandIn, "answer", answer)
+    try:
+        with pytest.raises(Stop):
+            rehearse(RAW, **BRIEF)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def test_the_twins_metrics_are_the_real_daemons_at_every_moment():
+    def samples(page):
+        families = text_string_to_metric_families(page or "")
+        found = (sample for family in families for sample in family.samples)
+        return {
+            (each.name, *each.labels.values()): round(each.value, 3)
+            for each in found
+            if not each.name.endswith("_created")
+        }
+
+    provider = {"config": make_config(concurrency=3, retries=1), "backend": {"job_time": 40}}
+    scenario = Scenario(
+        duration=900,
+        providers=[provider],
+        demand=[{"kind": "unlimited"}],
+        incidents=[
+            {"kind": "outage", "at": 100.5, "lasts": 150},
+            {"kind": "crash", "at": 400.5, "lasts": 60},
+            {"kind": "stop", "at": 600.5, "lasts": 90},
+        ],
+    )
+    seen = set()
+    with Rehearsal(scenario) as real, Simulation(scenario, "twin") as twin:
+        scraper = Scraper(twin.trace)
+        for at in range(2, 900, 7):
+            real.run_until(at + 0.25)
+            twin.run_until(at + 0.25)
+            page = samples(real.metrics())
+            assert samples(scraper.scrape()) == page, at
+            seen.add(page.get(("vorqd_asks_published",)))
+    assert seen == {None, 0, 1}
 
 
 def test_the_command_plays_a_bad_day(tmp_path):

@@ -75,7 +75,7 @@ def panel(config: Source = _ADVISED, **setting: Any) -> Panel | Aside:
         file = ConfigFile.of(config)
         given = {"job_time": None} if setting.keys() & {"backend", "metrics"} else {}
         inputs = playable(file, rehearsing.RehearseOptions, _SETTING | given | setting)
-        _, scenario = rehearsing.planned_day(inputs)
+        scenario = rehearsing.planned_day(inputs)
         return _LESSON.panel(
             scenario.replace(name="the real vorqd"),
             [Heading("Make trouble"), knobs.OUTAGE, knobs.HANG, knobs.STOP, knobs.RESTART],

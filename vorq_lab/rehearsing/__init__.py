@@ -6,6 +6,7 @@
 In `virtual` the daemon runs in this process, on a `loop` that follows the simulated clock, against
 the `stand_in` backend. In `live` it is a child process on a `tether`, and calls the reader's own
 backends. `measure` times those backends. `log` turns the daemon's lines into a trace's events.
+`real_daemon` holds every import of vorqd's package.
 """
 
 from importlib.util import find_spec

@@ -5,8 +5,9 @@ from dataclasses import replace
 from importlib.metadata import version
 from typing import Annotated, TypedDict, Unpack
 
+from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import HOUR
-from vorq_lab.errors import LabError
+from vorq_lab.errors import InputError, LabError, option
 from vorq_lab.files import Readable
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
@@ -14,19 +15,20 @@ from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, Stand
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.rehearsing.measure_report import MeasureReport
-from vorq_lab.rehearsing.report import LiveReport, RehearsalReport
+from vorq_lab.rehearsing.report import LiveReport, RehearsalReport, totals
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import Forecast, Progress, forecasts
+from vorq_lab.sizing.forecast import Progress
 from vorq_lab.sizing.play import play_seed
-from vorq_lab.sizing.preparing import playable, seeds_of, usual_duration
+from vorq_lab.sizing.preparing import playable, usual_duration
 from vorq_lab.words import counted
 
 Say = Callable[[str], object]
 Ask = Callable[[str], bool]  # Is told what is about to be sent, and answers whether to go ahead.
 
 LONGEST_BY_DEFAULT = 6 * HOUR
+OTHER_SEEDS = 5
 LIVE_JOBS, LIVE_DURATION, MEASURE_JOBS, MOST_JOBS = 20, 600, 400, 10_000
 
 
@@ -62,38 +64,40 @@ class LiveOptions(MeasureOptions, BackendOptions, Standing, _Duration):
 def rehearse(
     config: Source, *, progress: Progress = lambda done: None, **options: Unpack[RehearseOptions]
 ) -> RehearsalReport:
-    """Play one day with the real vorqd on a virtual clock, beside the lab's own forecast of it."""
+    """Play one day with the real vorqd on a virtual clock, beside the lab's model of that day."""
     require_vorqd()
     from vorq_lab.rehearsing.virtual import Rehearsal
 
     file = ConfigFile.of(config)
     inputs = playable(file, RehearseOptions, options)
-    forecast, scenario = planned_day(inputs)
-    day = inputs.options["day"]
+    release = _installed_release(options.get("release"))
+    if release in RELEASES:
+        inputs.conditions = replace(inputs.conditions, release=release)
+    scenario = planned_day(inputs)
     closes_at = scenario.incidents[-1].at
     with Rehearsal(scenario, "twin", file) as run:
         run.play_out(closes_at, progress)
-    model = simulate(scenario.replace(duration=run.trace.now))
-    return RehearsalReport(
-        file, inputs, forecast, day, closes_at, _daemon(), run.trace, model, run.log
-    )
+    same_day = scenario.replace(duration=run.trace.now)
+    others = [
+        totals(simulate(scenario.replace(seed=(scenario.seed + n) % 2**64)))
+        for n in range(1, inputs.options.get("seeds", OTHER_SEEDS) + 1)
+    ]
+    return RehearsalReport(file, inputs, release, run.trace, simulate(same_day), others, run.log)
 
 
-def planned_day(inputs: Inputs) -> tuple[Forecast, Scenario]:
-    """Return the forecast of a kind of day, and one seed of it as a scenario."""
+def planned_day(inputs: Inputs) -> Scenario:
+    """Return one seed of a forecast's kind of day."""
     config, conditions = inputs.file.config, inputs.conditions
     day, seed = inputs.options["day"], inputs.options["seed"]
     usual = usual_duration([config], conditions)
     if not (conditions.off or conditions.burst):
         usual = min(usual, LONGEST_BY_DEFAULT)
     duration = inputs.options.get("duration", usual)
-    seeds = seeds_of(inputs, duration)
-    (forecast,) = forecasts([config], conditions, duration, seeds, kinds=[day])
     strike = play_seed(config, conditions, duration, seed, [day])[day].strike
     if strike and strike.at >= duration:  # A short rehearsal still meets its incident.
         strike = replace(strike, at=duration // 3)
     closes_at = max(duration, strike.at + strike.lasts if strike else 0)
-    return forecast, days.scenario_for(config, conditions, closes_at, seed, strike)
+    return days.scenario_for(config, conditions, closes_at, seed, strike)
 
 
 def rehearse_live(
@@ -130,7 +134,7 @@ def rehearse_live(
 
     with LiveRehearsal(scenario, file, models, own) as run:
         run.follow(watch)
-    return LiveReport(file, inputs, _daemon(), run.trace, run.failures)
+    return LiveReport(file, inputs, _installed_release(), run)
 
 
 def measure(
@@ -149,7 +153,10 @@ def measure(
     jobs = _most_jobs(asked, measuring.fewest_requests(sweeps))
     _confirm(ask, home_config.addresses(models), counted(jobs, "job"))
     measuring.measure(
-        *(sweeps, models, own, jobs),
+        sweeps,
+        models,
+        own,
+        jobs,
         lambda target, step: say(
             f"{target.model}: {step.mean:,.2f} s a job, with {step.in_flight} in flight."
         ),
@@ -175,5 +182,11 @@ def _confirm(ask: Ask, addresses: list[str], most: str) -> None:
         raise LabError("Nothing was sent.")
 
 
-def _daemon() -> str:
-    return f"vorqd {version('vorq-provider')}"
+def _installed_release(asked: str | None = None) -> str:
+    installed = version("vorq-provider")
+    if asked not in (None, installed):
+        raise InputError(
+            f"{option('release')} is {asked}, but a rehearsal plays the vorqd that is installed, "
+            f"which is {installed}."
+        )
+    return installed

@@ -1,10 +1,16 @@
 """What `rehearse` returns."""
 
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import TYPE_CHECKING
 
-from vorq_lab.durations import clock_time, spoken
+from vorq_lab.daemon.config import CONNECTIONS
+from vorq_lab.daemon.events import Crashed
+from vorq_lab.daemon.log import failure_reason
+from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES
+from vorq_lab.durations import clock_time, exact, spoken
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
@@ -13,18 +19,29 @@ from vorq_lab.report.document import Block, Note
 from vorq_lab.report.history import history
 from vorq_lab.report.page import Table
 from vorq_lab.report.timeline import timeline
-from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import conditions_played
 from vorq_lab.sizing.check_report import ConfigReport
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
 
-_ROWS = {"free_failures": "free fails", "late_failures": "penalties"}
+if TYPE_CHECKING:
+    from vorq_lab.rehearsing.live import LiveRehearsal
+
+_ROWS = {
+    "settled": "settled",
+    "free_failures": "free fails",
+    "late_failures": "penalties",
+    "reputation": "reputation",
+    "lowest_reputation": "lowest reputation",
+}
+_POOL = (
+    f"All {CONNECTIONS} of its connections were in use. Keep the `concurrency` of all models "
+    "together below that."
+)
 
 
-def _totals(trace: Trace) -> Json:
+def totals(trace: Trace) -> Json:
     you = trace.provider()
     return {
         "settled": you.outcomes["settled"],
@@ -33,6 +50,15 @@ def _totals(trace: Trace) -> Json:
         "reputation": you.reputation,
         "lowest_reputation": you.lowest_reputation,
     }
+
+
+def _unknown_release(release: str) -> list[str]:
+    if release in RELEASES:
+        return []
+    return [
+        f"The lab does not know vorqd {release}. It knows {' and '.join(RELEASES)}, and its model "
+        f"and its coordinator follow {DEFAULT_RELEASE}."
+    ]
 
 
 def _figures(trace: Trace) -> list[Block]:
@@ -47,77 +73,147 @@ class RehearsalReport(ConfigReport):
         self,
         file: ConfigFile,
         inputs: Inputs,
-        forecast: Forecast,
-        day: str,
-        closes_at: float,
-        daemon: str,
+        release: str,
         trace: Trace,
         model: Trace,
+        other_seeds: Sequence[Json],
         log: Sequence[LogLine],
     ) -> None:
         super().__init__(file, inputs)
-        self._forecast, self._day, self._closes_at = forecast, day, closes_at
-        self._daemon, self.trace, self._model, self._log = daemon, trace, model, log
+        self._day, self._closes_at = inputs.options["day"], trace.scenario.incidents[-1].at
+        self._release, self.trace, self._model = release, trace, model
+        self._other_seeds, self._log = other_seeds, log
         self.log = [f"{clock_time(line.at)} {line.line}" for line in log]
-        self._title = f"Rehearsal of {file.source} with the real {daemon}"
+        self._title = f"Rehearsal of {file.source} with the real vorqd {release}"
 
     def to_json(self) -> Json:
-        run = {"daemon": self._daemon, "day": self._day, "seed": self.trace.scenario.seed}
-        beside = {
-            "model": _totals(self._model),
-            "differences": self._differences(),
-            "forecast": tables.forecast_json(self._forecast),
+        run = {
+            "daemon": f"vorqd {self._release}",
+            "day": self._day,
+            "seed": self.trace.scenario.seed,
+            "hours": self._closes_at / 3600,
         }
-        return (
-            run
-            | {"hours": self._closes_at / 3600}
-            | _totals(self.trace)
-            | beside
-            | super().to_json()
-        )
+        beside = {
+            "model": totals(self._model),
+            "other_seeds": list(self._other_seeds),
+            "differences": self._differences(),
+            "exits": len(self._exits()),
+            "cautions": self._cautions(),
+        }
+        return run | totals(self.trace) | beside | super().to_json()
 
     def _differences(self) -> list[str]:
-        real, model = _totals(self.trace), _totals(self._model)
+        real, model = totals(self.trace), totals(self._model)
         said = [
-            f"{key.replace('_', ' ').capitalize()}: {real[key]:,} on the real daemon, "
-            f"and {model[key]:,} in the lab."
-            for key in real
+            f"{name.capitalize()}: {real[key]:,} on the real daemon, and {model[key]:,} in the lab."
+            for key, name in _ROWS.items()
             if real[key] != model[key]
         ]
+        if not said:
+            return []
         pairs = zip(self.trace.provider().ended, self._model.provider().ended, strict=False)
-        first = next(((a, b) for a, b in pairs if _fate(a) != _fate(b)), None)
-        if said and first:
-            said.append(f"They part at {_fate(first[0])}, where the lab has {_fate(first[1])}.")
+        ours, theirs = next(((a, b) for a, b in pairs if _fate(a) != _fate(b)), (None, None))
+        if ours and theirs:
+            said.append(f"They part at {_fate(ours)}, where the lab has {_fate(theirs)}.")
+        line = self._telling_line(ours)
+        if line:
+            said.append(f'At {clock_time(line.at)} vorqd wrote: "{self._redacted(line.message)}"')
         return said
 
+    def _telling_line(self, job: JobRecord | None) -> LogLine | None:
+        """Return why the daemon gave up the job, or else the first thing that it complained of."""
+        if job:
+            own = [line for line in self._log if line.job == job.job]
+            failures = (line for line in own if failure_reason(line.message))
+            return next(failures, own[-1] if own else None)
+        usual = ("the network grants", "claimed", "settled", "backend_")
+        return next((line for line in self._log if not line.message.startswith(usual)), None)
+
+    def _redacted(self, message: str) -> str:
+        from vorq_lab.rehearsing.home_config import redacted  # It needs the real daemon.
+
+        return redacted(message, self._file.document["models"])
+
+    def _exits(self) -> list[Crashed]:
+        return [event for event in self.trace.events if isinstance(event, Crashed) and event.why]
+
+    def _cautions(self) -> list[str]:
+        return [*_unknown_release(self._release), *self._overrun_quotas()]
+
+    def _overrun_quotas(self) -> Iterator[str]:
+        jobs = self.trace.provider().jobs
+        for model, entry in self._file.config.entries.items():
+            starts = sorted(at for job in jobs if job.model == model for at in job.attempt_starts)
+            for length, count in entry.limits.windows.items():
+                most = _most_within(starts, length)
+                if most > count:
+                    yield (
+                        f"The {exact(length)} window of {model} allows {count:,} attempts, and "
+                        f"vorqd started {most:,} in that time. A restart forgets what a window has "
+                        "counted. If it is a vendor's quota, the vendor will refuse the rest."
+                    )
+        setup = self.trace.scenario.providers[0]
+        for name, backend in setup.backends.items():
+            own = [job for job in jobs if setup.backend_for(job.model, job.sla) is backend]
+            starts = sorted(at for job in own for at in job.attempt_starts)
+            for length, count in backend.quota_windows.items():
+                most = _most_within(starts, length)
+                if most > count:
+                    yield (
+                        f"The quota of {name} is {count:,} in {exact(length)}, and vorqd sent it "
+                        f"{most:,} attempts in that time."
+                    )
+
     def _blocks(self) -> list[Block]:
-        real, model, day = _totals(self.trace), _totals(self._model), self._forecast.days[self._day]
-        differences, scenario = self._differences(), self.trace.scenario
-        played = f"The {self._day} day, seed {scenario.seed}: {spoken(self._closes_at)} of orders."
-        if self._day != "normal":
-            strike = dict(scenario.incidents[-2])
-            played += f" It strikes at {spoken(strike['at'])}, for {spoken(strike['lasts'])}."
         return [
-            Note("warn", "The real daemon and the lab differ.", " ".join(differences))
-            if differences
-            else Note("good", "The real daemon did as the lab said,", "in every figure below."),
-            Table(
-                ("", "real vorqd", "the lab"),
-                [(_ROWS.get(k, k.replace("_", " ")), real[k], model[k]) for k in real],
-                played,
-            ),
+            *self._verdict(),
+            *(Note("warn", "", caution) for caution in self._cautions()),
+            self._table(),
             *_figures(self.trace),
-            Table(
-                (f"forecast, {counted(len(day.outcomes), 'seed')}", *tables.DAY_HEADER),
-                [(self._day, *tables.day_cells(self._forecast, day))],
-            ),
             "\n".join([*self._notes, *conditions_played(self._inputs.conditions)]),
             "The backend was a stand-in. A live rehearsal tries your own.",
         ]
 
+    def _verdict(self) -> Iterator[Note]:
+        exits, differences = self._exits(), self._differences()
+        if exits:
+            yield Note(
+                "bad",
+                "vorqd exited with `PoolTimeout`, and its jobs held.",
+                f"{_POOL} It exited {counted(len(exits), 'time')}, first at "
+                f"{clock_time(exits[0].at)}. The rehearsal started it again at once.",
+            )
+        if differences:
+            yield Note("warn", "The real daemon and the lab differ.", " ".join(differences))
+        else:
+            yield Note("good", "The real daemon did as the lab said,", "on the same seed.")
+
+    def _table(self) -> Table:
+        real, model, scenario = totals(self.trace), totals(self._model), self.trace.scenario
+        played = f"The {self._day} day, seed {scenario.seed}: {spoken(self._closes_at)} of orders."
+        if self._day != "normal":
+            strike = dict(scenario.incidents[-2])
+            played += f" It strikes at {spoken(strike['at'])}, for {spoken(strike['lasts'])}."
+        rows = [
+            (name, real[key], model[key], _span([each[key] for each in self._other_seeds]))
+            for key, name in _ROWS.items()
+        ]
+        others = f"the lab, {counted(len(self._other_seeds), 'other seed')}"
+        return Table(("", "real vorqd", "the lab", others), rows, f"{played} Each is a total.")
+
+
+def _span(figures: list[int]) -> str:
+    low, high = min(figures), max(figures)
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def _most_within(moments: list[float], length: float) -> int:
+    counts = (i - bisect_right(moments, at - length + 1e-6) for i, at in enumerate(moments, 1))
+    return max(counts, default=0)
+
 
 def _fate(job: JobRecord) -> str:
-    reason = f" ({job.reason})" * bool(job.reason)
+    reason = f" ({job.reason})" if job.reason else ""
     return f"{job.job} {job.outcome.replace('_', ' ')}{reason} at {clock_time(job.ended_at or 0)}"
 
 
@@ -126,27 +222,47 @@ class LiveReport(ConfigReport):
         self,
         file: ConfigFile,
         inputs: Inputs,
-        daemon: str,
-        trace: Trace,
-        failures: Sequence[tuple[str, str]],
+        release: str,
+        run: "LiveRehearsal",
     ) -> None:
         super().__init__(file, inputs)
-        self._daemon, self.trace = daemon, trace
-        self._failures = Counter((trace.ledger.jobs[job].model, why) for job, why in failures)
-        self._title = f"Live rehearsal of {file.source} with the real {daemon}"
+        self._release, self.trace = release, run.trace
+        self._exit_line, self._last_line = run.exit_line, run.last_line
+        self._without_asks = run.without_asks
+        jobs = run.trace.ledger.jobs
+        self._failures = Counter((jobs[job].model, why) for job, why in run.failures)
+        self._title = f"Live rehearsal of {file.source} with the real vorqd {release}"
 
     @property
     def passed(self) -> bool:
-        """Whether jobs settled, and none failed."""
+        """Whether jobs settled, none failed, and the daemon kept running."""
         you = self.trace.provider()
-        return len(you.ended) == you.outcomes["settled"] > 0 and not self._failures
+        trouble = self._failures or self._exit_line
+        return len(you.ended) == you.outcomes["settled"] > 0 and not trouble
 
     def to_json(self) -> Json:
         failures = [
             {"model": m, "reason": why, "jobs": n} for (m, why), n in self._failures.items()
         ]
-        run = {"daemon": self._daemon, "hours": self.trace.now / 3600} | _totals(self.trace)
-        return run | {"failures": failures, "models": self._models()} | super().to_json()
+        run = {"daemon": f"vorqd {self._release}", "hours": self.trace.now / 3600}
+        found = {
+            "failures": failures,
+            "exits": int(bool(self._exit_line)),
+            "cautions": self._cautions(),
+            "models": self._models(),
+        }
+        return run | totals(self.trace) | found | super().to_json()
+
+    def _cautions(self) -> list[str]:
+        cautions = _unknown_release(self._release)
+        failing = {model for model, _ in self._failures}  # Their breakers may have withdrawn them.
+        for model in self._without_asks:
+            if self._file.config.entries[model].health_checked and model not in failing:
+                cautions.append(
+                    f"The health check of {model} fails, so vorqd has withdrawn its asks, and "
+                    "clients would see no price. That does not stop its claims."
+                )
+        return cautions
 
     def _models(self) -> dict[str, Json]:
         found: dict[str, Json] = {}
@@ -178,13 +294,19 @@ class LiveReport(ConfigReport):
             for model, each in self._models().items()
         ]
         said = f"{you.outcomes['settled']} of {counted(ordered, 'job')} settled in {took}."
-        if len(you.ended) < ordered:
-            unclaimed = ordered - len(you.jobs)
+        unclaimed = ordered - len(you.jobs)
+        if self._exit_line:
+            said += f' Then vorqd exited with {len(you.held)} held: "{self._exit_line}".'
+        elif len(you.ended) < ordered:
             said += f" The time ran out with {len(you.held)} held, and {unclaimed} not claimed."
+        detail = f"Reputation ended at {you.reputation}."
+        if "PoolTimeout" in self._exit_line:
+            detail = f"{_POOL} {detail}"
         if not you.jobs:
-            said += " vorqd claims nothing while a model's health check fails."
+            detail = f'vorqd last wrote: "{self._last_line}". {detail}'
         return [
-            Note("good" if self.passed else "bad", said, f"Reputation ended at {you.reputation}."),
+            Note("good" if self.passed else "bad", said, detail),
+            *(Note("warn", "", caution) for caution in self._cautions()),
             *(
                 Note("bad", f"{model}, {counted(n, 'job')}:", why)
                 for (model, why), n in self._failures.items()

@@ -161,6 +161,7 @@ class Disturbance(_Incident):
     lasts: Span
     factor: Annotated[float, Field(strict=True, ge=1, le=1000)] = 3.0  # Of a slowdown.
     status: Annotated[int, AfterValidator(_status)] = OUTAGE_STATUS  # Of an outage's answers.
+    model: Name | None = None  # If set, it hits only the backends that run this model.
 
 
 class Crash(_Incident):
@@ -235,6 +236,8 @@ class Scenario(Checked):
             raise ValueError("demand gives two scripted orders the same job name")
         for i, demand in enumerate(self.demand):
             check_known(f"demand[{i}].designated", demand.designated, names)
+        served = sorted({model for each in self.providers for model in each.config.entries})
         for i, incident in enumerate(self.incidents):
             check_known(f"incidents[{i}].provider", getattr(incident, "provider", None), names)
+            check_known(f"incidents[{i}].model", getattr(incident, "model", None), served)
         return self

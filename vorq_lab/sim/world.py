@@ -60,6 +60,11 @@ class Backends:
             sla = self._setup.config.entries[model].shortest_sla
         return self._routes[model, sla]
 
+    def of(self, model: str | None) -> list[RunningBackend]:
+        """Return those that run one model, or all of them."""
+        own = (each for (name, _), each in self._routes.items() if model in (None, name))
+        return list(dict.fromkeys(own))
+
     def change(self, setup: ProviderSetup) -> None:
         for (model, sla), backend in self._routes.items():
             if setup.backend_for(model, sla) != self._setup.backend_for(model, sla):
@@ -139,7 +144,7 @@ class World:
             else:
                 if self._emit:
                     self._emit(Disturbed(self.clock.now, name, incident.kind, incident.lasts))
-                for backend in self._backends[name].running.values():
+                for backend in self._backends[name].of(incident.model):
                     backend.suffer(incident)
 
     def _find_unlimited(self) -> None:
