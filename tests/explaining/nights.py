@@ -18,6 +18,14 @@ def _json_file(at, line):
     return json.dumps({"log": f"{line}\n", "stream": "stderr", "time": f"{at:%FT%T.%f}000Z"})
 
 
+def millis(at):
+    return round(at.timestamp() * 1000)
+
+
+def _parsed(line):
+    return json.loads(line) if line.startswith("{") else line
+
+
 def _journal_json(at, line):
     micros = str(round(at.timestamp() * 1e6))
     return json.dumps({"__REALTIME_TIMESTAMP": micros, "_PID": "812", "MESSAGE": line})
@@ -32,6 +40,13 @@ SAVERS = {
     "docker logs -t": lambda at, line: f"{at:%FT%T.%f}000Z {line}",
     "compose logs -t": lambda at, line: f"\x1b[36mvorqd-1  | \x1b[0m{at:%FT%T.%f}000Z {line}",
     "json-file": _json_file,
+    "logcli": lambda at, line: f'{at:%FT%TZ} {{app="vorqd", pod="{{a}}"}} {line}',
+    "logcli -o jsonl": lambda at, line: json.dumps({"line": line, "timestamp": f"{at:%FT%TZ}"}),
+    "logfmt": lambda at, line: f"ts={at:%FT%TZ} msg={json.dumps(line)} host=gpu-1",
+    "CSV": lambda at, line: '{:%F %T}.000,"{}"'.format(at, line.replace('"', '""')),
+    "aws --output text": lambda at, line: f"EVENTS\t1700000000000\t{line}\t{millis(at)}",
+    "parsed": lambda at, line: json.dumps({"record": _parsed(line), "@timestamp": millis(at)}),
+    "wrapped twice": lambda at, line: json.dumps({"message": _json_file(at, line)}),
     "rehearse --log": lambda at, line: f"{clock_time((at - DUSK).total_seconds())} {line}",
 }
 BARE = {"bare": lambda _, line: line, "compose logs": lambda _, line: f"vorqd-1  | {line}"}
@@ -42,7 +57,9 @@ def saved(lines, saver="docker logs -t"):
     write, text = (SAVERS | BARE)[saver], []
     for i, (at, line) in enumerate(lines):
         moment = DUSK + timedelta(seconds=at)
-        text += [write(moment, NOISE)] * (i % 7 == 3) + [write(moment, line)]
+        if i % 7 == 3:
+            text.append(write(moment, NOISE))
+        text.append(write(moment, line))
     return Upload("vorqd.log", "".join(f"{line}\n" for line in text).encode())
 
 
@@ -174,6 +191,18 @@ def long_tail_night(seed):
     backend = {"samples": [*range(30, 78, 2), 450], "slots": None}
     provider = {"config": make_config(concurrency=6, timeout_s=360), "backend": backend}
     return Scenario(seed=seed, duration=2400, providers=[provider], demand=[{"kind": "unlimited"}])
+
+
+def long_hang_night(seed):
+    """With no timeout, a hang holds both slots for an hour, and then a 61m window is in the way."""
+    config = make_config(concurrency=2, retries=4, rate_limit={"61m": 60})
+    return Scenario(
+        seed=seed,
+        duration=5400,
+        providers=[{"config": config, "backend": {"job_time": 90, "slots": 2}}],
+        demand=[{"kind": "unlimited"}],
+        incidents=[{"kind": "hang", "at": 294, "lasts": 600}],
+    )
 
 
 def spent_quota_night(seed):

@@ -3,15 +3,19 @@
 import gzip
 import json
 import tracemalloc
+from datetime import timedelta
+from pathlib import Path
 
 import pytest
 
-from tests.explaining.nights import SAVERS, saved
+from tests.explaining.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
 from vorq_lab.explaining.lines import MAX_LOG_BYTES
 from vorq_lab.explaining.night import read_night
+from vorq_lab.explaining.replay import Outcome, Replay
 from vorq_lab.files import Upload
 
+LOGS = Path(__file__).with_name("logs")  # Written from the source of each release, not recorded.
 CONFIG = make_config(concurrency=4, timeout_s=600)
 GAVE_UP = "abandoned (backend): gave up after 1 attempt(s): the backend failed with HTTP 503"
 
@@ -113,10 +117,11 @@ def test_nothing_of_a_backend_or_an_address_is_shown():
         (b"", "holds no line of vorqd's log"),
         (b'Mar 04 22:00:00 h vorqd[1]: {"level": "info", "logger": "vorqd", "ev>\n', "--no-pager"),
         (saved(failing(400)[::-1]).data, "goes back in time at line 3"),
+        (b'{\n"events": [\n', "cut short or damaged"),
         (gzip.compress(saved(failing(400)).data)[:-20], "damaged gzip"),
         (saved(failing(9), "compose logs").data.replace(b"vorqd-1", b"vorqd-2", 1), "two daemons"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_log_that_cannot_be_read_says_why(data, says):
     with pytest.raises(InputError, match=says):
@@ -156,3 +161,88 @@ def test_of_a_long_log_the_worst_stretch_is_replayed():
     replay = report.to_json()["replay"]
     assert not replay["whole"] and replay["logged"]["late_failures"] == 1
     assert report.scenario.duration < 2 * 3600 and "Jan 06" in repr(report)
+
+
+@pytest.mark.parametrize(
+    ("name", "counts", "decided"),
+    [
+        ("level-warning.log", (0, 6, 0), False),
+        ("settle-reverted.log", (4, 1, 0), True),
+        ("settle-retried.log", (7, 0, 0), True),
+        ("backend-gone.log", (4, 3, 0), True),
+        ("logcli.log", (4, 0, 4), False),
+        ("cloudwatch.json", (4, 0, 4), False),
+    ],
+)
+def test_every_release_and_collector_is_read(name, counts, decided):
+    report = explain(LOGS / "night.yaml", LOGS / name, reputation=1000).to_json()
+    assert (report["settled"], report["free_failures"], report["late_failures"]) == counts
+    assert report["decided"] == decided
+    lines = (LOGS / name).read_text().splitlines()
+    assert all(each["text"].rstrip(": …") in lines[each["line"] - 1] for each in report["evidence"])
+
+
+def test_the_reasons_of_a_later_release_are_known():
+    night = read_night(LOGS / "backend-gone.log", CONFIG)
+    assert night.failures() == {"backend_gone": 3} and len(night.trips) == 1
+
+
+def test_a_log_without_claims_names_the_level_and_gives_no_reputation():
+    said = repr(explain(LOGS / "night.yaml", LOGS / "level-warning.log", reputation=1000))
+    assert "log_level" in said and "1000" not in said and "cost nothing" not in said
+
+
+def test_a_fail_whose_claim_was_lost_is_not_taken_for_a_late_one():
+    report = told(saved([*failing(10), line(9000, GAVE_UP, 9)]))
+    assert (report["late_failures"], report["decided"]) == (0, False)
+    assert "no claim for 1 job" in report["doubts"][0]
+
+
+def test_a_grant_that_falls_for_no_logged_reason_leaves_the_night_open():
+    assert told(saved([grant(0, 4), *failing(10)]))["decided"]
+    assert not told(saved([grant(0, 4), *failing(10), grant(1800, 2)]))["decided"]
+
+
+@pytest.mark.parametrize(
+    ("last", "late", "decided"),
+    [("job not settled: HTTP 502", 1, False), ("settle refused (NotClaimed)", 0, False)],
+)
+def test_a_settle_that_is_retried_ends_with_its_last_line(last, late, decided):
+    retried = [line(50, "settle mined reverted (0x1)", 1), line(50, "settle not delivered (x)", 1)]
+    report = told(saved([line(0, "claimed", 1), *retried, line(900, last, 1)]))
+    assert (report["free_failures"], report["late_failures"]) == (0, late)
+    assert report["decided"] == decided
+
+
+DOCUMENTS = {
+    "Loki's API": lambda rows: {"result": [{"values": [[f"{ms}000000", x] for ms, x in rows]}]},
+    "CloudWatch": lambda rows: {
+        "events": [
+            {"ingestionTime": 1700000000000, "message": x, "timestamp": ms} for ms, x in rows
+        ]
+    },
+    "parsed": lambda rows: [{"jsonPayload": json.loads(x), "timestamp": ms} for ms, x in rows],
+}
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("export", DOCUMENTS)
+def test_a_log_in_one_piece_of_json_is_read(export, indent):
+    rows = [(millis(DUSK + timedelta(seconds=at)), text) for at, text in failing(310)]
+    report = told(Upload("log", json.dumps(DOCUMENTS[export](rows), indent=indent).encode()))
+    assert (report["settled"], report["late_failures"], report["doubts"]) == (3, 1, [])
+
+
+@pytest.mark.parametrize(
+    ("settled", "penalties", "faithful"),
+    [(110, 11, True), (65, 9, False), (118, 0, False), (118, 20, False)],
+)
+def test_a_replay_is_faithful_only_near_the_log(settled, penalties, faithful):
+    logged, played = Outcome(118, 0, 9, 640), Outcome(settled, 0, penalties, 640)
+    assert Replay(None, 0, True, logged, played).faithful == faithful
+
+
+def test_no_change_is_judged_by_a_replay_that_differs_from_the_log():
+    report = explain(LOGS / "night.yaml", LOGS / "logcli.log", reputation=1000)
+    assert not report.to_json()["replay"]["faithful"]
+    assert report.config is None and "differs too much" in repr(report)

@@ -2,7 +2,9 @@
 
 import pytest
 
-from tests.explaining.nights import play, random_night
+from tests.explaining import nights
+from tests.explaining.nights import SHAPES, play, random_night, shaped_night
+from vorq_lab import Scenario, make_config
 
 NIGHTS = [(0, "hang"), (1, "outage"), (0, "slowdown"), (0, "overclaim"), (4, "overclaim")]
 NIGHTS += [(0, "downtime"), (0, "none")]
@@ -15,3 +17,56 @@ def test_the_truth_is_found(seed, cause):
     assert night.truth["cause"] == cause
     assert {key: report[key] for key in night.truth} == night.truth
     assert report["replay"]["faithful"] and bool(report["remedy"]) == (cause != "none")
+
+
+def counts(report):
+    keys = ("settled", "free_failures", "late_failures", "lowest_reputation")
+    return [report[key] for key in keys]
+
+
+@pytest.mark.parametrize("cause", ["hang", "slowdown", "downtime"])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_any_shape_of_work_is_counted_exactly_and_never_misjudged(shape, cause, no_remedy):
+    night = play(shaped_night(0, cause, shape), cause)
+    report = night.explained().to_json()
+    assert counts(report) == counts(night.truth)
+    assert report["cause"] == night.truth["cause"] or not report["decided"]
+    if cause != "slowdown":
+        assert report["decided"] and report["replay"]["faithful"]
+
+
+def test_an_outage_of_one_model_is_replayed_for_that_model_alone(no_remedy):
+    report = play(shaped_night(0, "outage", "models"), "outage").explained()
+    assert {incident.model for incident in report.scenario.incidents} == {"b"}
+    assert report.to_json()["replay"]["faithful"]
+
+
+def test_a_timeout_that_cuts_long_jobs_is_the_cause():
+    night = play(nights.long_tail_night(0), "timeout")
+    report = night.explained().to_json()
+    assert {key: report[key] for key in night.truth} == night.truth
+    assert report["decided"] and report["remedy"]["played"]["late_failures"] == 0
+
+
+def test_retries_that_use_up_a_quota_are_named(no_remedy):
+    night = play(nights.spent_quota_night(0), "overclaim")
+    said = " ".join(repr(night.explained()).split())
+    assert "Retries used up the quota" in said and "of the 60 attempts allowed in 24h" in said
+    assert f"so {night.truth['late_failures']} jobs never started" in said
+
+
+def test_a_hang_under_a_window_is_replayed_with_the_jobs_that_settled(no_remedy):
+    replay = play(nights.long_hang_night(4), "hang").explained().to_json()["replay"]
+    assert replay["played"]["settled"] == pytest.approx(replay["logged"]["settled"], abs=3)
+
+
+def test_a_full_pool_is_named(no_remedy):
+    provider = {"config": make_config(concurrency=150), "ceiling": 150, "backend": {"slots": None}}
+    scenario = Scenario(duration=40, providers=[provider], demand=[{"kind": "unlimited"}])
+    assert "used all its 100 connections" in repr(play(scenario, "none").explained())
+
+
+@pytest.fixture
+def no_remedy(monkeypatch):
+    """The search for one takes longer than the night."""
+    monkeypatch.setattr("vorq_lab.explaining.case.Case.remedy", None)

@@ -3,6 +3,7 @@
 import json
 import pickle
 import threading
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -15,6 +16,8 @@ from vorq_lab.daemon.loader import config_from
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.live import LiveRehearsal, live_scenario
+from vorq_lab.rehearsing.replies import CHAT
+from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 
@@ -69,8 +72,14 @@ def test_a_run_can_be_copied_while_its_sweep_waits():
     assert len(tally.settled["example/chat"]) == simulate(scenario).provider().outcomes["settled"]
 
 
-def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
-    over, arrived = threading.Event(), []
+class Enough(Exception):
+    pass
+
+
+@contextmanager
+def live(**more):
+    """Yield a live run of 101 jobs, the requests that arrive, and the switch that answers them."""
+    answer, arrived = threading.Event(), []
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -78,8 +87,12 @@ def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
             self.end_headers()
 
         def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
             arrived.append(self.path)
-            over.wait()
+            answer.wait()
+            self.do_GET()
+            with suppress(OSError):  # The daemon may be gone.
+                self.wfile.write(json.dumps(CHAT).encode())
 
         def log_message(self, *_):
             pass
@@ -88,14 +101,41 @@ def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}"
         backend = {"preset": "openai-chat", "base_url": url, "model": "m", "concurrency": 150}
-        backend["health"] = {"path": "/health"}
-        entry = {"model": "m", "slas": {"1h": {"rate_out": "1"}}, "backend": backend}
+        entry = {"model": "m", "slas": {"1h": {"rate_out": "1"}}, "backend": backend | more}
         file = ConfigFile.parse(json.dumps({"provider": {}, "models": [entry]}))
-        scenario = live_scenario(file.config, 150, 600, {"ceiling": 150})
+        scenario = live_scenario(file.config, 101, 300, {"ceiling": 150})
         try:
             with LiveRehearsal(scenario, file, home_config.live_models(file), []) as run:
-                you = run.follow(lambda _: None).provider()
+                yield run, arrived, answer
         finally:
-            over.set()
+            answer.set()
             server.shutdown()
+
+
+def missed(log):
+    """Return the first two requests that got no connection, and the time between them."""
+    first, second = [line for line in log if line.message.startswith(("provider rec", "poll"))][:2]
+    return first.message, second.message.partition(" for ")[0], second.at - first.at
+
+
+def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
+    with live(health={"path": "/health"}) as (run, arrived, _):
+        you = run.follow(lambda _: None).provider()
     assert "PoolTimeout" in run.exit_line and len(arrived) == len(you.held) == 100
+
+
+def test_on_real_sockets_polls_are_missed_as_on_the_virtual_clock_until_a_job_ends():
+    def watch(_):
+        if not answer.is_set() and any("poll failed" in line.message for line in run.log):
+            at_the_miss.append(len(arrived))
+            answer.set()
+        if len(arrived) > 100:
+            raise Enough
+
+    at_the_miss = []
+    with live() as (run, arrived, answer), pytest.raises(Enough):
+        run.follow(watch)
+    with Rehearsal(busy(40, concurrency=150)) as virtual:
+        virtual.play()
+    assert at_the_miss == [100]
+    assert missed(run.log) == pytest.approx(missed(virtual.log), abs=3)

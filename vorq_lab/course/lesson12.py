@@ -59,7 +59,7 @@ def predict() -> Prediction:
             f"{found['lowest_reputation']}.",
         )
 
-    choices = [words for cause, words in CAUSES.items() if cause != "none"]
+    choices = [words for cause, words in CAUSES.items() if cause not in ("timeout", "none")]
     return _LESSON.prediction("What cost you the slot?", choices, experiment)
 
 

@@ -3,22 +3,27 @@
 import re
 from typing import Literal
 
-Symptom = Literal["silence", "error", "throttled"]
+Symptom = Literal["silence", "error", "throttled", "no-connection"]
 
 _REASONS = (
     (r"abandoned \(SLA\)", "sla_abandon"),
     (r"abandoned \(backend\): gave up after", "backend_exhausted"),
     (r"abandoned \(backend\): (?:out of SLA budget|\w+ past the deadline)", "deadline_wait"),
+    (r"abandoned \(backend\): the backend answered HTTP 4(?:04|10)", "backend_gone"),
+    (r"abandoned \(backend\).*(?:out of funds|answered HTTP 402)", "backend_unfunded"),
     (r"abandoned \(backend\)", "backend_error"),
     (r"refusing claimed job \((\w+)\)", r"\1"),
     (r"settle refused \((\w+)\)", r"settle_\1"),
     (r"settle rejected|job not settled", "settle_rejected"),
+    (r"settle mined", "settle_reverted"),
 )
 _SYMPTOMS: tuple[tuple[re.Pattern[str], Symptom], ...] = (
     (re.compile(r"backend (?:unreachable|stream broke) \((?:Read|Write)Timeout\)"), "silence"),
     (re.compile(r"abandoned.*(?:ran past the SLA budget|poll timed out)"), "silence"),
+    (re.compile(r"backend (?:unreachable|stream broke) \(PoolTimeout\)"), "no-connection"),
     (re.compile(r"backend throttled|abandoned.*HTTP 429"), "throttled"),
     (re.compile(r"backend (?:unreachable|failed|refused|stream|answered|task)|batch l"), "error"),
+    (re.compile(r"backend (?:gone|[a-z ]{1,25} \(HTTP 402\):)"), "error"),
     (re.compile(r"abandoned.*(?:HTTP \d|backend reported failure)"), "error"),
 )
 _OWN_WORDS = re.compile(
@@ -26,11 +31,13 @@ _OWN_WORDS = re.compile(
     r"|the network grants \d+ (?:of the \d+ )?slots(?: configured)?"
     r"(?:; the grant grows with reputation)?"
     r"|backend tripped after \d+ consecutive faults"
-    r"|backend (?:unreachable|failed|throttled|refused|stream broke)"
+    r"|backend account out of funds \(HTTP 402\)|settle not delivered"
+    r"|an earlier settle attempt landed|provider record unreadable|poll failed"
+    r"|backend (?:unreachable|failed|throttled|refused|gone|stream broke)"
     r"(?: \((?:HTTP \d{3}|[A-Za-z]{1,30}(?:Error|Timeout))\))?|backend|batch line failed"
     r"|abandoned \(backend\)(?:: (?:gave up|out of SLA budget|(?:queued|throttled) past the "
     r"deadline) after \d+ attempt\(s\))?(?:: (?:the attempt ran past the SLA budget"
-    r"|the backend was unreachable|the backend [a-z ]{1,25} with HTTP \d{3}))?"
+    r"|the backend was unreachable|the backend [a-z ]{1,30} HTTP \d{3}))?"
     r"|(?:refusing claimed job|settle refused) \([A-Za-z_]{1,30}\)|settle rejected|job not settled"
     r"|settle mined|could not report failure|failure report did not land|forgot a handle|job"
 )
@@ -43,7 +50,8 @@ def failure_reason(message: str) -> str | None:
     'deadline_wait'
     """
     for pattern, reason in _REASONS:
-        if found := re.match(pattern, message):
+        found = re.match(pattern, message)
+        if found:
             return found.expand(reason)
     return None
 
@@ -63,5 +71,8 @@ def own_words(message: str) -> str:
     >>> own_words("backend failed (HTTP 401): https://x.example/?key=secret — bad key")
     'backend failed (HTTP 401): …'
     """
-    kept = found[0] if (found := _OWN_WORDS.match(message)) else ""
-    return kept if kept == message else f"{kept}{': ' * message.startswith(f'{kept}:')}…"
+    found = _OWN_WORDS.match(message)
+    kept = found[0] if found else ""
+    if kept == message:
+        return kept
+    return f"{kept}: …" if message.startswith(f"{kept}:") else f"{kept}…"

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 
-from vorq_lab.explaining.causes import Inquiry, Verdict
+from vorq_lab.explaining.causes import Diagnosis, Inquiry
 from vorq_lab.explaining.cost import reckon
 from vorq_lab.explaining.night import Night
 from vorq_lab.explaining.remedy import Remedy, find_remedy
@@ -26,19 +26,25 @@ class Case:
         self.inquiry = Inquiry(night, self.cost)
 
     @cached_property
-    def verdict(self) -> Verdict | None:
+    def diagnosis(self) -> Diagnosis | None:
         """The evidence for the main cause, in the episode where it cost most."""
         worst, cause = self.inquiry.worst, self.inquiry.cause
         if worst is None:
             return None
-        return Counter(v for v in worst.verdicts.values() if v.cause == cause).most_common(1)[0][0]
+        return Counter(
+            each for each in worst.diagnoses.values() if each.cause == cause
+        ).most_common(1)[0][0]
 
     @property
     def decided(self) -> bool:
-        """Whether the evidence leaves one cause."""
-        if self.verdict:
-            return self.verdict.rival is None
-        return not (self.cost.most_late or self.cost.missing)
+        """Whether the evidence leaves one cause, whatever the lines that are missing held."""
+        night, cost = self.night, self.cost
+        if not night.has_info:
+            return False
+        open_ends = cost.most_late - len(cost.late) + len(cost.missing)
+        if not self.diagnosis:
+            return not (open_ends or cost.misfits or night.lines.damaged or self.unlogged)
+        return self.diagnosis.rival is None and self.inquiry.blame[self.diagnosis.cause] > open_ends
 
     @property
     def unlogged(self) -> int:

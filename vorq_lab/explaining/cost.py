@@ -16,7 +16,7 @@ _LAG = 2  # Seconds by which a line's time may differ from its transaction's.
 _EXPIRED = ("deadline_wait", "claim_expired")
 
 
-class Step(NamedTuple):
+class Ending(NamedTuple):
     """A job's end on the chain."""
 
     at: float
@@ -30,7 +30,7 @@ class Cost:
     ceiling: int
     settled: int = 0
     free: list[Job] = field(default_factory=list)
-    late: list[Step] = field(default_factory=list)  # Reclaims too. The fewest that fit the log.
+    late: list[Ending] = field(default_factory=list)  # Reclaims too. The fewest that fit the log.
     most_late: int = 0
     untimed: int = 0  # Failures whose age does not say whether they were late.
     held: list[Job] = field(default_factory=list)  # At the end of the log.
@@ -45,7 +45,7 @@ class Cost:
 
     @property
     def vanished(self) -> list[Job]:
-        return [step.job for step in self.late if step.job.end is None]
+        return [ending.job for ending in self.late if ending.job.end is None]
 
     def reputation_at(self, at: float) -> int:
         return self.course[max(0, bisect_right(self.course, (at, 0)) - 1)][1]
@@ -58,18 +58,20 @@ class _Past(NamedTuple):
     most: int
     lowest: tuple[int, int]
     start: int
-    late: Any  # Its untimed steps that were late, as nested pairs.
+    late: Any  # Its untimed endings that were late, as nested pairs.
 
 
 def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
     requested = night.capacity or night.config.capacity
     cost = Cost(requested if ceiling is None else ceiling)
-    steps = list(_steps(night, cost))
+    endings = list(_endings(night, cost))
     every = range(rules.MAX_REPUTATION, rules.MIN_REPUTATION - 1, -rules.SETTLE_REWARD)
     pasts = {r: _Past(0, 0, (r, r), r, None) for r in ([reputation] if reputation else every)}
-    for event in _in_order(night, steps):
-        if isinstance(event, Step):
+    for event in _in_order(night, endings):
+        if isinstance(event, Ending):
             pasts = _after(pasts, event)
+            continue
+        if not night.has_info:  # Settles moved the grant, and the log has none of them.
             continue
         fit = {
             r: p for r, p in pasts.items() if rules.grant(r, requested, cost.ceiling) == event.slots
@@ -81,39 +83,41 @@ def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
     best = min(pasts.values(), key=lambda past: (past.fewest, -past.start))
     lows = [low for past in pasts.values() for low in past.lowest]
     cost.lowest_range, cost.most_late = (min(lows), max(lows)), max(p.most for p in pasts.values())
-    _follow(cost, night, steps, best)
+    _follow(cost, night, endings, best)
     return cost
 
 
-def _follow(cost: Cost, night: Night, steps: list[Step], past: _Past) -> None:
+def _follow(cost: Cost, night: Night, endings: list[Ending], past: _Past) -> None:
     late, link, reputation = set(), past.late, past.start
     while link:
         job, link = link
         late.add(job)
     cost.course.append((night.first.at, reputation))
-    for step in steps:
-        delta = rules.PENALTY if step.job in late else step.deltas[0]
-        cost.untimed += len(step.deltas) > 1
+    for ending in endings:
+        delta = rules.PENALTY if ending.job in late else ending.deltas[0]
+        cost.untimed += len(ending.deltas) > 1
         if delta > 0:
             cost.settled += 1
         elif delta:
-            cost.late.append(step)
+            cost.late.append(ending)
         else:
-            cost.free.append(step.job)
-        if reputation != (reputation := rules.moved(reputation, delta)):
-            cost.course.append((step.at, reputation))
+            cost.free.append(ending.job)
+        before, reputation = reputation, rules.moved(reputation, delta)
+        if reputation != before:
+            cost.course.append((ending.at, reputation))
 
 
-def _after(pasts: dict[int, _Past], step: Step) -> dict[int, _Past]:
+def _after(pasts: dict[int, _Past], ending: Ending) -> dict[int, _Past]:
     following: dict[int, _Past] = {}
-    for delta in step.deltas:
+    for delta in ending.deltas:
         for before, past in pasts.items():
             now = rules.moved(before, delta)
             if delta < 0:
-                late = (step.job, past.late) if len(step.deltas) > 1 else past.late
+                late = (ending.job, past.late) if len(ending.deltas) > 1 else past.late
                 lowest = (min(past.lowest[0], now), min(past.lowest[1], now))
                 past = _Past(past.fewest + 1, past.most + 1, lowest, past.start, late)
-            if other := following.get(now):
+            other = following.get(now)
+            if other:
                 lows = (*past.lowest, *other.lowest)
                 past = min(other, past, key=lambda each: (each.fewest, -each.start))._replace(
                     most=max(past.most, other.most), lowest=(min(lows), max(lows))
@@ -122,22 +126,18 @@ def _after(pasts: dict[int, _Past], step: Step) -> dict[int, _Past]:
     return following
 
 
-def _in_order(night: Night, steps: list[Step]) -> Iterator[Step | Grant]:
-    """Sort the steps, and yield them with each grant that the daemon is known to have read."""
+def _in_order(night: Night, endings: list[Ending]) -> Iterator[Ending | Grant]:
+    """Sort the endings, and yield them with each grant that the daemon is known to have read."""
 
-    def place(event: Step | Grant | Quote) -> tuple[float, int]:
-        at, line = (
-            (event.quote.at, event.quote.line)
-            if isinstance(event, Grant)
-            else (event.at, event.line)
-        )
-        return at * night.timed, line
+    def place(event: Ending | Grant | Quote) -> tuple[float, int]:
+        mark = event.quote if isinstance(event, Grant) else event
+        return mark.at if night.timed else 0, mark.line
 
-    steps.sort(key=place)
-    unsure = any(len(step.deltas) > 1 for step in steps)
+    endings.sort(key=place)
+    unsure = any(len(ending.deltas) > 1 for ending in endings)
     claims = [job.claim for job in night.jobs.values() if job.claim] if unsure else []
     grant, claim = None, None
-    events: list[Step | Grant | Quote] = [*steps, *night.grants, *claims]
+    events: list[Ending | Grant | Quote] = [*endings, *night.grants, *claims]
     for event in sorted(events, key=place):
         if isinstance(event, Quote):
             claim = event
@@ -150,21 +150,26 @@ def _in_order(night: Night, steps: list[Step]) -> Iterator[Step | Grant]:
         yield event
 
 
-def _steps(night: Night, cost: Cost) -> Iterator[Step]:
+def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
     boots = [restart.after for restart in night.restarts]
+    unknown_ages = night.unknown_ages()
     settle, penalty = (rules.SETTLE_REWARD,), (rules.PENALTY,)
     for job in night.jobs.values():
-        if end := job.end:
+        end = job.end
+        if end:
             if job.reason is None:
-                yield Step(end.at, end.line, job, settle)
+                yield Ending(end.at, end.line, job, settle)
             elif job.handed_back:
-                yield Step(end.at, end.line, job, _deltas(night, job, end))
+                aged = night.timed and job not in unknown_ages
+                yield Ending(end.at, end.line, job, _deltas(night, job, end, aged=aged))
+            elif job.resettled and job.reason == "settle_NotClaimed":  # It may have landed.
+                cost.missing.append(job)
             else:
                 due = max(end.at, night.began(job) + min(night.slas(job)))
                 if night.timed and due > night.lines.end:
                     cost.held.append(job)
                 else:
-                    yield Step(due, end.line, job, penalty)
+                    yield Ending(due, end.line, job, penalty)
             continue
         slas, began = night.slas(job), night.began(job)
         later = bisect_right(boots, job.seen, key=lambda boot: boot.line)
@@ -173,17 +178,18 @@ def _steps(night: Night, cost: Cost) -> Iterator[Step]:
             if night.timed and job.claim and boot.at < began + min(slas):
                 cost.missing.append(job)
             else:
-                yield Step(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
+                yield Ending(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
         elif not night.timed or night.lines.end <= began + max(slas):
             cost.held.append(job)
         elif night.last.at < began + max(slas):  # Other programs log on, and vorqd is silent.
-            yield Step(began + max(slas), night.lines.count, job, penalty)
+            yield Ending(began + max(slas), night.lines.count, job, penalty)
         else:
             cost.missing.append(job)
 
 
-def _deltas(night: Night, job: Job, end: Quote) -> tuple[int, ...]:
-    age = end.at - night.began(job) if night.timed else _least_age(night, job)
+def _deltas(night: Night, job: Job, end: Quote, *, aged: bool) -> tuple[int, ...]:
+    """`aged` says whether the log's times tell how old the job was, at least."""
+    age = end.at - night.began(job) if aged else _least_age(night, job)
     if age > rules.FAIL_GRACE + _LAG or (job.reason in _EXPIRED and not _may_be_early(night, job)):
         return (rules.PENALTY,)
     if night.timed and job.claim and age < rules.FAIL_GRACE - _LAG:
@@ -198,7 +204,8 @@ def _may_be_early(night: Night, job: Job) -> bool:
 
 
 def _least_age(night: Night, job: Job) -> float:
-    if not (entry := night.config.entries.get(job.model)):
+    entry = night.config.entries.get(job.model)
+    if not entry:
         return 0
     limits, budget = entry.limits, entry.shortest_sla - night.config.safety_margin_s
     if job.end and "ran past the SLA budget" in job.end.text:

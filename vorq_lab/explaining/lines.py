@@ -8,12 +8,15 @@ import zlib
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import partial
+from itertools import chain
 from typing import IO, Any
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import Readable, open_bytes
+from vorq_lab.explaining import wrapping
+from vorq_lab.files import Json, Readable, open_bytes
 
 MAX_LOG_BYTES = 2_000_000_000
+MAX_DOCUMENT_BYTES = 200_000_000  # Of a log that is one piece of JSON, and so is read whole.
 _LONGEST_LINE = 1_000_000
 _OUT_OF_ORDER = 120  # Seconds that a clock may step back.
 
@@ -21,13 +24,15 @@ _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct",
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
 _SYSLOG = re.compile(rf"({'|'.join(_MONTHS)}) +(\d\d?) (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _ELAPSED = re.compile(r"\s*(\d{1,5}):(\d\d):(\d\d)\s")
-_UNIX = re.compile(r"\s*(\d{10}\.\d+)\s")
+# Seconds since 1970, or thousandths, millionths or billionths of them.
+_UNIX = re.compile(r'^[\s",]*([12]\d{9})(?:\.(\d+)|((?:\d{3}){0,3}))\b', re.MULTILINE)
+_DOCUMENT = re.compile(r'[\[{\s]+$|\[\s*[\[{"]')  # Its first line.
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
-_PROCESS = re.compile(r"\[(\d+)\]: $")
+_PROCESS = re.compile(r"\[(\d+)\]: $", re.MULTILINE)
 _SERVICE = re.compile(r"([\w.-]+) +\| ")
 
 # The line's number, its time, the id of the process that wrote it, and vorqd's fields.
-Line = tuple[int, float, str, dict[str, Any]]
+Line = tuple[int, float, str, Json]
 
 
 class Lines:
@@ -49,7 +54,9 @@ class Lines:
             except (EOFError, zlib.error, gzip.BadGzipFile):
                 raise InputError(f"{self._path}: is a damaged gzip file.") from None
         if not self.own:
-            cut = " Some were cut short: save it with journalctl --no-pager." * bool(self.damaged)
+            cut = ""
+            if self.damaged:
+                cut = " Some were cut short: save it with journalctl --no-pager."
             raise InputError(
                 f"{self._path}: holds no line of vorqd's log. Those are JSON, and start with "
                 f'{{"level": …, "logger": "vorqd".{cut} vorqd writes them to stderr, so save '
@@ -57,63 +64,110 @@ class Lines:
             )
 
     def _read(self, text: IO[str]) -> Iterator[Line]:
-        size, known, process, at, foreign = 0, None, "", 0.0, ""
-        for self.count, line in enumerate(iter(partial(text.readline, _LONGEST_LINE), ""), 1):
-            if (size := size + len(line)) > MAX_LOG_BYTES:
+        known, process, at = None, "", 0.0
+        for around, fields in self._found(text):
+            if around != known:
+                known, at = around, self._advance(around)
+                named = _PROCESS.search(around)
+                process = named[1] if named else ""
+            self.own += 1
+            yield self.count, at, process, fields
+
+    def _found(self, text: IO[str]) -> Iterator[wrapping.Found]:
+        lines = iter(partial(text.readline, _LONGEST_LINE), "")
+        first = ""
+        for first in lines:
+            if first.strip():
+                break
+            self.count += 1
+        endless = first.startswith("{") and len(first) == _LONGEST_LINE
+        if first.strip() and (endless or _DOCUMENT.match(first)):
+            return self._in_document(first + text.read(MAX_DOCUMENT_BYTES))
+        return self._in_lines(chain([first], lines))
+
+    def _in_lines(self, lines: Iterator[str]) -> Iterator[wrapping.Found]:
+        size, foreign = 0, ""
+        for line in lines:
+            self.count += 1
+            size += len(line)
+            if size > MAX_LOG_BYTES:
                 raise InputError(
                     f"{self._path}: is larger than the limit of {MAX_LOG_BYTES:,} bytes."
                 )
-            prefix, fields = self._split(line) if "logger" in line else ("", None)
-            if fields is None:
-                if not line.startswith(("--", " ", "\n")):  # Not journalctl's own, or a run-on.
-                    foreign = line
-                continue
-            if prefix != known:
-                known, at = prefix, self._advance(prefix)
-                process = found[1] if (found := _PROCESS.search(prefix[-16:])) else ""
-            self.own, foreign = self.own + 1, ""
-            yield self.count, at, process, fields
+            line = line.replace("\xa0", " ")  # As a web page pastes it.
+            found = wrapping.in_text(line)
+            if found:
+                foreign = ""
+                yield found[0]
+                for further in found[1:]:  # Each needs a number of its own.
+                    self.count += 1
+                    yield further
+            elif wrapping.MARK.search(line):
+                self.damaged += 1
+            elif not line.startswith(("--", " ", "\n")):  # Not journalctl's own, or a run-on.
+                foreign = line
         if foreign and self.timed:
-            self.end = max(self.end, self._time(_unwrapped(foreign)[0][:80]) or 0)
+            self.end = max(self.end, self._time(wrapping.around_other(foreign)) or 0)
 
-    def _split(self, line: str) -> tuple[str, dict[str, Any] | None]:
-        prefix, body = _unwrapped(line.replace("\xa0", " "))  # As a web page pastes it.
-        fields = _object(body)
-        if fields is None:
-            self.damaged += '"logger": "vorqd' in body
-            return prefix, None
-        ours = str(fields.get("logger")).startswith("vorqd") and type(fields.get("event")) is str
-        return prefix, fields if ours else None
+    def _in_document(self, text: str) -> Iterator[wrapping.Found]:
+        if len(text) > MAX_DOCUMENT_BYTES:
+            raise InputError(
+                f"{self._path}: is one piece of JSON, and larger than the limit of "
+                f"{MAX_DOCUMENT_BYTES:,} bytes for that. Save one record to a line."
+            )
+        text = text.replace("\xa0", " ")
+        numbered = enumerate(text.split("\n"), self.count + 1)
+        marked = iter([number for number, line in numbered if wrapping.MARK.search(line)])
+        for value in self._values(text):
+            for found in wrapping.in_json(value):
+                self.count = max(self.count + 1, next(marked, 0))
+                yield found
 
-    def _advance(self, prefix: str) -> float:
-        if "|" in prefix and (service := _SERVICE.search(_COLOUR.sub("", prefix[:200]))):
+    def _values(self, text: str) -> Iterator[Any]:
+        """An export that was saved page by page holds several."""
+        decode, end = json.JSONDecoder().raw_decode, 0
+        for start in re.finditer(r"^[\[{]|\A\s*[\[{]", text, re.MULTILINE):
+            if start.end() <= end:
+                continue
+            try:
+                value, end = decode(text, start.end() - 1)
+            except (ValueError, RecursionError):
+                raise InputError(
+                    f"{self._path}: starts as JSON, but is cut short or damaged. Export it again."
+                ) from None
+            yield value
+
+    def _advance(self, around: str) -> float:
+        service = _SERVICE.search(_COLOUR.sub("", around[:200])) if "|" in around else None
+        if service:
             if self._service not in ("", service[1]):
                 raise InputError(
                     f"{self._path}: holds the lines of two daemons, the second from line "
                     f"{self.count:,}. Save the log of one service."
                 )
             self._service = service[1]
-        at = self._time(prefix[:200]) if self.timed else None
+        at = self._time(around[:2000]) if self.timed else None
         if at is None:
             self.timed = False
         elif at < self.end - _OUT_OF_ORDER:
             raise InputError(
                 f"{self._path}: goes back in time at line {self.count:,}. Save it oldest first, "
-                "and with time zones, as journalctl -o short-iso does."
+                "and with time zones, as journalctl -o short-iso and logcli --forward do."
             )
         elif at > self.end:
             self.end = at
         return self.end
 
-    def _time(self, prefix: str) -> float | None:
+    def _time(self, around: str) -> float | None:
         try:
-            if found := _ISO.search(prefix):
+            if found := _ISO.search(around):
                 moment = datetime.fromisoformat(found[0])
-            elif found := _SYSLOG.search(prefix):
+            elif found := _SYSLOG.search(around):
                 moment = self._without_year(found)
-            elif found := _UNIX.match(prefix):
-                moment = datetime.fromtimestamp(float(found[1]), UTC)
-            elif found := _ELAPSED.match(prefix):
+            elif found := _UNIX.search(around):
+                fraction = found[2] or found[3] or "0"
+                moment = datetime.fromtimestamp(float(f"{found[1]}.{fraction}"), UTC)
+            elif found := _ELAPSED.match(around):
                 return int(found[1]) * 3600 + int(found[2]) * 60 + int(found[3])
             else:
                 return None
@@ -140,27 +194,3 @@ def _as_text(file: Any) -> IO[str]:
         stream = gzip.GzipFile(fileobj=stream)
     wide = stream.peek(2).startswith((b"\xff\xfe", b"\xfe\xff"))  # As PowerShell's > writes.
     return io.TextIOWrapper(stream, "utf-16" if wide else "utf-8-sig", errors="replace")
-
-
-def _unwrapped(line: str) -> tuple[str, str]:
-    """Return what was written around a program's line, and the line from its first brace."""
-    around = ""
-    if line[:1] == "{" and not line.startswith('{"level"') and (outer := _object(line)):
-        if isinstance(inner := outer.get("log"), str):  # Docker's json-file.
-            around, line = f"{outer.get('time')} ", inner
-        elif isinstance(inner := outer.get("MESSAGE"), str):  # journalctl -o json.
-            micros = str(outer.get("__REALTIME_TIMESTAMP"))
-            around, line = f"{micros[:-6]}.{micros[-6:]} [{outer.get('_PID')}]: ", inner
-    prefix, brace, rest = line.partition("{")
-    return around + prefix, brace + rest
-
-
-_decode = json.JSONDecoder().raw_decode
-
-
-def _object(text: str) -> dict[str, Any] | None:
-    try:
-        found: dict[str, Any] = _decode(text)[0]
-    except (ValueError, RecursionError):
-        return None
-    return found

@@ -9,13 +9,14 @@ from typing import NamedTuple
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
 from vorq_lab.explaining.lines import Lines
-from vorq_lab.files import Readable
+from vorq_lab.files import Json, Readable
 
 _GRANT = re.compile(r"the network grants (\d{1,10}) (?:of the (\d{1,10}) )?slots")
 _CRASHED = re.compile(r"job (\w+) crashed")
 _UNREPORTED = ("could not report failure", "failure report did not land")
 _AT_BOOT = ("claim_expired", "unservable")
-_NOT_HANDED_BACK = re.compile(r"sla_abandon|internal_error|settle_(?!rejected)")
+_NOT_HANDED_BACK = re.compile(r"sla_abandon|internal_error|settle_(?!rejected|reverted)")
+_TRIPPED = ("backend tripped", "backend account out of funds")
 
 
 class Quote(NamedTuple):
@@ -47,6 +48,7 @@ class Job:
     end: Quote | None = None
     reason: str | None = None  # vorqd's label for its failure.
     handed_back: bool = True  # Whether the chain was told of the failure.
+    resettled: bool = False  # Whether its settle was sent again, as later releases do.
 
     @property
     def settled(self) -> bool:
@@ -77,6 +79,8 @@ class Night:
     restarts: list[Restart] = field(default_factory=list)
     trips: list[Quote] = field(default_factory=list)
     capacity: int | None = None  # As the daemon says that it was configured.
+    has_info: bool = False  # Whether any line is at level info, as claims and settles are.
+    pool_full: Quote | None = None  # The first request that found no free connection.
     first: Quote = _NO_LINE
     last: Quote = _NO_LINE
 
@@ -92,6 +96,19 @@ class Night:
     def began(self, job: Job) -> float:
         return (job.claim or self.first).at
 
+    def unknown_ages(self) -> set[Job]:
+        """Return the jobs with no claim in the log, unless they can be from before it began."""
+        unclaimed = {job for job in self.jobs.values() if not job.claim}
+        too_many = len(unclaimed) > (self.capacity or self.config.capacity)
+        if too_many or not self.has_info:
+            return unclaimed
+        return {job for job in unclaimed if self._outlives_sla(job)}
+
+    def _outlives_sla(self, job: Job) -> bool:
+        if not (self.timed and job.end) or job.recovered:
+            return False
+        return job.end.at > self.first.at + max(self.slas(job))
+
     def failures(self) -> Counter[str]:
         return Counter(job.reason for job in self.jobs.values() if job.reason)
 
@@ -99,8 +116,7 @@ class Night:
 def read_night(path: Readable, config: Config) -> Night:
     fold = _Fold(Night(config, Lines(path)))
     for number, at, process, fields in fold.night.lines:
-        job, model = fields.get("job_id"), fields.get("model")
-        fold.read(number, at, process, fields["event"][:300], str(job or ""), str(model or ""))
+        fold.read(number, at, process, fields)
     return fold.night
 
 
@@ -112,7 +128,8 @@ def _meaning(message: str) -> tuple[str, str | None, Symptom | None]:
 class _Fold:
     def __init__(self, night: Night) -> None:
         self.night = night
-        self._only_model = next(iter(night.config.entries)) * (len(night.config.entries) == 1)
+        models = list(night.config.entries)
+        self._only_model = models[0] if len(models) == 1 else ""
         self._models: dict[str, str] = {}  # So that jobs share one copy of a name.
         self._held: dict[str, dict[Job, None]] = defaultdict(dict)  # By this process, by model.
         self._queued: dict[str, dict[Job, None]] = defaultdict(dict)
@@ -126,8 +143,11 @@ class _Fold:
     def _job_since_grant(self) -> bool:
         return not self.night.grants or self._last_of_job > self.night.grants[-1].quote.line
 
-    def read(self, line: int, at: float, process: str, message: str, id_: str, model: str) -> None:
-        night = self.night
+    def read(self, line: int, at: float, process: str, fields: Json) -> None:
+        night, message = self.night, fields["event"][:300]
+        id_, model = str(fields.get("job_id") or ""), str(fields.get("model") or "")
+        if fields.get("level") == "info" or message in ("claimed", "settled"):
+            night.has_info = True
         text, reason, shown = _meaning(message)
         quote = Quote(line, at, text)
         if not night.first.line:
@@ -135,10 +155,11 @@ class _Fold:
         elif process != self._process:
             self._restart(night.last, quote, certain=True)
         self._process = process
-        if not id_ and (crashed := _CRASHED.match(message)):
+        if not night.pool_full and "(PoolTimeout)" in message[:80]:
+            night.pool_full = quote
+        crashed = None if id_ else _CRASHED.match(message)
+        if crashed:
             id_, reason = crashed[1], "internal_error"
-        if message.startswith("settle mined"):  # And reverted.
-            reason = "settle_reverted"
         if id_:
             self._of_job(quote, message, id_[:80], model, reason, shown)
         elif shown:
@@ -146,7 +167,7 @@ class _Fold:
         elif grant := _GRANT.match(message):
             night.capacity = int(grant[2]) if grant[2] else night.capacity
             self._grant(quote, int(grant[1]))
-        elif message.startswith("backend tripped") and len(night.trips) < len(night.jobs):
+        elif message.startswith(_TRIPPED) and len(night.trips) < len(night.jobs):
             night.trips.append(quote)
         night.last = quote
 
@@ -161,13 +182,18 @@ class _Fold:
     ) -> None:
         jobs = self.night.jobs
         again = message in ("recovered", "resumed")
-        if (job := jobs.get(id_)) is None:
+        job = jobs.get(id_)
+        if job is None:
             if not (reason or again or message.startswith(("claimed", "settled", "backend_"))):
                 return
             model = self._models.setdefault(model, model) or self._only_model
             job = jobs[id_] = Job(id_, model, None, quote.line if again else 0)
         if message.startswith(_UNREPORTED):
             job.handed_back = False
+        if message.startswith("settle not delivered"):
+            self._settle_again(job)
+        elif job.reason == "settle_reverted" and message.startswith("job not settled"):
+            job.end = None
         if job.end and not again:
             return
         if again or reason in _AT_BOOT:
@@ -193,6 +219,12 @@ class _Fold:
             else:
                 self._queued[job.model].pop(job, None)
         self._last_of_job = quote.line
+
+    def _settle_again(self, job: Job) -> None:
+        """0.1.0rc1 hands a job back when its settle reverts. A later release keeps trying."""
+        job.end, job.reason, job.resettled = None, None, True
+        job.started = None  # Its end no longer says how long the backend took.
+        self._held[job.model][job] = None
 
     def _claim(self, job: Job, quote: Quote) -> None:
         grants = self.night.grants
@@ -233,14 +265,15 @@ class _Fold:
             del queued[job]
             return
         job.load = max(job.load, flying)
-        if queued:  # The freed slot goes to the earliest claim.
-            del queued[head := next(iter(queued))]
+        if queued and not job.resettled:  # The freed slot goes to the earliest claim.
+            head = next(iter(queued))
+            del queued[head]
             head.started, head.load = quote.at, flying
 
     def _grant(self, quote: Quote, slots: int) -> None:
         night = self.night
         previous = night.grants[-1].slots if night.grants else None
-        if previous == slots:  # A running daemon logs only a change.
+        if previous == slots and night.has_info:  # A running daemon logs only a change.
             self._restart(night.last, quote, certain=True)
             if not self._job_since_grant:
                 return

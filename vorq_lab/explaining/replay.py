@@ -10,11 +10,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import product
 from math import inf
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from vorq_lab.explaining.causes import Episode, Inquiry, pace_of, run_time
 from vorq_lab.explaining.cost import Cost
 from vorq_lab.explaining.night import Job, Night
+from vorq_lab.files import Json
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -24,8 +25,9 @@ _LONGEST = 3 * 86_400
 _LEAD = 1800
 _SEEDS = range(1, 7)
 _SAMPLES = 50
-
-Keys = dict[str, Any]
+# The log shows a hang's last victim, and the first attempt that went well. It ended somewhere
+# between. These are the shares of that gap that it is taken to fill, the worst case first.
+_LINGERS = (1.0, 0.9, 0.5, 0.0)
 
 
 class Outcome(NamedTuple):
@@ -82,8 +84,14 @@ def rebuild(night: Night, cost: Cost, inquiry: Inquiry) -> Replay | None:
         weights = (1, 0.3, 8, 0.05)
         return sum(w * abs(a - b) for w, a, b in zip(weights, replay.played, logged, strict=True))
 
-    best = min(map(played, stretch.candidates()), key=distance)
-    return min((played(best.scenario.replace(seed=seed)) for seed in _SEEDS), key=distance)
+    replays = []
+    for lingers in _LINGERS if stretch.has_silence else _LINGERS[:1]:
+        best = min(map(played, stretch.candidates(lingers)), key=distance)
+        seeded = (played(best.scenario.replace(seed=seed)) for seed in _SEEDS)
+        replays.append(min(seeded, key=distance))
+        if replays[-1].faithful and replays[-1].played.settled >= 0.95 * logged.settled:
+            return replays[-1]
+    return min(replays, key=distance)
 
 
 class _Stretch:
@@ -102,10 +110,14 @@ class _Stretch:
             jobs = jobs[bisect_left(jobs, self.start, key=night.began) :]
             full = night.began(jobs[MOST_JOBS]) if len(jobs) > MOST_JOBS else inf
             # An episode is played to its first penalty, however many jobs that takes.
-            full = max(full, worst.steps[0].at + 60) if worst.steps else full
+            full = max(full, worst.endings[0].at + 60) if worst.endings else full
             self._end = min(self._end, worst.end + _LEAD, self.start + _LONGEST, full)
         self.jobs = [job for job in jobs if night.began(job) <= self._end]
         self._episodes = [e for e in inquiry.episodes if e.end > self.start and e.start < self._end]
+
+    @property
+    def has_silence(self) -> bool:
+        return any(episode.silent for episode in self._episodes)
 
     def logged(self) -> Outcome:
         cost, ours = self._cost, set(self.jobs)
@@ -114,13 +126,13 @@ class _Stretch:
         return Outcome(
             sum(job.settled for job in ended),
             sum(job in ended for job in cost.free),
-            sum(step.job in ours and step.at <= self._end for step in cost.late),
+            sum(ending.job in ours and ending.at <= self._end for ending in cost.late),
             min([cost.reputation_at(self.start), *course]),
         )
 
-    def candidates(self) -> Iterator[Scenario]:
+    def candidates(self, lingers: float) -> Iterator[Scenario]:
         whys = {episode.silence.why for episode in self._episodes if episode.silence}
-        causes = {v.cause for episode in self._episodes for v in episode.verdicts.values()}
+        causes = {each.cause for episode in self._episodes for each in episode.diagnoses.values()}
         load = max(job.load for job in self.jobs)
         crowds = sorted({max(1, round(load / n)) for n in (1.5, 2, 3, 4, 6, 9, 14)})
         few, many = self._outages(1), self._outages(3)
@@ -136,42 +148,57 @@ class _Stretch:
                 "ceiling": self._cost.ceiling,
                 "backends": {m: self._backend(m, slots, error_rates[m]) for m in self.paces},
             }
-            incidents = [*outages, *self._silences(factor), *self._restarts()]
-            keys: Keys = {"providers": [provider], "demand": demand, "incidents": incidents}
+            incidents = [*outages, *self._silences(factor, lingers), *self._restarts()]
+            keys: Json = {"providers": [provider], "demand": demand, "incidents": incidents}
             yield Scenario(name="the night", duration=round(self._end - self.start) + 1, **keys)
 
-    def _backend(self, model: str, slots: int | None, error_rate: float) -> Keys:
+    def _backend(self, model: str, slots: int | None, error_rate: float) -> Json:
         times = self.paces[model].times
         if slots:  # Take out the slowing that this many slots would put back.
             calm = self._inquiry.calm[model][:MOST_JOBS]
             times = sorted((run_time(job) or 1) / max(1, job.load / slots) for job in calm)
-        samples = [max(0.5, round(time, 1)) for time in times[:: len(times) // _SAMPLES + 1]]
+        times = times[:: len(times) // _SAMPLES + 1]
+        cut = {job for episode in self._episodes for job in episode.cut if job.model == model}
+        if cut:  # Nothing shows that they would ever have ended, so no cure may count on it.
+            endless = max(self._night.config.entries[model].sla_seconds)
+            own = (job for job in self.jobs if job.model == model)
+            known = (endless if job in cut else run_time(job) for job in own)
+            times = sorted(time for time in known if time is not None)
+        samples = [max(0.5, round(time, 1)) for time in times]
         return {"samples": samples, "slots": slots, "error_rate": error_rate}
 
-    def _orders(self) -> list[Keys]:
+    def _orders(self) -> list[Json]:
         """The orders that the daemon claimed, and no others."""
-        claims = Counter((job.model, int(self._night.began(job) - self.start)) for job in self.jobs)
+        claims = Counter(
+            (job.model, self._sla(job), int(self._night.began(job) - self.start))
+            for job in self.jobs
+        )
         return [
-            {"kind": "batch", "at": max(0, at - 1), "orders": n, **self._order(model)}
-            for (model, at), n in claims.items()
+            {"kind": "batch", "at": max(0, at - 1), "orders": n, "model": model, "sla": sla}
+            for (model, sla, at), n in claims.items()
         ]
 
-    def _endless_orders(self) -> list[Keys]:
-        shares = Counter(job.model for job in self.jobs)
+    def _endless_orders(self) -> list[Json]:
+        shares = Counter((job.model, self._sla(job)) for job in self.jobs)
         return [
-            {"kind": "unlimited", "share": n / len(self.jobs) + 0.001, **self._order(m)}
-            for m, n in shares.items()
+            {"kind": "unlimited", "share": n / len(self.jobs) + 0.001, "model": model, "sla": sla}
+            for (model, sla), n in shares.items()
         ]
 
-    def _order(self, model: str) -> Keys:
-        return {"model": model, "sla": self._night.config.entries[model].shortest_sla}
+    def _sla(self, job: Job) -> int:
+        """The log does not give it. Take the shortest that the job did not outlive."""
+        slas = self._night.slas(job)
+        if not job.end or job.reason == "claim_expired":
+            return min(slas)
+        age = job.end.at - self._night.began(job)
+        return min((sla for sla in slas if age <= sla), default=max(slas))
 
-    def _incident(self, kind: str, start: float, end: float) -> Keys:
+    def _incident(self, kind: str, start: float, end: float) -> Json:
         start = max(start, self.start)
         lasts = min(end, self._end + 1) - start
         return {"kind": kind, "at": round(start - self.start), "lasts": max(1, round(lasts))}
 
-    def _outages(self, least: int) -> tuple[list[Keys], dict[str, float]]:
+    def _outages(self, least: int) -> tuple[list[Json], dict[str, float]]:
         """At `least` so many errors in a row are an outage. The rest give a rate of errors."""
         outages, rates = [], {}
         for model in self.paces:
@@ -181,7 +208,7 @@ class _Stretch:
             settles = sorted(job.end.at for job in well if job.end)
             runs: dict[int, list[float]] = {}
             for job in jobs:
-                if job.sign and job.symptom != "silence":
+                if job.sign and job.symptom in ("error", "throttled"):
                     for at in {job.sign.at, job.last_failed}:
                         runs.setdefault(bisect_right(starts, at), []).append(at)
             strays = sum(len(run) for run in runs.values() if len(run) < least)
@@ -189,12 +216,13 @@ class _Stretch:
             for run in (run for run in runs.values() if len(run) >= least):
                 # The twin's outage ends the attempts in flight, so it waits for those that settled.
                 spared = settles[: bisect_left(settles, max(run))][-1:]
-                outages.append(self._incident("outage", max([min(run) - 1, *spared]), max(run)))
+                outage = self._incident("outage", max([min(run) - 1, *spared]), max(run))
+                outages.append(outage | {"model": model})
         return outages, rates
 
-    def _silences(self, factor: float) -> Iterator[Keys]:
+    def _silences(self, factor: float, lingers: float) -> Iterator[Json]:
         for episode in self._episodes:
-            cause = (episode.silence or episode.verdict).cause
+            cause = (episode.silence or episode.diagnosis).cause
             struck = [*episode.silent, *(episode.slow if cause == "slowdown" else ())]
             starts = [job.started for job in struck if job.started is not None]
             if not starts or cause not in ("hang", "slowdown") or episode.model not in self.paces:
@@ -211,17 +239,21 @@ class _Stretch:
             end = min((at for at in well if at and at > max(last, start)), default=self._end)
             if any(job.retries and job.settled for job in struck):
                 end = min(end, max(last, start) + self.paces[episode.model].mean)
+            surely_until = min(end, max(last, start) + 2)
+            end = surely_until + lingers * (end - surely_until)
             slowed = {"factor": factor} if cause == "slowdown" else {}
-            yield self._incident(cause, start, end - 1) | slowed
+            yield self._incident(cause, start, end - 1) | slowed | {"model": episode.model}
 
     def _last_silent_start(self, job: Job) -> float:
         timeout = self._night.config.entries[job.model].limits.timeout_s
         return max(job.started or 0, job.last_failed - timeout if timeout else 0)
 
-    def _restarts(self) -> Iterator[Keys]:
+    def _restarts(self) -> Iterator[Json]:
         night = self._night
         gaps = [(each.before.at, each.after.at, each.held) for each in night.restarts]
-        if any(step.line == night.lines.count and not step.job.end for step in self._cost.late):
+        if any(
+            ending.line == night.lines.count and not ending.job.end for ending in self._cost.late
+        ):
             gaps.append((night.last.at, inf, 1))
         for went, back, held in gaps:
             if self.start < back and went < self._end:

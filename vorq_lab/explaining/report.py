@@ -2,25 +2,24 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import LabError
-from vorq_lab.explaining.blocks import blocks
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.night import read_night
 from vorq_lab.explaining.replay import Replay
-from vorq_lab.explaining.replay_words import no_replay, remedy_words
+from vorq_lab.explaining.replay_words import no_replay, remedy_words, replayed
 from vorq_lab.explaining.timeline import evidence, timeline
-from vorq_lab.explaining.timeline_words import sentence
-from vorq_lab.explaining.verdict import doubts
-from vorq_lab.files import Readable
+from vorq_lab.explaining.timeline_words import evidence_table, sentence, timeline_table
+from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
+from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
 from vorq_lab.inputs.options import Pages, Standing, read
 from vorq_lab.outputs import Outputs
-from vorq_lab.report.document import Block
+from vorq_lab.report.document import Block, Note
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.stage.report import Report
 
@@ -54,7 +53,7 @@ class ExplainReport(Report):
 
     @property
     def cause(self) -> str:
-        """`hang`, `outage`, `slowdown`, `overclaim`, `downtime` or, with no penalty, `none`."""
+        """`hang`, `outage`, `slowdown`, `timeout`, `overclaim`, `downtime` or `none`."""
         return self._case.inquiry.cause
 
     @property
@@ -78,15 +77,16 @@ class ExplainReport(Report):
         from vorq_lab.stage.widgets.side_by_side import SideBySide
 
         scenarios = {"The night as it was.": self.scenario}
-        if remedy := self._case.remedy:
+        remedy = self._case.remedy
+        if remedy:
             scenarios[remedy_words(remedy)] = remedy.scenario
         return SideBySide(scenarios)
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> Json:
         case = self._case
         night, cost, replay, remedy = case.night, case.cost, case.replay, case.remedy
 
-        def place(line: int, at: float) -> dict[str, Any]:
+        def place(line: int, at: float) -> Json:
             return {"line": line, "seconds": round(at - night.first.at, 3) if night.timed else None}
 
         return {
@@ -123,14 +123,21 @@ class ExplainReport(Report):
         }
 
     def _blocks(self) -> list[Block]:
-        return [*blocks(self._case)]
+        case = self._case
+        blocks: list[Block] = list(verdict_notes(case))
+        blocks += [Note("warn", "", doubt) for doubt in doubts(case)]
+        blocks.append(cost_table(case))
+        quotes = evidence(case)
+        if quotes:
+            blocks.append(evidence_table(case.night, quotes))
+        return [*blocks, timeline_table(case), *replayed(case), basis(case)]
 
     def _replay(self) -> Replay:
-        if replay := self._case.replay:
-            return replay
+        if self._case.replay:
+            return self._case.replay
         raise LabError(f"The night cannot be replayed: {no_replay(self._case)}")
 
     def _changed_text(self) -> str:
-        if config := self.config:
-            return rewrite(self._file, config)
+        if self.config:
+            return rewrite(self._file, self.config)
         raise LabError("No change of the config was found that would have prevented a penalty.")

@@ -1,8 +1,9 @@
 """A night's turning points, and the lines that show its cause."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
+from vorq_lab.daemon.log import Symptom
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import APART, LINES_APART, run_time
 from vorq_lab.explaining.night import Quote
@@ -38,14 +39,14 @@ def timeline(case: Case) -> list[Moment]:
     for restart in night.restarts:
         moments.append(Moment(restart.before.at, restart.before.line, "down", restart.held, False))
         moments.append(Moment(restart.after.at, restart.after.line, "up", read=False))
-    for kind in ("silence", "error", "throttled"):
+    for kind in get_args(Symptom):
         moments += runs(kind, (job.sign for job in jobs if job.sign and job.symptom == kind))
     moments += runs("gave-up", (job.end for job in jobs if job.end and job.reason))
     moments += runs("tripped", night.trips)
     moments += runs("recovered", (job.recovered for job in jobs if job.recovered))
     for kind, failed in (("late", True), ("reclaimed", False)):
-        steps = (s for s in late if bool(s.job.end and s.job.handed_back) == failed)
-        moments += runs(kind, (Quote(step.line, step.at, "") for step in steps), read=False)
+        endings = (each for each in late if bool(each.job.end and each.job.handed_back) == failed)
+        moments += runs(kind, (Quote(ending.line, ending.at, "") for ending in endings), read=False)
     grants = night.grants
     for i, (quote, slots) in enumerate(grants):
         turns = not 0 < i < len(grants) - 1 or (
@@ -54,24 +55,26 @@ def timeline(case: Case) -> list[Moment]:
         if turns:
             moments.append(Moment(quote.at, quote.line, "grant", slots))
     moments.append(Moment(night.last.at, night.last.line, "ends"))
-    return sorted(moments, key=lambda moment: (moment.at * night.timed, moment.line))
+    return sorted(moments, key=lambda moment: (moment.at if night.timed else 0, moment.line))
 
 
 def evidence(case: Case) -> list[tuple[Quote, str]]:
     """Return the lines on the first job that the main cause cost, each with its part in that."""
     night, worst = case.night, case.inquiry.worst
-    if worst is None or case.verdict is None:
+    if worst is None or case.diagnosis is None:
         return []
-    step = next(step for step in worst.steps if worst.verdicts[step.job] == case.verdict)
-    job = step.job
-    parts = {next((g.quote for g in night.grants if g.quote.line > step.line), None): "grant"}
-    if case.verdict.cause == "downtime":
+    ending = next(
+        ending for ending in worst.endings if worst.diagnoses[ending.job] == case.diagnosis
+    )
+    job = ending.job
+    parts = {next((g.quote for g in night.grants if g.quote.line > ending.line), None): "grant"}
+    if case.diagnosis.cause == "downtime":
         since = job.claim.line if job.claim else 0
         restart = next((each for each in night.restarts if each.after.line > since), None)
         parts |= (
             {restart.before: "last", restart.after: "first"} if restart else {night.last: "last"}
         )
-    if case.verdict.why == "slow" and worst.slow:
+    if case.diagnosis.why == "slow" and worst.slow:
         slowest = max(worst.slow, key=lambda each: run_time(each) or 0)
         parts |= {slowest.claim: "slow-claim", slowest.end: "slow-end"}
     parts |= {job.sign: "sign", job.recovered: "recovered", job.end: "end"}

@@ -33,13 +33,21 @@ def when(night: Night, at: float) -> str:
     return datetime.fromtimestamp(at, zone).strftime("%b %d %H:%M:%S" if long else "%H:%M:%S")
 
 
+def _time_header(night: Night) -> list[str]:
+    return ["time"] if night.timed else []
+
+
+def _time_cell(night: Night, at: float) -> list[str]:
+    return [when(night, at)] if night.timed else []
+
+
 def evidence_table(night: Night, quotes: list[tuple[Quote, str]]) -> Table:
     rows = [
-        (f"{quote.line:,}", *[when(night, quote.at)] * night.timed, _PARTS[part], quote.text)
+        (f"{quote.line:,}", *_time_cell(night, quote.at), _PARTS[part], quote.text)
         for quote, part in quotes
     ]
     caption = "A line is cut off where it could quote an address or your backend."
-    header = ("line", *["time"] * night.timed, "the evidence", "what vorqd wrote")
+    header = ("line", *_time_header(night), "the evidence", "what vorqd wrote")
     return Table(header, rows, caption, align_left=True)
 
 
@@ -52,6 +60,7 @@ def sentence(moment: Moment) -> str:
         "silence": f"From here, {counted(n, 'job')} got no answer in time.",
         "error": f"From here, {counted(n, 'job')} met errors.",
         "throttled": f"From here, {counted(n, 'job')} met HTTP 429.",
+        "no-connection": f"From here, {counted(n, 'job')} found no free connection.",
         "tripped": f"From here, the breaker tripped {counted(n, 'time')}.",
         "gave-up": f"From here, the daemon gave up {counted(n, 'job')}.",
         "late": f"From here, {counted(n, 'fail')} came after the grace window.",
@@ -64,22 +73,22 @@ def sentence(moment: Moment) -> str:
 
 def timeline_table(case: Case) -> Table:
     night, moments = case.night, timeline(case)
-    shown = moments
+    shown, caption = moments, ""
     if len(moments) > MOST_MOMENTS:
         worst = case.inquiry.worst
-        first = worst.steps[0].line if worst else night.last.line
+        first = worst.endings[0].line if worst else night.last.line
         before = sum(moment.line < first for moment in moments)
         start = max(0, min(before - MOST_MOMENTS // 4, len(moments) - MOST_MOMENTS))
         shown = moments[start : start + MOST_MOMENTS]
+        caption = f"These are {len(shown)} of {len(moments):,} moments. The JSON has them all."
     rows = [
         (
-            *[when(night, m.at)] * night.timed,
-            f"{m.line:,}" * m.read or "",
+            *_time_cell(night, m.at),
+            f"{m.line:,}" if m.read else "",
             "read" if m.read else "inferred",
             sentence(m),
         )
         for m in shown
     ]
-    caption = f"These are {len(shown)} of {len(moments):,} moments. The JSON has them all."
-    header = (*["time"] * night.timed, "line", "", "timeline")
-    return Table(header, rows, caption * (shown is not moments), align_left=True)
+    header = (*_time_header(night), "line", "", "timeline")
+    return Table(header, rows, caption, align_left=True)

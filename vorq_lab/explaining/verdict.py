@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 
 from vorq_lab import rules
-from vorq_lab.durations import spoken
+from vorq_lab.daemon.config import CONNECTIONS
+from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
-from vorq_lab.explaining.causes import Cause, Episode, run_time
+from vorq_lab.explaining.causes import Cause, Diagnosis, Episode, run_time
 from vorq_lab.explaining.night import Night
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
@@ -17,6 +18,7 @@ CAUSES: dict[Cause, str] = {
     "hang": "a hang",
     "outage": "an outage",
     "slowdown": "a slowdown",
+    "timeout": "the timeout",
     "overclaim": "over-claiming",
     "downtime": "downtime",
     "none": "nothing",
@@ -31,6 +33,12 @@ _WHY = {
     "time.",
     "tight": "Jobs ran out of time while others settled. The time that they were allowed is close "
     "to what a job usually takes.",
+    "cut": "`timeout_s` cut off long jobs after their grace window had closed. The backend was "
+    "healthy: other jobs settled as usual all the while. The log cannot say how long these needed.",
+    "spent-quota": "The backend failed for a while, and the daemon held too many jobs to leave "
+    "room in its quota for that.",
+    "pool": f"All of vorqd's {CONNECTIONS} connections were in use, and jobs waited for one until "
+    "the grace window had closed.",
     "crowded": "Jobs ran out of time when the daemon had the most in flight. It sent the backend "
     "more than it can run at once.",
     "queued": "Jobs waited inside the daemon until their time had run out. It claimed more "
@@ -41,60 +49,102 @@ _WHY = {
     "keeper reclaimed them.",
     "expired": "The daemon was down while it held jobs, and came back too late to finish them.",
     "not-the-backend": "These jobs failed in the daemon or on their way to the chain, and not "
-    "at the backend. None of the five causes fits well.",
+    "at the backend. None of the causes fits well.",
 }
 
 
 def verdict_notes(case: Case) -> Iterator[Note]:
+    yield from _cause_notes(case)
+    if case.night.pool_full:
+        yield Note(
+            "warn",
+            f"vorqd used all its {CONNECTIONS} connections,",
+            f"first at line {case.night.pool_full.line:,}. It then misses polls, and with a health "
+            "check it can exit. Lower `concurrency`.",
+        )
+
+
+def _cause_notes(case: Case) -> Iterator[Note]:
     cost, worst = case.cost, case.inquiry.worst
     if worst is None:
-        title = "No penalty." if case.decided else "No penalty that the log can show."
-        failed = f" {counted(len(cost.free), 'job')} failed, at no cost." if cost.free else ""
-        yield Note(
-            "good" if case.decided else "info",
-            title,
-            f"{counted(cost.settled, 'job')} settled.{failed}",
-        )
+        yield _no_penalty(case)
         return
-    verdict = case.verdict
-    assert verdict
+    diagnosis = case.diagnosis
+    assert diagnosis
     (_, first), (_, last) = cost.course[0], cost.course[-1]
-    yield Note(
-        "bad",
-        f"{'The' if case.decided else 'The likeliest'} cause was {CAUSES[verdict.cause]}.",
-        f"{_WHY[verdict.why]}{_measures(case.night, worst)} The night had "
-        f"{counted(len(cost.late), 'penalty')}, of {-rules.PENALTY} each. Reputation began "
-        f"at {first} and ended at {last}. Its lowest was {cost.lowest}.",
-    )
+    penalties = counted(len(cost.late), "penalty")
+    if cost.most_late > len(cost.late) or not case.night.has_info:
+        penalties = f"at least {penalties}"
+    said = f"{_WHY[diagnosis.why]}{_measures(case.night, worst, diagnosis)}"
+    said += f" The night had {penalties}, of {-rules.PENALTY} each."
+    if case.night.has_info:
+        said += f" Reputation began at {first} and ended at {last}. Its lowest was {cost.lowest}."
+    title = "The cause" if case.decided else "The likeliest cause"
+    yield Note("bad", f"{title} was {CAUSES[diagnosis.cause]}.", said)
     if len(case.inquiry.blame) > 1:
         shares = (f"{n:,} from {CAUSES[cause]}" for cause, n in case.inquiry.blame.most_common())
         yield Note("info", "The penalties had more than one cause:", f"{', '.join(shares)}.")
 
 
-def _measures(night: Night, episode: Episode) -> str:
+def _no_penalty(case: Case) -> Note:
+    cost = case.cost
+    said = [f"{counted(cost.settled, 'job')} settled."] if case.night.has_info else []
+    if cost.free:
+        price = "The log does not show what that cost." if cost.most_late else "That cost nothing."
+        said.append(f"{counted(len(cost.free), 'job')} failed. {price}")
+    if case.decided:
+        return Note("good", "No penalty.", " ".join(said))
+    return Note("info", "No penalty that the log can show.", " ".join(said))
+
+
+def _measures(night: Night, episode: Episode, diagnosis: Diagnosis) -> str:
+    spent = episode.spent
+    if spent and diagnosis.why == "spent-quota":
+        return (
+            f" Retries used up the quota: they took {spent.retries:,} of the {spent.count:,} "
+            f"attempts allowed in {exact(spent.length)}, so {counted(len(spent.starved), 'job')} "
+            "never started. Hold fewer jobs than the quota allows."
+        )
     if not (night.timed and episode.pace):
         return ""
     said = f" A job usually took {spoken(episode.pace.mean)}."
-    if episode.verdict.why == "slow":
-        slowest = max((run_time(job) or 0 for job in episode.slow), default=0)
-        said += f" One settled after {spoken(slowest)}." * bool(slowest)
-    ages = [s.job.end.at - s.job.claim.at for s in episode.steps if s.job.end and s.job.claim]
+    if diagnosis.why == "slow" and episode.slow:
+        slowest = max(run_time(job) or 0 for job in episode.slow)
+        said += f" One settled after {spoken(slowest)}."
+    ages = [
+        each.job.end.at - each.job.claim.at
+        for each in episode.endings
+        if each.job.end and each.job.claim
+    ]
     if ages:
         span = " to ".join(dict.fromkeys(map(spoken, (min(ages), max(ages)))))
-        said += f" These were given up {span} after their claim, and only the first 5m are free."
+        grace = exact(rules.FAIL_GRACE)
+        said += f" These were given up {span} after their claim. Only the first {grace} are free."
     return said
 
 
 def doubts(case: Case) -> list[str]:
     """Return each way in which the evidence falls short."""
-    night, cost, verdict, found = case.night, case.cost, case.verdict, []
+    night, cost, diagnosis, found = case.night, case.cost, case.diagnosis, []
+    unclaimed = len(night.unknown_ages())
+    if not night.has_info:
+        found.append(
+            "The log has no claims and no settles, so it cannot tell how old a job was when it "
+            "failed, or what became of your reputation. vorqd writes them only with `log_level: "
+            "info`, which is its default."
+        )
+    elif unclaimed:
+        found.append(
+            f"The log has no claim for {counted(unclaimed, 'job')}. Lines are missing, or "
+            "`log_level` was above `info` for a while."
+        )
     if not night.timed:
         found.append(
             "Times are missing. vorqd writes none itself, so this log gives only the order of "
             "events. Save it with `journalctl -o short-iso` or `docker logs -t`."
         )
-    if verdict and verdict.rival:
-        rival = CAUSES[verdict.rival]
+    if diagnosis and diagnosis.rival:
+        rival = CAUSES[diagnosis.rival]
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
     if cost.most_late > len(cost.late):
         found.append(
@@ -103,8 +153,8 @@ def doubts(case: Case) -> list[str]:
             "the figures here are for the fewest."
         )
     low, high = cost.lowest_range
-    if low < high:
-        cure = f" Give {option('reputation')} for the start of the log." * (not case.reputation)
+    if low < high and night.has_info:
+        cure = "" if case.reputation else f" Give {option('reputation')} for the start of the log."
         found.append(f"A lowest reputation of anything from {low} to {high} fits the log.{cure}")
     if cost.misfits:
         first = cost.misfits[0]
@@ -126,7 +176,8 @@ def doubts(case: Case) -> list[str]:
             f"The daemon requested {night.capacity} slots, and this config requests "
             f"{night.config.capacity}. It may not be the config that ran."
         )
-    if strangers := {job.model for job in night.jobs.values()} - {"", *night.config.entries}:
+    strangers = {job.model for job in night.jobs.values()} - {"", *night.config.entries}
+    if strangers:
         found.append(
             f"The log has jobs of {counted(len(strangers), 'model')} that this config lacks."
         )
@@ -142,6 +193,13 @@ def doubts(case: Case) -> list[str]:
 
 def cost_table(case: Case) -> Table:
     night, cost = case.night, case.cost
+    if not night.has_info:
+        fails = len(cost.free) + len(cost.late)
+        known = [
+            ("fails", fails, "read"),
+            ("of those, surely late", len(cost.late), "inferred from the config"),
+        ]
+        return Table(("the night", "", "how we know"), known, align_left=True)
     ages = (
         "inferred from each job's age" if night.timed else "inferred from the config and the grants"
     )
@@ -176,7 +234,7 @@ def cost_table(case: Case) -> Table:
 def basis(case: Case) -> str:
     night, lines, pages = case.night, case.night.lines, case.pages
     said = [f"Read {counted(lines.count, 'line')}, of which {lines.own:,} are vorqd's."]
-    if not case.reputation:
+    if not case.reputation and night.has_info:
         said.append(
             f"The first reputation, {case.cost.course[0][1]}, is the highest that fits the "
             "logged grants."

@@ -16,10 +16,11 @@ class LogLine:
     def event(self, provider: str) -> events.DaemonEvent | None:
         if self.job is None:
             return None
-        if reason := failure_reason(self.message):
+        reason = failure_reason(self.message)
+        if reason:
             return events.GaveUp(self.at, provider, self.job, reason)
         if self.message in ("recovered", "resumed"):
             return events.Recovered(self.at, provider, self.job)
-        return (
-            events.Suspended(self.at, provider, self.job) if self.message == "suspended" else None
-        )
+        if self.message == "suspended":
+            return events.Suspended(self.at, provider, self.job)
+        return None

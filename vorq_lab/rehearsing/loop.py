@@ -65,7 +65,8 @@ class VirtualLoop(asyncio.AbstractEventLoop):
         return False
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
-        if error := context.get("exception"):
+        error = context.get("exception")
+        if error:
             raise error
 
     def _timer_handle_cancelled(self, handle: asyncio.TimerHandle) -> None:

@@ -11,9 +11,6 @@ from itertools import cycle, islice
 from typing import Any
 
 import httpx
-from vorqd.backend import BackendDriver
-from vorqd.errors import BackendError
-from vorqd.types import EvmJob
 
 from vorq_lab.daemon.config import window_seconds
 from vorq_lab.files import Json
@@ -21,6 +18,7 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import Run
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.coordinator import MEDIA_UNITS, modality, units_out
+from vorq_lab.rehearsing.real_daemon import BackendDriver, BackendError, EvmJob
 
 GROWTH = 1.1  # Doubling the load must add this much throughput for the next step to be tried.
 ROUNDS, FEWEST = 3, 6  # Requests in a step: so many for each slot, and so many in all.

@@ -6,18 +6,23 @@ from typing import Any
 from prometheus_client import generate_latest
 from vorqd import _templates
 from vorqd._crypto import BoxCipher, seal_to
+from vorqd.backend import BackendDriver
 from vorqd.cli import build_daemon, main
 from vorqd.config import VorqdConfig, load_config_text
 from vorqd.container import CONTAINER_VERSION, commitment, content_job_id, derive_dek
-from vorqd.errors import ConfigError, VorqdError
+from vorqd.errors import BackendError, ConfigError, VorqdError
 from vorqd.ops import JsonFormatter
 from vorqd.scheduler import ENVELOPE_VERSION
+from vorqd.types import EvmJob
 
 __all__ = [
     "CONTAINER_VERSION",
     "ENVELOPE_VERSION",
+    "BackendDriver",
+    "BackendError",
     "BoxCipher",
     "ConfigError",
+    "EvmJob",
     "JsonFormatter",
     "VorqdConfig",
     "VorqdError",

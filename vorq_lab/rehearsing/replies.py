@@ -85,7 +85,8 @@ def _mapped(response: Json, status: Status) -> Json:
 
 def _accepted(response: Json) -> Json:
     body: Json = {}
-    if ok := response.get("ok"):
+    ok = response.get("ok")
+    if ok:
         _put(body, "response.ok.field", ok["field"], ok["values"][0])
     return body
 

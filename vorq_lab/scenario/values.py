@@ -30,13 +30,15 @@ def _seconds(value: object, info: ValidationInfo) -> float:
 
 
 def positive_seconds(value: object, info: ValidationInfo) -> float:
-    if not (seconds := _seconds(value, info)):
+    seconds = _seconds(value, info)
+    if not seconds:
         raise ValueError("must be longer than 0s")
     return seconds
 
 
 def _sla(value: object, info: ValidationInfo) -> int:
-    if (seconds := positive_seconds(value, info)) % 1:
+    seconds = positive_seconds(value, info)
+    if seconds % 1:
         raise ValueError("must be a whole number of seconds")
     return int(seconds)
 

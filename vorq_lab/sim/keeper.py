@@ -45,7 +45,8 @@ class RunningKeeper:
     def _await(self, order: Order) -> None:
         assert self._keeper
         due = max(order.claimed_at + order.sla + self._keeper.after, self._clock.now)
-        if every := self._keeper.every:
+        every = self._keeper.every
+        if every:
             due = ceil(due / every) * every
         self._timers[order.sla] = self._clock.call_at(due, KEEPER, order.rank, self._due, order)
 

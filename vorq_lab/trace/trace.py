@@ -19,8 +19,17 @@ if TYPE_CHECKING:
 
 _ENDINGS = ("settled", "failed_free", "failed_late", "reclaimed")
 _JOB_COLUMNS = (
-    *("job", "model", "sla", "registry", "ordered_at", "provider", "claimed_at"),
-    *("attempt_starts", "ended_at", "outcome", "reason"),
+    "job",
+    "model",
+    "sla",
+    "registry",
+    "ordered_at",
+    "provider",
+    "claimed_at",
+    "attempt_starts",
+    "ended_at",
+    "outcome",
+    "reason",
 )
 _POLL_COLUMNS = ("at", "provider", "model", "free", "limit", "because")
 
