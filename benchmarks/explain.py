@@ -15,7 +15,7 @@ from benchmarks.engines import seconds
 from benchmarks.recorder import Json
 from tests.explaining.nights import CAUSES, SAVERS, Played, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
-from vorq_lab.advice.what_if import Change, with_change
+from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.explaining.night import read_night
 
 LINES = 1_000_000
@@ -129,9 +129,9 @@ def prove(seeds: range) -> Counter[str]:
 
 
 def _helps(night: Played, changes: list[Json]) -> bool:
-    scenario = night.scenario
-    for change in changes:
-        scenario = with_change(scenario, "you", Change(**change))
+    (setup,) = night.scenario.providers
+    config = edited(setup.config, [Edit(**change) for change in changes])
+    scenario = night.scenario.replace(providers=[setup.replace(config=config)])
     return len(simulate(scenario).provider().penalties) < int(night.truth["late_failures"])
 
 

@@ -20,42 +20,36 @@ def played(name, keys, rivals=3):
     return on_twin(template, {"you": keys} | {f"rival {i}": RIVAL for i in range(rivals)})
 
 
+SHORT_TIMEOUT = {"capacity": 4, "concurrency": 4, "timeout_s": 1200}
+
+
 @pytest.mark.parametrize(
-    ("name", "keys", "fault", "change", "rivals"),
+    ("name", "keys", "fault", "key", "rivals"),
     [
-        *(
-            (
-                "day-batch",
-                {"capacity": 4, "concurrency": 4, "timeout_s": 1200},
-                "Your timeout was shorter than a job. With `timeout_s` unset",
-                {"timeout_s": None},
-                rivals,
-            )
-            for rivals in (3, SMALL_ROOM + 3)
-        ),
-        *(
-            (
-                "day-batch",
-                HOARDER,
-                "Your hold budget was too large. With the `24h` window removed",
-                {"rate_limit": {}},
-                rivals,
-            )
-            for rivals in (0, 3, SMALL_ROOM + 3)
-        ),
-        ("outage", SAFE | {"concurrency": 2}, "`concurrency` was too low", {"concurrency": 4}, 3),
-        ("outage", SAFE | {"capacity": 2}, "too few slots", {"capacity": 200}, 3),
-        ("outage", SAFE | {"rate_limit": {"10m": 5}}, "`10m` window held", {"rate_limit": {}}, 3),
-        ("outage", HELD, "hold budget let the daemon claim more", {"capacity": 4}, 3),
-        ("outage", RIVAL, "You had no `timeout_s`", {"timeout_s": 280}, 3),
-        ("outage", SAFE | {"retries": 4}, "`retries` was too high", {"retries": 3}, 3),
+        ("day-batch", SHORT_TIMEOUT, "timeout was shorter than a job", "timeout_s", 3),
+        ("day-batch", SHORT_TIMEOUT, "timeout was shorter than a job", "timeout_s", SMALL_ROOM + 3),
+        ("day-batch", HOARDER, "hold budget let the daemon claim more", "capacity", 0),
+        ("day-batch", HOARDER, "hold budget let the daemon claim more", "capacity", SMALL_ROOM + 3),
+        ("outage", SAFE | {"concurrency": 2}, "`concurrency` was too low", "concurrency", 3),
+        ("outage", SAFE | {"capacity": 2}, "too few slots", "capacity", 3),
+        ("outage", HELD, "hold budget let the daemon claim more", "capacity", 3),
+        ("outage", RIVAL, "You had no `timeout_s`", "timeout_s", 3),
+        ("outage", SAFE | {"retries": 4}, "`retries` was too high", "retries", 3),
     ],
 )
-def test_the_advice_names_the_fault_and_comes_true(name, keys, fault, change, rivals):
+def test_the_advice_names_the_fault_and_comes_true(name, keys, fault, key, rivals):
     said = cost_most(played(name, keys, rivals), "you")
-    after = next(r for r in ranking(played(name, keys | change, rivals)) if r["name"] == "you")
+    value = int(re.search(rf"With `{key}: (\d+)`", said)[1])
+    assert value < 20_000, "A smaller change does as well."
+    rows = ranking(played(name, keys | {key: value}, rivals))
+    after = next(row for row in rows if row["name"] == "you")
     assert fault in said and "Orders ran short" not in said
     assert f"settled {after['settled']} with" in said and f"come {ordinal(after['rank'])}." in said
+
+
+def test_a_window_that_holds_a_seat_back_is_named_and_left_alone():
+    said = cost_most(played("outage", SAFE | {"rate_limit": {"10m": 5}}), "you")
+    assert "`10m` window held you to 5 starts" in said and "you would have settled" not in said
 
 
 def test_a_fall_in_reputation_is_told_from_where_it_fell():

@@ -7,7 +7,7 @@ from vorqd.config import load_config_text
 from tests.tools import vorq_lab
 from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.sizing import advisor
+from vorq_lab.sizing import search
 
 SECRETS = ("0xS3CRETWALLET", "s3cretboxkey", "s3cret.internal", "sk-s3cretapikey", "s3cretfromenv")
 PLANTED = """\
@@ -38,7 +38,6 @@ def leaks(*texts):
 def test_size_writes_a_copy_that_vorqd_accepts_and_shows_no_secret(tmp_path, monkeypatch):
     original, copy, page = (tmp_path / name for name in ("vorqd.yaml", "new.yaml", "page.html"))
     original.write_text(PLANTED)
-    copy.touch(0o644)
     standing = ["--reputation", 200, "--ceiling", 20]
     result = vorq_lab(
         "size", original, *OPTIONS, *standing, "--json", "--write", copy, "--html", page, env=ENV
@@ -96,22 +95,22 @@ def test_no_secret_when_the_config_is_given_as_another_file(tmp_path, option):
 
 
 def test_advice_keeps_to_a_quota_and_is_proved_on_fresh_seeds_that_bound_the_risk(monkeypatch):
-    calls, play = [], advisor.seeds_played
-    monkeypatch.setattr(advisor, "seeds_played", lambda *a: calls.append(set(a[3])) or play(*a))
+    calls, play = [], search.seeds_played
+    monkeypatch.setattr(search, "seeds_played", lambda *a: calls.append(set(a[3])) or play(*a))
     config = make_config(concurrency=8, rate_limit={"1h": 120, "1m": 3}, retries=5)
     report = size(config, ceiling=400, **QUICK).to_json()
     limits = report["recommended"]["models"]["example/chat"]
     assert limits["rate_limit"] == {"61m": 120, "1m": 3}
     assert limits["concurrency"] <= 4 and limits["retries"] <= 3
-    *search, proof = calls
-    assert not proof & set().union(*search)
+    *searched, proof = calls
+    assert not proof & set().union(*searched)
     assert max(day["collapse"]["high"] for day in report["advised"]["days"].values()) <= 0.05
     assert "tested with 1% of attempts failing" in " ".join(report["notes"])
 
 
 def test_the_curve_changes_one_thing_and_finds_the_cliff():
     report = size(make_config(concurrency=4), reputation=200, ceiling=200, risk="25%", **QUICK)
-    curve = {rung["holds"]: rung for rung in report.to_json()["curve"]}
+    curve = {point["holds"]: point for point in report.to_json()["curve"]}
     assert curve[4]["settled_per_hour"] <= curve[8]["settled_per_hour"] > 150
     assert curve[4]["late_failures"] < curve[8]["late_failures"] < curve[16]["late_failures"]
     assert 8 < report.to_json()["cliff"] < 200

@@ -12,7 +12,7 @@ from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.forecast import forecasts
-from vorq_lab.sizing.play import ModelOutcome, Outcome
+from vorq_lab.sizing.play import Counts, DayPlayed
 from vorq_lab.sizing.preparing import playable
 
 DAILY_QUOTA = make_config(
@@ -51,14 +51,15 @@ def test_the_tally_counts_what_the_twin_does(seed, kind):
 def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(config):
     setting = {"job_time": "90s", "reputation": 200, "ceiling": 20}
     conditions = playable(ConfigFile.of(config), ForecastOptions, setting).conditions
-    duration = days.horizon(config, conditions)
+    duration = days.whole_day(config, conditions)
     (found,) = forecasts([config], conditions, duration, [1, 2])
     for day in days.DISTURBANCES:
-        for run in found.days[day].outcomes:
-            you = simulate(found.scenario(run)).provider()
+        for run in found.days[day].runs:
+            you = simulate(found.scenario(day, run)).provider()
             span = run.closes_at
+            assert run.penalties == len(you.penalties)
+            span = duration if config is DAILY_QUOTA else span  # Its quota is spent by the close.
             settled = sum(job.outcome == "settled" and job.ended_at <= span for job in you.ended)
-            assert run.late_failures == len(you.penalties)
             assert run.per_hour == pytest.approx(settled * 3600 / span, rel=0.05)
 
 
@@ -92,7 +93,7 @@ def test_the_tally_ends_the_grace_window_where_the_contract_does(timeout_s, late
     [([1000, 520], False), ([1000, 500], True), ([600, 900, 440], True), ([140, 100], True)],
 )
 def test_a_collapse_is_a_fall_to_half_the_peak_or_to_the_floor(reputations, collapsed):
-    run = Outcome(1, 3600, {"a": ModelOutcome(0, 0, 0, 1)}, [*enumerate(reputations)], 0)
+    run = DayPlayed(1, 3600, {("a", 3600): Counts(penalties=1)}, [*enumerate(reputations)], 0)
     assert run.collapsed == collapsed
 
 

@@ -1,14 +1,17 @@
 import json
+import re
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from vorqd.config import load_config_text
 
-from vorq_lab import parse_config
+from vorq_lab import parse_config, size
+from vorq_lab.advice.file_rules import stray_keys
 from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.inputs.config_file import ConfigFile
 
+CASES = Path(__file__).parent / "cases"
 RECORDED = json.loads(
     (Path(__file__).parents[1] / "conformance/recordings/daemon/configs.json").read_text()
 )
@@ -120,3 +123,52 @@ def test_a_cadence_goes_to_the_sla_whose_backend_needs_it():
     advised = file.config.with_entry(replace(entry, api=replace(entry.api, max_polls=400)))
     item = ConfigFile.parse(rewrite(file, advised)).document["models"][0]
     assert (item["backend"]["max_polls"], item["sla_backends"]["24h"]["max_polls"]) == (400, 60)
+
+
+def test_size_keeps_the_comments_under_a_key_that_it_deletes(tmp_path):
+    original = CASES / "comments.yaml"
+    size(original, job_time="60s", risk="50%", seeds=2).write(tmp_path / "new.yaml")
+    text = (tmp_path / "new.yaml").read_text()
+    assert "max_retries" not in text
+    assert re.findall(r"# C(\d+)", text) == [f"{n:02}" for n in range(1, 17)]
+    assert text.endswith(original.read_text().split("misspelt\n\n")[1])
+
+
+COMMENTED = """\
+provider: {} # 1
+models:
+  - model: "a # b"
+    slas: {1h: {}}
+    rate_limit: # 2
+      # 3
+      1m: 5 # 4
+    # 5
+    backend:
+      timeout: 9 # 6
+      # 7
+      retries: 1 # 8
+      retries: 2 # 9
+      # 10
+      concurrency: 2
+      retry: [1, # 11
+        2]
+# 12"""
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("deleted", [(), (0,), (1,), (2,), (0, 1, 2)])
+def test_no_comment_is_lost_whichever_keys_are_deleted(deleted, newline):
+    file = ConfigFile.parse(COMMENTED.replace("\n", newline))
+    places = [key.place for key in stray_keys(file)]
+    text = rewrite(file, advise(file.config, "a # b"), [places[i] for i in deleted])
+    assert sorted(map(int, re.findall(r"# (\d+)", text))) == list(range(1, 13))
+
+
+@pytest.mark.parametrize("indent", [None, 2, 4])
+def test_a_config_that_is_json_stays_json(indent):
+    document = {"provider": {}, "models": [{"model": "é", "slas": {"1h": {}}, "backend": {}}]}
+    document["models"][0]["backend"]["concurrency"] = 2
+    file = ConfigFile.parse(json.dumps(document, indent=indent, ensure_ascii=False))
+    text = rewrite(file, advise(file.config, "é"))
+    assert json.loads(text)["models"][0]["backend"]["timeout_s"] == 290
+    assert text == json.dumps(json.loads(text), indent=indent, ensure_ascii=False) + "\n"

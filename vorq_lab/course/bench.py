@@ -131,7 +131,7 @@ _GOALS = [
     ),
     Goal[Bench](
         "Make jobs so slow that the forecast has a penalty on a normal day",
-        lambda bench: bench._foresees(lambda forecast: forecast.normal.late_failures.high),
+        lambda bench: bench._foresees(lambda forecast: forecast.normal.penalties.high),
     ),
     Goal[Bench]("Get advice that stays within your risk", Bench._is_advised),
 ]

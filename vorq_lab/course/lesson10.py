@@ -4,7 +4,7 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import replace
 
-from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE
+from vorq_lab.advice.policies import TIMEOUT_IN_GRACE
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import Config
@@ -15,7 +15,7 @@ from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import HABITS
 from vorq_lab.room.client import Seat, seat_from_the_form, take_seat
-from vorq_lab.room.costs import CleanScore, cost_most
+from vorq_lab.room.costs import cost_most
 from vorq_lab.room.hand_in import BOT_PREFIX, HandIn
 from vorq_lab.room.solo import SEED, SoloSeat, play_the_bots
 from vorq_lab.rules import FAIL_GRACE
@@ -137,7 +137,7 @@ def check(config: Config) -> Verdict:
     if you["penalties"] or you["settled"] < _CLOSE_ENOUGH * rows[0]["settled"]:
         if you["penalties"]:
             said += f" The goal is no penalty, and you took {you['penalties']}."
-        said += f" {cost_most(trace, 'you', CleanScore)}"
+        said += f" {cost_most(trace, 'you', clean=True)}"
         return unsolved(said, _hint(trace), untouched=config == _STARTER)
     return solved(f"{said} Your reputation never took a penalty.")
 

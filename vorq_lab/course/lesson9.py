@@ -63,7 +63,7 @@ def check(config: Config) -> Verdict:
         raise InputError("This needs a config of the one model, such as make_config(capacity=4).")
     (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS)
     rate = forecast.days["normal"].per_hour.typical
-    late = {name: day.late_failures.high for name, day in forecast.days.items()}
+    late = {name: day.penalties.high for name, day in forecast.days.items()}
     short = f", and you need {_GOAL}" * (rate < _GOAL)
     said = f"A normal day settles {rate:.0f} an hour{short}."
     if bad := ", ".join(f"{n:.0f} on the {name} day" for name, n in late.items() if n):

@@ -138,6 +138,11 @@ class ModelEntry:
         return self.limits.windows.get(self.shortest_sla)
 
     @property
+    def keeps_connection(self) -> bool:
+        """Whether an attempt can take a connection for as long as it runs."""
+        return not all(self.api_for(sla).polled for sla in self.sla_seconds)
+
+    @property
     def may_hold(self) -> int | None:
         """How many jobs the entry may hold at once. None is any number."""
         return self.hold_budget or self.limits.concurrency
@@ -168,9 +173,13 @@ class Config:
         keeping = (
             entry.limits.concurrency or entry.may_hold or self.capacity
             for entry in self.entries.values()
-            if not all(entry.api_for(sla).polled for sla in entry.sla_seconds)
+            if entry.keeps_connection
         )
         return min(self.capacity, sum(keeping))
+
+    def queues(self, entry: ModelEntry) -> bool:
+        """Whether an entry claims jobs that it cannot start yet."""
+        return min(entry.hold_budget or 0, self.capacity) > (entry.limits.concurrency or 0)
 
     def with_limits(self, model: str, **changes: Any) -> "Config":
         """Return a copy in which one model's limits are changed. The loader has not checked it."""

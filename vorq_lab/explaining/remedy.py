@@ -1,24 +1,33 @@
-"""The smallest change that would have prevented a night's penalties: one key, or else two."""
+"""The smallest change that would have prevented a night's penalties, and a longer night's too."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import inf
 
-from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE, Change, changes_for, what_if, with_change
+from vorq_lab.advice.edits import Edit
+from vorq_lab.advice.finding import Finding
+from vorq_lab.advice.moves import Move
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise, warnings_to_show
+from vorq_lab.daemon.config import Config
 from vorq_lab.explaining.replay import Outcome, Replay
-from vorq_lab.scenario.model import Crash, Scenario, Stop
+from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Scenario, Stop
 from vorq_lab.sim.simulation import simulate
+from vorq_lab.sim.tally import tallied
 
-_MOST_KEYS = 2
-_FINALISTS = 4
-_OTHER_SEEDS = 3  # So that a change does not win by the luck of one run.
-_LEAST_KEPT = 0.75  # Of the settled jobs. Doing no work would prevent every penalty.
+OTHER_LENGTHS = (2, 0.5)  # The next incident will not be as long as this one was.
+OTHER_SEEDS = 2  # So that a change does not win by the luck of one run.
+ONLY_THIS_NIGHT = 0.5  # How far a change misses the goal if another night has a penalty.
 
 
 @dataclass(frozen=True)
 class Remedy:
     scenario: Scenario
     played: Outcome
-    changes: tuple[Change, ...] = ()
+    changes: tuple[Edit, ...] = ()
     graceful: bool = False  # Whether each crash became a SIGTERM with time to finish.
+    lasting: bool = True  # Whether it also holds on other seeds, and for other lengths of incident.
+    warnings: tuple[Finding, ...] = ()  # Those that the changed config brings.
 
 
 def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
@@ -31,58 +40,72 @@ def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
         ]
         stopped = replay.scenario.replace(incidents=incidents)
         best = Remedy(stopped, Outcome.of(simulate(stopped, "twin")), graceful=True)
-    floor = _LEAST_KEPT * replay.played.settled
-    for _ in range(_MOST_KEYS):
-        if not best.played.late_failures or not (better := _one_more(best, floor)):
-            break
-        best = better
+    if best.played.late_failures:
+        best = _with_edits(best, LEAST_KEPT * replay.played.settled)
     return best if best.played.late_failures < replay.played.late_failures else None
 
 
-def _one_more(so_far: Remedy, floor: float) -> Remedy | None:
-    scenario, name = so_far.scenario, so_far.scenario.providers[0].name
-    taken = {(change.key, change.model) for change in so_far.changes}
-    changes = [each for each in _worth_trying(scenario) if (each.key, each.model) not in taken]
-    finalists = [
-        Remedy(
-            with_change(scenario, name, trial.change),
-            trial.result,
-            (*so_far.changes, trial.change),
-            so_far.graceful,
+def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
+    night = so_far.scenario
+    current, others = night.providers[0].config, list(_other_nights(night))
+    conditions = Conditions.of(night.providers[0])
+
+    def play(config: Config) -> Score[None]:
+        settled, given_up, penalties = _count(night, config)
+        misses_by: float = penalties
+        if settled < least_settled:
+            misses_by = inf
+        elif not penalties and any(_count(other, config)[2] for other in others):
+            misses_by = ONLY_THIS_NIGHT
+        return Score(misses_by, settled, penalties, None, loses_jobs=given_up > settled)
+
+    def adds_no_load(move: Move) -> bool:
+        """The log shows what the backend did at the night's load, and nothing of a higher one."""
+        return all(
+            conditions.running(move.config, entry)
+            <= conditions.running(current, current.entries[model])
+            for model, entry in move.config.entries.items()
         )
-        for trial in what_if(scenario, name, Outcome.of, _score, changes)
-        if trial.result.settled >= floor
-        and trial.result.late_failures < so_far.played.late_failures
-    ]
-    return max(finalists[:_FINALISTS], key=_score_on_more_seeds, default=None)
+
+    trials = advise(current, conditions, play, adds_no_load)
+    if not trials or trials[0].score.misses_by >= so_far.played.late_failures:
+        return so_far
+    move = trials[0].move
+    scenario = _with_config(night, move.config)
+    return replace(
+        so_far,
+        scenario=scenario,
+        played=Outcome.of(simulate(scenario, "twin")),
+        changes=move.edits,
+        lasting=not trials[0].score.misses_by,
+        warnings=tuple(warnings_to_show(current, move.config, conditions)),
+    )
 
 
-def _worth_trying(scenario: Scenario) -> list[Change]:
-    setup = scenario.providers[0]
-    changes = changes_for(setup)
-    for model in setup.backends:
-        entry = setup.config.entries[model]
-        limits = entry.limits
-        changes.append(Change("timeout_s", limits.timeout_s, TIMEOUT_IN_GRACE, model))
-        changes += [Change("retries", limits.retries, n, model) for n in (2, 5, 6, 8)]
-        if limits.concurrency and limits.concurrency > 1:
-            changes.append(
-                Change("concurrency", limits.concurrency, limits.concurrency // 2, model)
-            )
-    # The log shows what the backend did at the night's load, and nothing about a higher one.
-    return [
-        each
-        for each in dict.fromkeys(changes)
-        if each.new != each.old
-        and not (each.key in ("concurrency", "capacity") and (each.new or 0) > (each.old or 2**32))
-    ]
+def _other_nights(night: Scenario) -> Iterator[Scenario]:
+    """Each runs on until its last job has ended, so that no penalty falls after its close."""
+    tail = max(sla for entry in night.providers[0].config.models for sla in entry.sla_seconds)
+    troubles = [each for each in night.incidents if isinstance(each, Disturbance)]
+    for times in (*OTHER_LENGTHS, 1) if troubles else (1,):
+        incidents = [
+            each.replace(lasts=times * each.lasts) if isinstance(each, Disturbance) else each
+            for each in night.incidents
+        ]
+        ends = max([night.duration, *(each.at + times * each.lasts for each in troubles)])
+        closing = CurationChange(at=ends, listed=False)
+        other = night.replace(incidents=[*incidents, closing], duration=ends + tail + 120)
+        yield other
+    for n in range(1, OTHER_SEEDS + 1):
+        yield other.model_copy(update={"seed": night.seed + n})
 
 
-def _score(outcome: Outcome) -> float:
-    return outcome.settled - outcome.free_failures / 100 - 1000 * outcome.late_failures
+def _with_config(scenario: Scenario, config: Config) -> Scenario:
+    setup = scenario.providers[0].replace(config=config)
+    return scenario.model_copy(update={"providers": (setup,)})
 
 
-def _score_on_more_seeds(remedy: Remedy) -> float:
-    scenario = remedy.scenario
-    others = (scenario.replace(seed=scenario.seed + n + 1) for n in range(_OTHER_SEEDS))
-    return _score(remedy.played) + sum(_score(Outcome.of(simulate(s, "twin"))) for s in others)
+def _count(scenario: Scenario, config: Config) -> tuple[int, int, int]:
+    """Return the jobs settled, the free fails and the penalties."""
+    tally = tallied(_with_config(scenario, config))
+    settled = sum(map(len, tally.settled.values()))
+    return settled, tally.free_failures.total(), tally.late_failures.total()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from vorq_lab.advice.what_if import Change
+from vorq_lab.advice.edits import instruction
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.remedy import Remedy
 from vorq_lab.explaining.replay import course_of
@@ -12,27 +12,19 @@ from vorq_lab.report.document import Block, Note
 from vorq_lab.report.history import reputation_axis, time_axis
 from vorq_lab.report.page import Table
 from vorq_lab.report.theme import COLOURS, Figure, layout
-from vorq_lab.words import counted
+from vorq_lab.words import counted, sentence
 
 MOST_POINTS = 600
 
 
-def change_words(change: Change, several: bool) -> str:
-    def value(number: float | None) -> str:
-        return "unset" if number is None else f"{number:g}"
-
-    key = f"{change.key}.{change.window}" if change.window else change.key
-    whose = f" of {change.model}" if several and change.model else ""
-    return f"`{key}`{whose} from {value(change.old)} to {value(change.new)}"
-
-
 def remedy_words(remedy: Remedy) -> str:
     several = len(remedy.scenario.providers[0].config.entries) > 1
-    steps = ["after SIGTERM, let the daemon finish its jobs before it is killed"] * remedy.graceful
+    steps = []
+    if remedy.graceful:
+        steps.append("after SIGTERM, let the daemon finish its jobs before it is killed")
     if remedy.changes:
-        steps.append("change " + ", and ".join(change_words(c, several) for c in remedy.changes))
-    said = ", and ".join(steps)
-    return f"{said[0].upper()}{said[1:]}."
+        steps.append(instruction(remedy.changes, name_models=several))
+    return sentence(", and ".join(steps))
 
 
 def replayed(case: Case) -> Iterator[Block]:
@@ -47,7 +39,9 @@ def replayed(case: Case) -> Iterator[Block]:
     elif not replay.faithful:
         yield Note("warn", "The replay differs too much from the log", "to judge a change by it.")
     elif replay.played.late_failures:
-        yield Note("warn", "No change of one key would have helped.", "`size` tries more at once.")
+        yield Note(
+            "warn", "No change of one or two keys would have helped.", "`size` tries more at once."
+        )
     end = replay.start + replay.scenario.duration
     stretch = f" from {when(case.night, replay.start)} to {when(case.night, end)}" * (
         not replay.whole
@@ -78,7 +72,12 @@ def _remedy(remedy: Remedy, before: int) -> Note:
             "SLA lasts."
         )
     if remedy.changes:
-        said.append("This fits one night. `compare` tries it on other bad days.")
+        if remedy.lasting:
+            said.append("It also holds on other runs, and if an incident lasts twice as long.")
+        elif not left:
+            said.append("It fits this night alone: a longer or a shorter incident still costs.")
+        said += [f"But mind this: {each.problem} {each.cost}" for each in remedy.warnings]
+        said.append("`compare` tries it on other bad days.")
     title = "What would have helped most:" if left else "What would have prevented it:"
     return Note("info" if left else "good", title, " ".join(said))
 

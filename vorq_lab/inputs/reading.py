@@ -17,6 +17,10 @@ from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
 from vorq_lab.scenario.file import parse_backends
 
+MOST_UNHELD = (
+    2000  # Of an assumed burst. More orders than this past the ceiling go to rivals anyway.
+)
+
 
 @dataclass
 class Inputs:
@@ -28,7 +32,7 @@ class Inputs:
     notes: list[str] = field(default_factory=list)  # What was assumed, or passed over.
     measured: dict[str, Measured] = field(default_factory=dict)
     pages: Reading | None = None
-    timed_by_pages: set[str] = field(default_factory=set)
+    timed_by_pages: dict[str, float] = field(default_factory=dict)
     slots_unknown: set[str] = field(default_factory=set)  # Models with no concurrency either.
 
     @property
@@ -71,7 +75,17 @@ def _conditions(config: Config, options: Options) -> Conditions:
     keys |= {
         name: options[name] for name in declared(Standing) | declared(DayOptions) if name in options
     }
-    return Conditions({}, **keys)
+    conditions = Conditions({}, **keys)
+    return replace(conditions, assumed_burst=assumed_burst(config, conditions))
+
+
+def assumed_burst(config: Config, conditions: Conditions) -> dict[str, int]:
+    """Return a burst that fills the budget of each model that holds on purpose, and has none."""
+    return {
+        model: min(entry.hold_budget or 0, conditions.ceiling + MOST_UNHELD)
+        for model, entry in config.entries.items()
+        if model not in conditions.burst and conditions.holds_on_purpose(config, entry)
+    }
 
 
 def _from_backend_file(inputs: Inputs) -> dict[str, Backend]:
@@ -120,7 +134,7 @@ def _job_times(inputs: Inputs, models: list[str]) -> dict[str, dict[str, Any]]:
                 inputs.notes.append(f"{model}: {option('job_time')} is used, and not the metrics.")
         elif model in from_pages:
             times[model] = {"job_time": from_pages[model]}
-            inputs.timed_by_pages.add(model)
+            inputs.timed_by_pages[model] = from_pages[model]
             inputs.notes.append(
                 f"{model}: the metrics show no waiting, so their mean is taken for the job time. "
                 "They say nothing about your slowest jobs."

@@ -93,7 +93,7 @@ def planned_day(inputs: Inputs) -> Scenario:
     if not (conditions.off or conditions.burst):
         usual = min(usual, LONGEST_BY_DEFAULT)
     duration = inputs.options.get("duration", usual)
-    strike = play_seed(config, conditions, duration, seed, [day])[day].strike
+    strike = play_seed(config, conditions, duration, seed, [day])[day].bad_day
     if strike and strike.at >= duration:  # A short rehearsal still meets its incident.
         strike = replace(strike, at=duration // 3)
     closes_at = max(duration, strike.at + strike.lasts if strike else 0)

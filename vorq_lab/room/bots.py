@@ -1,13 +1,16 @@
 """Rivals with habits that a room will recognise."""
 
+from dataclasses import replace
 from math import ceil
 from typing import Any
 
-from vorq_lab.advice.what_if import TIMEOUT_IN_GRACE
+from vorq_lab.advice.load_rules import ROOM_IN_A_BUDGET
+from vorq_lab.advice.plans import Plan
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
-from vorq_lab.room.hand_in import BOT_PREFIX, MAX_COUNT, MAX_SECONDS, HandIn
-from vorq_lab.scenario.model import Scenario
+from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.room.hand_in import BOT_PREFIX, MAX_COUNT, HandIn
+from vorq_lab.scenario.model import Batch, ProviderSetup, Scenario
 
 HABITS = ("cautious", "hoarder", "retrier", "advised")
 
@@ -19,20 +22,33 @@ def bot_configs(count: int, template: Scenario) -> dict[str, Config]:
     backend = setup.backend_for(model)
     slots, ceiling = backend.slots or 4, min(max(1, setup.ceiling), MAX_COUNT)
     finishes = slots * entry.shortest_sla / backend.mean
-    sla = exact(entry.shortest_sla)
-    hoard = {sla: min(MAX_COUNT, ceil(2.5 * finishes))}
-    slow_job = backend.p95 or backend.mean * 4 / 3
-    roomy = min(MAX_SECONDS, max(TIMEOUT_IN_GRACE, ceil(2 * slow_job)))
-    # A batch may be gone by the time that a slot is free, so take what can be finished.
-    batch = any(demand.kind == "batch" for demand in template.demand)
-    budget = {sla: min(MAX_COUNT, ceil(0.88 * finishes))} if batch else {}
-    asking = {"capacity": ceiling, "concurrency": slots}
+    hoard = {exact(entry.shortest_sla): min(MAX_COUNT, ceil(2.5 * finishes))}
     habits: dict[str, dict[str, Any]] = {
         "cautious": {"concurrency": ceil(slots / 2)},
         "hoarder": {"concurrency": slots, "rate_limit": hoard},
-        "retrier": asking | {"retries": 4},
-        "advised": asking | {"timeout_s": roomy, "rate_limit": budget},
+        "retrier": {"capacity": ceiling, "concurrency": slots, "retries": 4},
     }
     configs = {habit: HandIn(**keys).config_for(setup.config) for habit, keys in habits.items()}
-    names = ((HABITS[i % len(HABITS)], i // len(HABITS) + 1) for i in range(count))
-    return {f"{BOT_PREFIX}{habit}{f' {n}' * (n > 1)}": configs[habit] for habit, n in names}
+    configs["advised"] = _advised(configs["cautious"], conditions_of(template, setup))
+    bots = {}
+    for i in range(count):
+        earlier, place = divmod(i, len(HABITS))
+        name = f"{HABITS[place]} {earlier + 1}" if earlier else HABITS[place]
+        bots[BOT_PREFIX + name] = configs[HABITS[place]]
+    return bots
+
+
+def conditions_of(round_: Scenario, setup: ProviderSetup) -> Conditions:
+    """Return what a seat knows of a round. A batch may be gone by the time that a slot is free."""
+    burst = {each.model: each.orders for each in round_.demand if isinstance(each, Batch)}
+    return replace(Conditions.of(setup), burst=burst)
+
+
+def _advised(plain: Config, conditions: Conditions) -> Config:
+    """Return a plan from which `size` starts its search, with room to spare if it holds."""
+    plan = Plan("roomy", holds=bool(conditions.burst))
+    config = plan.config(plain, conditions) or plain
+    if plan.holds:
+        fewer = replace(plan, request=ceil(ROOM_IN_A_BUDGET * config.capacity))
+        return fewer.config(plain, conditions) or config
+    return config

@@ -3,30 +3,28 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import accumulate
-from math import inf
 
-from vorq_lab.advice.what_if import Change
-from vorq_lab.daemon.config import window_seconds
-from vorq_lab.durations import spoken
+from vorq_lab.advice.edits import Edit, as_yaml
+from vorq_lab.daemon.config import Config, window_seconds
+from vorq_lab.durations import exact, spoken
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.room.board import why_failed
 from vorq_lab.scenario.model import ProviderSetup
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
 
+HELD_BACK = 0.75
 WORTH_A_WARNING = 0.1  # The share of a practice run's jobs that fail.
 
 
-def advice(setup: ProviderSetup, change: Change, settled: int, penalties: int, rank: int) -> str:
-    if change.window:
-        setting = f"the `{change.window}` window " + (
-            f"at {change.new}" if change.new else "removed"
-        )
-    else:
-        setting = f"`{change.key}` unset" if change.new is None else f"`{change.key}: {change.new}`"
+def advice(setup: ProviderSetup, edit: Edit, settled: int, penalties: int, rank: int) -> str:
+    setting = f"`{edit.name}: {as_yaml(edit.new)}`"
+    if edit.window:
+        setting = f"the `{edit.window}` window at {edit.new}"
     taken = counted(penalties, "penalty") if penalties else "no penalty"
     return (
-        f"{_fault(setup, change)} With {setting} you would have settled {settled} with {taken}, "
+        f"{_fault(setup, edit)} With {setting} you would have settled {settled} with {taken}, "
         f"and come {ordinal(rank)}."
     )
 
@@ -36,6 +34,20 @@ def no_advice(tried: int, settled_alone: int | None) -> str:
     if settled_alone is None:
         return said
     return f"{said} Orders ran short: with no rivals you would have settled {settled_alone}."
+
+
+def binding_windows(config: Config, conditions: Conditions) -> str:
+    """Name each window that keeps a model well under what its slots could do."""
+    said = ""
+    for entry in config.entries.values():
+        for length, count in conditions.quotas(config, entry):
+            could = conditions.full_pace(config, entry) * length
+            if entry.limits.windows.get(length) == count < HELD_BACK * could:
+                said += (
+                    f" Your `{exact(length)}` window held you to {counted(count, 'start')} in that "
+                    "time. No change raises a window, as it may be a vendor's quota."
+                )
+    return said
 
 
 def failures(record: ProviderRecord) -> str:
@@ -84,28 +96,23 @@ def _reasons(jobs: Iterable[JobRecord]) -> str:
     return ", ".join(f"{n:,} {why}" for why, n in Counter(map(why_failed, jobs)).most_common())
 
 
-def _fault(setup: ProviderSetup, change: Change) -> str:
-    old, new = change.old, change.new
-    if change.model is None:
-        if (new or 0) > setup.config.capacity:
+def _fault(setup: ProviderSetup, edit: Edit) -> str:
+    config = setup.config
+    claimed_early = "Your hold budget let the daemon claim more jobs than it could start."
+    if edit.model is None:
+        if edit.new > config.capacity:
             return "You requested too few slots."
-        if any((e.hold_budget or 0) > (e.limits.concurrency or inf) for e in setup.config.models):
-            return "Your hold budget let the daemon claim more jobs than it could start."
+        if any(map(config.queues, config.models)):
+            return claimed_early
         return "You requested too many slots."
-    backend, entry = setup.backend_for(change.model), setup.config.entries[change.model]
-    if change.window:
-        length = window_seconds(change.window) or 0
-        what = "hold budget" if length == entry.shortest_sla else f"`{change.window}` window"
-        if old is None:
-            return f"You had no {what}."
-        if new is not None:
-            return f"Your {what} was too {'small' if new > old else 'large'}."
-        if what != "hold budget":
-            return f"Your {what} held you back."
-        too_large = old > (backend.slots or old) * length / backend.mean
-        return f"Your {what} {'was too large' if too_large else 'cost you most'}."
-    if old is None:
-        return f"You had no `{change.key}`."
-    if change.key == "timeout_s" and old < backend.mean:
+    if edit.window:
+        is_budget = window_seconds(edit.window) == config.entries[edit.model].shortest_sla
+        what = "hold budget" if is_budget else f"`{edit.window}` window"
+        return f"You had no {what}." if edit.old is None else f"Your {what} was too large."
+    if edit.key == "rate_limit":
+        return claimed_early
+    if edit.old is None:
+        return f"You had no `{edit.key}`."
+    if edit.key == "timeout_s" and edit.old < setup.backend_for(edit.model).mean:
         return "Your timeout was shorter than a job."
-    return f"Your `{change.key}` was too {'low' if new is None or new > old else 'high'}."
+    return f"Your `{edit.key}` was too {'low' if edit.raises else 'high'}."

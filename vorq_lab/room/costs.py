@@ -1,14 +1,17 @@
 """What cost a seat most: the round is replayed with one key of its config changed at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from typing import Self
 
-from vorq_lab.advice.what_if import Change, Trial, changes_for, what_if
+from vorq_lab.advice.moves import Move, moves
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, Trial, ranked, tried, warnings_to_show
+from vorq_lab.daemon.config import Config
 from vorq_lab.room.board import ranking
-from vorq_lab.room.cost_words import advice, failures, no_advice
+from vorq_lab.room.bots import conditions_of
+from vorq_lab.room.cost_words import advice, binding_windows, failures, no_advice
 from vorq_lab.room.round import miniature
-from vorq_lab.scenario.model import Scenario
+from vorq_lab.scenario.model import ProviderSetup, Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
 
@@ -18,31 +21,24 @@ NOISE = 0.04  # Any change moves the jobs settled by about this share, by reshuf
 
 
 @dataclass(frozen=True)
-class Score:
+class Placing:
     settled: int
     penalties: int
     rank: int
 
     @classmethod
-    def of(cls, provider: str, trace: Trace) -> "Score":
+    def of(cls, provider: str, trace: Trace) -> Self:
         row = next(row for row in ranking(trace) if row["name"] == provider)
         return cls(row["settled"], row["penalties"], row["rank"])
 
-    def worth(self) -> int:
-        return self.settled - self.penalties
-
-    def beats(self, other: "Score") -> bool:
-        """Say whether this is better by more than luck, or has fewer penalties at little cost."""
+    def beats(self, other: Self, *, clean: bool) -> bool:
+        """Say whether this settles more than luck explains, or is safer at little cost."""
         noise = max(2, NOISE * other.settled)
-        safer = self.penalties < other.penalties and self.settled >= other.settled - noise
-        return safer or self.worth() - other.worth() > noise
-
-
-class CleanScore(Score):
-    """For a goal that allows no penalty, which no number of settled jobs makes up for."""
-
-    def worth(self) -> int:
-        return self.settled - 1000 * self.penalties
+        extra_penalties = self.penalties - other.penalties
+        if clean and extra_penalties:
+            return extra_penalties < 0 and self.settled >= LEAST_KEPT * other.settled
+        safer = extra_penalties < 0 and self.settled >= other.settled - noise
+        return safer or self.settled - extra_penalties > other.settled + noise
 
 
 def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -52,34 +48,55 @@ def costs(scenario: Scenario, providers: Iterable[str]) -> Iterator[tuple[str, s
             yield provider, cost_most(trace, provider)
 
 
-def cost_most(trace: Trace, provider: str, score: type[Score] = Score) -> str:
-    scenario, measure = trace.scenario, partial(score.of, provider)
-    setup = next(setup for setup in scenario.providers if setup.name == provider)
-    got, changes = measure(trace), changes_for(setup)
-    small = len(scenario.providers) <= SMALL_ROOM
-    for batch in [changes] if small else ([change] for change in _promising(trace, provider)):
-        if helpful := _helpful(what_if(scenario, provider, measure, score.worth, batch), got):
-            change, would = helpful[0].change, helpful[0].result
-            said = advice(setup, change, would.settled, would.penalties, would.rank)
-            return said + failures(trace.provider(provider))
-    alone = measure(simulate(scenario.replace(providers=[setup]), "twin"))
-    crowded_out = alone.settled - got.settled > max(2, 3 * NOISE * got.settled)
-    said = no_advice(len(changes), alone.settled if crowded_out else None)
+def cost_most(trace: Trace, provider: str, *, clean: bool = False) -> str:
+    """`clean` is for a goal that allows no penalty, however many jobs it would buy."""
+    scenario, got = trace.scenario, Placing.of(provider, trace)
+    setup = _setup(scenario, provider)
+    if len(scenario.providers) <= SMALL_ROOM:
+        trials = _trials(trace, provider, clean)
+        count = len(trials)
+    else:
+        sketches = _trials(_against_two_rivals(trace, provider), provider, clean)
+        promising = [trial.move for trial in sketches[:MOST_REPLAYS]]
+        trials, count = _trials(trace, provider, clean, promising), len(sketches)
+    if trials and not trials[0].score.misses_by:
+        move, would = trials[0].move, trials[0].score.result
+        said = advice(setup, move.edits[0], would.settled, would.penalties, would.rank)
+        for warning in warnings_to_show(setup.config, move.config, conditions_of(scenario, setup)):
+            said += f" But mind this: {warning.problem} {warning.cost}"
+    else:
+        alone = Placing.of(provider, simulate(scenario.replace(providers=[setup]), "twin"))
+        crowded_out = alone.settled - got.settled > max(2, 3 * NOISE * got.settled)
+        said = no_advice(count, alone.settled if crowded_out else None)
+        said += binding_windows(setup.config, conditions_of(scenario, setup))
     return said + failures(trace.provider(provider))
 
 
-def _promising(trace: Trace, provider: str) -> list[Change]:
-    """Return the changes that do best against two of the rivals, which is far quicker to play."""
+def _trials(
+    trace: Trace, provider: str, clean: bool, only: Sequence[Move] | None = None
+) -> list[Trial[Placing]]:
+    scenario, got = trace.scenario, Placing.of(provider, trace)
+    setup = _setup(scenario, provider)
+    conditions = conditions_of(scenario, setup)
+    if only is None:
+        only = [move for move in moves(setup.config, conditions) if len(move.edits) == 1]
+
+    def play(config: Config) -> Score[Placing]:
+        changed = setup.replace(config=config)
+        providers = [changed if each is setup else each for each in scenario.providers]
+        would = Placing.of(provider, simulate(scenario.replace(providers=providers), "twin"))
+        return Score(not would.beats(got, clean=clean), would.settled, would.penalties, would)
+
+    return ranked(tried(only, setup.config, conditions, play), as_good=1 - NOISE)
+
+
+def _against_two_rivals(trace: Trace, provider: str) -> Trace:
+    """Return the round with a modest rival and a greedy one, which is far quicker to play."""
     rivals = [record for record in trace.ledger.providers.values() if record.name != provider]
     rivals.sort(key=lambda record: len(record.jobs))
     modest, greedy = rivals[len(rivals) // 4], rivals[3 * len(rivals) // 4]
-    small = miniature(trace.scenario, {provider, modest.name, greedy.name})
-    measure = partial(Score.of, provider)
-    got, trials = measure(simulate(small, "twin")), what_if(small, provider, measure, Score.worth)
-    return [trial.change for trial in _helpful(trials, got)[:MOST_REPLAYS] or trials[:1]]
+    return simulate(miniature(trace.scenario, {provider, modest.name, greedy.name}), "twin")
 
 
-def _helpful(trials: list[Trial[Score]], got: Score) -> list[Trial[Score]]:
-    """Return those that beat `got`. Of the best, mending a key comes before adding another."""
-    helpful = [trial for trial in trials if trial.result.beats(got)]
-    return sorted(helpful, key=lambda t: (helpful[0].result.beats(t.result), t.change.old is None))
+def _setup(scenario: Scenario, provider: str) -> ProviderSetup:
+    return next(setup for setup in scenario.providers if setup.name == provider)

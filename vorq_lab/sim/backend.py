@@ -4,6 +4,7 @@ All attempts advance at one speed, so one measure of the work done serves them a
 finishes when that measure reaches its mark, and only the nearest mark needs a timer.
 """
 
+from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
 from heapq import heapify, heappop, heappush
@@ -47,6 +48,13 @@ class JobTimes:
         if self.samples:
             return self.samples[int(quantile * len(self.samples))]
         return self.mean * exp(self.sigma * (_z(quantile or 0.5) - self.sigma / 2))
+
+    def share_above(self, seconds: float) -> float:
+        if self.samples:
+            return 1 - bisect_right(self.samples, seconds) / len(self.samples)
+        if not self.sigma:
+            return float(self.mean > seconds)
+        return NormalDist().cdf(-log(seconds / self.mean) / self.sigma - self.sigma / 2)
 
 
 def job_times(timing: Timing) -> JobTimes:

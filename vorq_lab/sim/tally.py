@@ -9,15 +9,22 @@ from vorq_lab import rules
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.node import Order, operator_of
 from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
+from vorq_lab.scenario.size import MAX_EVENTS
 from vorq_lab.sim.market import Account, Market
+from vorq_lab.sim.world import World
+
+Lane = tuple[str, int]  # A model and an SLA.
 
 
 class Tally(Market):
     def __init__(self, scenario: Scenario, clock: Clock) -> None:
         super().__init__(scenario, "twin", clock)
-        self.settled: dict[str, list[float]] = {m: [] for m in scenario.providers[0].config.entries}
-        self.free_failures: Counter[str] = Counter()  # By model, as are the late ones.
-        self.late_failures: Counter[str] = Counter()
+        entries = scenario.providers[0].config.models
+        self.settled: dict[Lane, list[float]] = {
+            (entry.model, sla): [] for entry in entries for sla in entry.sla_seconds
+        }
+        self.free_failures: Counter[Lane] = Counter()
+        self.late_failures: Counter[Lane] = Counter()
         self.reputations: list[tuple[float, int]] = []  # Each change, with its time.
         self.halt_at_grant = 0  # If set, the clock stops when the grant has reached this.
         self._requested = 0
@@ -58,7 +65,7 @@ class Tally(Market):
             return "SlaExpired"
         order.holder = None
         del account.claimed[order.job]
-        self.settled[order.model].append(now)
+        self.settled[order.model, order.sla].append(now)
         if account.reputation < rules.MAX_REPUTATION:
             self._stand(rules.moved(account.reputation, rules.SETTLE_REWARD))
         return None
@@ -69,16 +76,16 @@ class Tally(Market):
         order.holder = None
         del self.account.claimed[order.job]
         if int(self._clock.now) <= order.claimed_at + rules.FAIL_GRACE:
-            self.free_failures[order.model] += 1
+            self.free_failures[order.model, order.sla] += 1
         else:
-            self.late_failures[order.model] += 1
+            self.late_failures[order.model, order.sla] += 1
             self._stand(rules.moved(self.account.reputation, rules.PENALTY))
         return None
 
     def reclaim(self, order: Order) -> str | None:
         order.holder = None
         del self.account.claimed[order.job]
-        self.late_failures[order.model] += 1
+        self.late_failures[order.model, order.sla] += 1
         self._stand(rules.moved(self.account.reputation, rules.PENALTY))
         self.account.wake()
         return None
@@ -93,3 +100,12 @@ class Tally(Market):
             account.wake()
             if grant >= self.halt_at_grant > 0:
                 self._clock.halt()
+
+
+def tallied(scenario: Scenario) -> Tally:
+    """Play a scenario of one provider to its end."""
+    clock = Clock()
+    tally = Tally(scenario, clock)
+    World(scenario, tally, clock, None)
+    clock.run_until(scenario.duration, MAX_EVENTS["twin"])
+    return tally

@@ -1,8 +1,5 @@
-"""From a provider's own vorqd.yaml to the numbers for their machine. It returns data, not prose.
+"""`check`, `forecast`, `size` and `compare`: from a provider's own vorqd.yaml to their numbers.
 
-`inputs` reads what the reader brings into `conditions`. `findings` lists what vorqd accepts in
-silence. `days` says what is played, `play` plays one seed, and a `forecast` sums up many.
-`week_one`, `switching_off` and `comparison` each answer one more question with the same runs.
-The `advisor` searches the `plans`, `changes` lists what differs, and `rewrite` puts that into a
-copy of the file. Whatever is to be said comes back as a `Remark`, which `views.sizing` words.
+`days` says what is played, `play` plays one seed, and a `forecast` sums up many. The `search` looks
+for the best config within a risk. `api` is where each of the four starts.
 """

@@ -1,23 +1,27 @@
 """Check, forecast, size and compare vorqd.yaml files. The arguments are those of the commands."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from typing import Annotated, Unpack
 
-from vorq_lab.advice.findings import NOTES, WARNINGS
+from vorq_lab.advice.finding import CODES
+from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
-from vorq_lab.errors import InputError, option
+from vorq_lab.errors import LabError, option
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import ForecastOptions, Opt
-from vorq_lab.inputs.reading import read_inputs
-from vorq_lab.sizing.advisor import LEAST_RISK, advise
+from vorq_lab.inputs.reading import Inputs, read_inputs
+from vorq_lab.sizing import days
 from vorq_lab.sizing.check_report import CheckReport
 from vorq_lab.sizing.compare_report import CompareReport
-from vorq_lab.sizing.forecast import Progress, forecasts
+from vorq_lab.sizing.comparison import MARGIN, Comparison
+from vorq_lab.sizing.forecast import Forecast, Progress
 from vorq_lab.sizing.forecast_report import ForecastReport
-from vorq_lab.sizing.preparing import playable, seeds_of, usual_duration
+from vorq_lab.sizing.preparing import forecasts_of, playable, seeds_of, what_is_lacking
+from vorq_lab.sizing.search import LEAST_RISK, Search
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.sizing.switching_off import notice_needed
 from vorq_lab.sizing.week_one import week_one
@@ -26,7 +30,7 @@ ASSUMED_ERROR_RATE = 0.01
 
 
 def _codes(given: list[object]) -> set[str]:
-    return set(map(values.one_of((*WARNINGS, *NOTES)), given))
+    return set(map(values.one_of(CODES), given))
 
 
 class CheckOptions(ForecastOptions, total=False):
@@ -45,18 +49,18 @@ class SizeOptions(ForecastOptions, total=False):
 class CompareOptions(ForecastOptions, total=False):
     margin: Annotated[
         str | float | None,
-        Opt("How much slower or riskier the new one may be.", "5%", values.share, "5%"),
+        Opt("How much slower or riskier the new one may be.", "5%", values.share, f"{MARGIN:.0%}"),
     ]
 
 
 def check(config: Source, **options: Unpack[CheckOptions]) -> CheckReport:
     """Say what a config requests and may hold, and warn of what vorqd accepts in silence."""
     inputs = read_inputs(ConfigFile.of(config), CheckOptions, options)
-    if "ceiling" in inputs.options and "reputation" not in inputs.options:
-        raise InputError(
-            f"{option('ceiling')} needs {option('reputation')}, to work out the grant."
-        )
-    return CheckReport(inputs.file, inputs, inputs.options.get("ignore", ()), inputs.options)
+    normal_day: Forecast | None = None
+    if not what_is_lacking(inputs):
+        with suppress(LabError):  # A config that is too large to play still gets its warnings.
+            (normal_day,) = forecasts_of([inputs.file.config], inputs, kinds=())
+    return CheckReport(inputs, normal_day)
 
 
 def forecast(
@@ -65,38 +69,55 @@ def forecast(
     """Play a config on many seeds of a normal day, and of five bad ones."""
     inputs = playable(ConfigFile.of(config), ForecastOptions, options)
     limits, conditions = inputs.file.config, inputs.conditions
-    duration = inputs.options.get("duration") or usual_duration([limits], conditions)
-    seeds = seeds_of(inputs, duration)
-    (found,) = forecasts([limits], conditions, duration, seeds, progress)
+    (found,) = forecasts_of([limits], inputs, progress)
+    seeds = range(1, len(found.played) + 1)
     notice = notice_needed(limits, conditions, seeds) if conditions.off else None
-    return ForecastReport(inputs.file, inputs, found, week_one(limits, conditions), notice)
+    return ForecastReport(inputs, found, week_one(limits, conditions), notice)
 
 
 def size(
     config: Source, *, progress: Progress = lambda done: None, **options: Unpack[SizeOptions]
 ) -> SizeReport:
     """Search for the limits that settle most, with at most `risk` of a collapse on a bad day."""
-    inputs = playable(ConfigFile.of(config), SizeOptions, options)
-    limits, conditions, risk = inputs.file.config, inputs.conditions, inputs.options["risk"]
+    stated = playable(ConfigFile.of(config), SizeOptions, options)
+    inputs, current = _with_assumptions(stated), stated.file.config
+
+    def is_riskier(new: Config, kinds: Sequence[str]) -> bool:
+        if new == current:
+            return False
+        before, after = forecasts_of([current, new], stated, kinds=kinds, rates=False)
+        return Comparison(before, after).riskier
+
+    conditions, risk = inputs.conditions, inputs.options["risk"]
+    duration = inputs.options.get("duration") or days.whole_day(current, conditions)
+    search = Search(current, conditions, duration, risk, is_riskier, progress)
+    return SizeReport(inputs, search.advice(seeds_of(inputs, duration)))
+
+
+def _with_assumptions(stated: Inputs) -> Inputs:
+    """Advice must hold up to some errors, and may count on notice before a machine goes off."""
+    conditions, notes = stated.conditions, list(stated.notes)
+    backends = dict(conditions.backends)
     for name, backend in conditions.backends.items():
         for model in backend.models or (name,):
             if "error_rate" not in backend.timing(model).model_fields_set:
-                backend = conditions.backends[name] = backend.with_error_rate(model, 0.01)
-                inputs.notes.append("advice is tested with 1% of attempts failing.")
-    if risk < LEAST_RISK:
-        inputs.notes.append(f"The risk is taken as {LEAST_RISK:.0%}.")
-    if off := conditions.off:
-        slowest = 3 * max(backend.mean for backend in conditions.backends.values())
-        notice = min(300 * ceil(slowest / 300), (DAY - off.lasts) // 2)
-        conditions = inputs.conditions = replace(conditions, off=replace(off, notice=notice))
-        inputs.notes.append(
-            f"The advice assumes SIGTERM {spoken(notice)} before each switching off."
+                backends[name] = backends[name].with_error_rate(model, ASSUMED_ERROR_RATE)
+    if backends != conditions.backends:
+        notes.append(
+            f"With no {option('error_rate')}, advice is tested with {ASSUMED_ERROR_RATE:.0%} of "
+            "attempts failing."
         )
-    duration = inputs.options.get("duration") or usual_duration([limits], conditions)
-    seeds = len(seeds_of(inputs, duration))
-    return SizeReport(
-        inputs.file, inputs, advise(limits, conditions, duration, seeds, risk, progress)
-    )
+    if stated.options["risk"] < LEAST_RISK:
+        notes.append(
+            f"No number of seeds can show a smaller chance, so the risk is set to {LEAST_RISK:.0%}."
+        )
+    off = conditions.off
+    if off:
+        config = stated.file.config
+        slowest = 3 * max(conditions.slot_time(config, entry) for entry in config.models)
+        off = replace(off, notice=min(300 * ceil(slowest / 300), (DAY - off.lasts) // 2))
+        notes.append(f"The advice assumes SIGTERM {spoken(off.notice)} before each switching off.")
+    return replace(stated, conditions=replace(conditions, backends=backends, off=off), notes=notes)
 
 
 def compare(
@@ -107,12 +128,11 @@ def compare(
     **options: Unpack[CompareOptions],
 ) -> CompareReport:
     """Play two configs on the same seeds and backends, and say whether the new one is worse."""
-    files = [ConfigFile.of(old), ConfigFile.of(new)]
-    configs = [file.config for file in files]
-    inputs = playable(_both(*files), CompareOptions, options)
-    duration = inputs.options.get("duration") or usual_duration(configs, inputs.conditions)
-    pair = forecasts(configs, inputs.conditions, duration, seeds_of(inputs, duration), progress)
-    return CompareReport(files, inputs, pair, inputs.options["margin"])
+    old_file, new_file = ConfigFile.of(old), ConfigFile.of(new)
+    inputs = playable(_both(old_file, new_file), CompareOptions, options, also=new_file.config)
+    before, after = forecasts_of([old_file.config, new_file.config], inputs, progress)
+    comparison = Comparison(before, after, inputs.options["margin"])
+    return CompareReport(old_file, new_file, inputs, comparison)
 
 
 def _both(old: ConfigFile, new: ConfigFile) -> ConfigFile:

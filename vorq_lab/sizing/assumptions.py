@@ -4,12 +4,11 @@ from typing import Any
 
 from vorq_lab.advice.plans import best_load
 from vorq_lab.daemon.releases import RELEASES
-from vorq_lab.durations import DAY, exact, spoken
+from vorq_lab.durations import DAY, HOUR, exact, spoken
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.measured import Measured
-from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.backend import Backend, Timing
 from vorq_lab.scenario.model import OUTAGE_STATUS
-from vorq_lab.sizing.days import incident_range
 from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.words import counted
 
@@ -26,16 +25,18 @@ _UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "h": "hours"}
 def what_was_read(model: str, read: Measured) -> str:
     whole, unit = read.whole, _UNITS.get(read.unit, read.unit)
     left = [f"{counted(n, 'row')} {_LEFT_OUT[why]}" for why, n in read.left_out.items()]
-    return (
-        f"{model}: from {read.source}"
-        + f", written by {read.tool}" * bool(read.tool)
-        + f", the column `{read.column}`" * bool(read.column)
-        + (f", in {unit}" if read.unit_stated else ", which has no unit and is taken as seconds")
-        + f". {counted(whole.rows, 'job')}, with a mean of {whole.mean:,.2f} s"
-        + (f" and a p95 of {whole.p95:,.2f} s." if whole.p95 else ".")
-        + (f" Left out: {', '.join(left)}." if left else " No row was left out.")
-        + f" It is a sweep: {_curve(read.curve)}." * bool(read.curve)
-    )
+    said = f"{model}: from {read.source}"
+    if read.tool:
+        said += f", written by {read.tool}"
+    if read.column:
+        said += f", the column `{read.column}`"
+    said += f", in {unit}" if read.unit_stated else ", which has no unit and is taken as seconds"
+    said += f". {counted(whole.rows, 'job')}, with a mean of {whole.mean:,.2f} s"
+    said += f" and a p95 of {whole.p95:,.2f} s." if whole.p95 else "."
+    said += f" Left out: {', '.join(left)}." if left else " No row was left out."
+    if read.curve:
+        said += f" It is a sweep: {_curve(read.curve)}."
+    return said
 
 
 def read_json(read: Measured) -> dict[str, Any]:
@@ -50,9 +51,7 @@ def conditions_played(conditions: Conditions) -> list[str]:
         f"Reputation starts at {conditions.reputation}, and the ceiling is {conditions.ceiling}."
     ]
     lines += [_backend(name, backend) for name, backend in conditions.backends.items()]
-    demand = ", ".join(f"{rate:g} an hour for {model}" for model, rate in conditions.demand.items())
-    mix = ", ".join(f"{part:.0%} at {exact(sla)}" for sla, part in conditions.sla_mix.items())
-    lines.append(f"Demand is {demand or 'unlimited'}{f', with {mix}' * bool(mix)}.")
+    lines.append(_demand(conditions))
     if off := conditions.off:
         hours = "–".join(
             f"{at % DAY // 3600:02}:{at % 3600 // 60:02}"
@@ -72,7 +71,7 @@ def conditions_played(conditions: Conditions) -> list[str]:
 
 
 def legend(forecast: Forecast) -> str:
-    shortest, longest = map(spoken, incident_range(forecast.config, forecast.conditions))
+    shortest, longest = map(spoken, forecast.conditions.incident_range(forecast.config))
     lasts = longest if shortest == longest else f"{shortest} to {longest}"
     return (
         "Each figure is the typical run, with its range. A collapse is reputation falling to half "
@@ -85,24 +84,47 @@ def legend(forecast: Forecast) -> str:
     )
 
 
+def _demand(conditions: Conditions) -> str:
+    parts = [f"{rate:g} an hour for {model}" for model, rate in conditions.demand.items()]
+    for model, orders in conditions.burst.items():
+        if orders:
+            lasts = spoken(conditions.burst_lasts)
+            parts.append(
+                f"{orders:,} at once each day for {model}, which rivals take after {lasts}"
+            )
+    said = f"Demand is {', '.join(parts) or 'unlimited'}"
+    if conditions.sla_mix:
+        mix = ", ".join(f"{part:.0%} at {exact(sla)}" for sla, part in conditions.sla_mix.items())
+        said += f", with {mix}"
+    return f"{said}."
+
+
 def _backend(name: str, backend: Backend) -> str:
-    if backend.samples:
-        spread = "spread as measured"
-    else:
-        spread = f"p95 {backend.p95:,.1f} s" if backend.p95 else "p95 assumed a third higher"
-    at_once = f"{backend.slots} at a time" if backend.slots else "any number at a time"
     curve = {load: backend.mean * backend.slowed(load) for load in backend.stretch}
-    said = (
-        f"{_curve(curve)} ({spread})"
-        if curve
-        else f"{at_once}, {backend.mean:,.1f} s each ({spread})"
-    )
-    said += f", {backend.error_rate:.1%} errors" * bool(backend.error_rate)
-    said += "".join(f", a quota of {n:,} in {window}" for window, n in backend.quota.items())
-    if (best := best_load(backend)) and not backend.quota and not backend.weights:
-        said += f". It sustains {3600 * best / backend.mean / backend.slowed(best):,.0f} an hour"
-    runs = f" runs {', '.join(backend.models)}" * bool(backend.models)
-    return f"{name}{runs}: {said}."
+    if curve:
+        parts = [f"{_curve(curve)} ({_spread(backend)})"]
+    else:
+        parts = [f"{backend.slots or 'any number'} at a time"]
+        parts.append(f"{backend.mean:,.1f} s each ({_spread(backend)})")
+    first = backend.timing(backend.models[0] if backend.models else name)
+    if first.error_rate:
+        parts.append(f"{first.error_rate:.1%} errors")
+    parts += [f"a quota of {count:,} in {window}" for window, count in backend.quota.items()]
+    who = f"{name} runs {', '.join(backend.models)}" if backend.models else name
+    said = f"{who}: {', '.join(parts)}."
+    others = [model for model in backend.models if backend.mean_for(model, 1) != backend.mean]
+    for model in others:
+        said += f" On its own, {model} takes {backend.mean_for(model, 1):,.1f} s."
+    best = best_load(backend)
+    if best and not backend.quota and not others:
+        said += f" It sustains {HOUR * best / backend.mean / backend.slowed(best):,.0f} an hour."
+    return said
+
+
+def _spread(timing: Timing) -> str:
+    if timing.samples:
+        return "spread as measured"
+    return f"p95 {timing.p95:,.1f} s" if timing.p95 else "p95 assumed a third higher"
 
 
 def _curve(curve: dict[int, float]) -> str:

@@ -1,10 +1,10 @@
 """What `compare` returns."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import asdict
 
-from vorq_lab.advice.findings import findings
+from vorq_lab.advice.file_rules import all_findings
+from vorq_lab.advice.findings import worsened
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
@@ -12,14 +12,14 @@ from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import MARKS, Table
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import legend
-from vorq_lab.sizing.comparison import Difference, differences
+from vorq_lab.sizing.comparison import Comparison, Difference
 from vorq_lab.sizing.figures import fans
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.forecast_report import PlayedReport
-from vorq_lab.words import printable
+from vorq_lab.words import joined, printable
 
 _FIGURES = {
     "settled_per_hour": ("settled an hour", ",.1f"),
+    "settled_of_burst": ("settled of a burst", ",.0f"),
     "late_failures": ("penalties", ",.1f"),
     "collapse": ("collapse", ".0%"),
 }
@@ -27,37 +27,32 @@ _FIGURES = {
 
 class CompareReport(PlayedReport):
     def __init__(
-        self, files: Sequence[ConfigFile], inputs: Inputs, pair: Sequence[Forecast], margin: float
+        self, old: ConfigFile, new: ConfigFile, inputs: Inputs, comparison: Comparison
     ) -> None:
-        old, new = files
         super().__init__(new, inputs)
-        self._old, self._forecast = pair
-        self._margin, self._differences = (
-            margin,
-            [*differences(self._old, self._forecast, margin=margin)],
-        )
-        before = {
-            (each.kind, each.facts.get("model")) for each in findings(old, inputs.conditions, None)
-        }
-        self._findings = [each for each in self._findings if (each.code, each.model) not in before]
+        self._comparison, self._forecast = comparison, comparison.new
+        self._findings = worsened(all_findings(old, inputs.conditions, None), self._findings)
         self._title = f"{new.source} against {old.source}"
 
     @property
     def slower(self) -> bool:
-        return any(each.worse and each.figure == "settled_per_hour" for each in self._differences)
+        return self._comparison.slower
 
     @property
     def riskier(self) -> bool:
-        return any(each.worse and each.figure != "settled_per_hour" for each in self._differences)
+        return self._comparison.riskier
 
     def to_json(self) -> Json:
+        comparison = self._comparison
         return {
-            "riskier": self.riskier,
-            "slower": self.slower,
-            "margin": self._margin,
-            "differences": [asdict(each) for each in self._differences],
-            "old": tables.forecast_json(self._old),
-            "new": tables.forecast_json(self._forecast),
+            "riskier": comparison.riskier,
+            "slower": comparison.slower,
+            "safer": comparison.safer,
+            "faster": comparison.faster,
+            "margin": comparison.margin,
+            "differences": [asdict(each) for each in comparison.differences],
+            "old": tables.forecast_json(comparison.old),
+            "new": tables.forecast_json(comparison.new),
         } | super().to_json()
 
     def to_markdown(self) -> str:
@@ -77,28 +72,53 @@ class CompareReport(PlayedReport):
         return "\n\n".join(parts) + "\n"
 
     def _blocks(self) -> list[Block]:
-        faults = [word for word in ("riskier", "slower") if getattr(self, word)]
-        margin = f"by more than the margin of {self._margin:.0%}."
-        shown = [each for each in self._differences if each.old or each.new]
+        comparison = self._comparison
+        rows = [_row(each) for each in comparison.differences if each.old or each.new]
+        blocks: list[Block] = [
+            self._verdict(),
+            Table(("day", "", "old", "new", "change (90% interval)", ""), rows),
+        ]
+        if comparison.unserved:
+            blocks.append(
+                f"The old config settles few jobs of {joined(comparison.unserved)}, if any. So the "
+                "penalties that those take on a bad day count only towards a collapse."
+            )
         return [
-            Note("bad", f"The new config is {' and '.join(faults)}", margin)
-            if faults
-            else Note("good", "The new config is neither riskier nor slower", margin),
-            Table(("day", "", "old", "new", "change (90% interval)", ""), [*map(_row, shown)]),
+            *blocks,
             *tables.alarms(self._forecast),
-            *(each.note() for each in self._findings if each.warns),
-            fans({"old": self._old, "new": self._forecast}),
+            *self._warning_notes(),
+            fans({"old": comparison.old, "new": comparison.new}),
             self._setting() + " Both configs played the same seeds.",
             legend(self._forecast),
         ]
 
+    def _verdict(self) -> Note:
+        comparison = self._comparison
+        faults = [word for word in ("riskier", "slower") if getattr(comparison, word)]
+        gains = [word for word in ("safer", "faster") if getattr(comparison, word)]
+        margin = f"by more than the margin of {comparison.margin:.0%}."
+        if not faults and gains:
+            return Note(
+                "good",
+                f"The new config is {joined(gains)}",
+                f"{margin} It is neither riskier nor slower.",
+            )
+        if not faults:
+            return Note("good", "The new config is neither riskier nor slower", margin)
+        said = margin
+        if gains:
+            said += f" It is also {joined(gains)}, where a row says better."
+        return Note(
+            "bad", f"The new config is {joined(faults)}", f"{said} Weigh the rows that say worse."
+        )
+
 
 def _row(each: Difference) -> tuple[str, ...]:
     name, spec = _FIGURES[each.figure]
-    change = (
-        f"{each.change.typical:+{spec}} ({each.change.low:+{spec}} to {each.change.high:+{spec}})"
-    )
-    return each.day, name, f"{each.old:{spec}}", f"{each.new:{spec}}", change, "worse" * each.worse
+    change = each.change
+    interval = f"{change.typical:+{spec}} ({change.low:+{spec}} to {change.high:+{spec}})"
+    verdict = "worse" if each.worse else "better" if each.better else ""
+    return each.day, name, f"{each.old:{spec}}", f"{each.new:{spec}}", interval, verdict
 
 
 def _escaped(text: object) -> str:

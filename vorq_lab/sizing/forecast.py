@@ -1,7 +1,7 @@
 """Many seeds of each kind of day, summed up."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,10 +15,10 @@ from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.days import DAYS
-from vorq_lab.sizing.play import Outcome, play_seed
+from vorq_lab.sizing.play import DayPlayed, play_seed
 
 Progress = Callable[[float], object]  # Told the share of the work that is done.
-Played = dict[str, Outcome]  # One seed, by kind of day.
+Played = dict[str, DayPlayed]  # One seed, by kind of day.
 
 Z_90 = 1.645
 STARVED = 0.1  # Of what a model would settle with the grant to itself.
@@ -52,35 +52,50 @@ class Spread:
 class Day:
     """One kind of day, over all its seeds."""
 
-    outcomes: Sequence[Outcome]
+    runs: Sequence[DayPlayed]
+    short_runs: Sequence[DayPlayed] = ()
 
     @cached_property
     def per_hour(self) -> Spread:
         """The mean, and three standard deviations either side: a new day should fall inside."""
-        rates = [outcome.per_hour for outcome in self.outcomes]
+        rates = [run.per_hour for run in self.runs]
         mean = fmean(rates)
-        if self.outcomes[0].strike:  # These differ by the incident's length, and not by chance.
+        if self.runs[0].bad_day:  # These differ by the incident's length, and not by chance.
             return Spread(mean, min(rates), max(rates))
-        reach = max(3 * stdev(rates * 2 if len(rates) == 1 else rates), mean / 100)
+        deviation = stdev(rates) if len(rates) > 1 else 0
+        reach = max(3 * deviation, mean / 100)
         return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
 
     @cached_property
     def collapse(self) -> Spread:
-        return Spread.of_chance(sum(each.collapsed for each in self.outcomes), len(self.outcomes))
+        return Spread.of_chance(sum(run.collapsed for run in self.all_runs), len(self.all_runs))
 
     @property
-    def late_failures(self) -> Spread:
-        return self.spread(lambda outcome: outcome.late_failures)
+    def all_runs(self) -> list[DayPlayed]:
+        return [*self.runs, *self.short_runs]
 
     @property
-    def worst(self) -> Outcome:
-        return max(self.outcomes, key=lambda each: (each.late_failures, *each.harm))
+    def penalties(self) -> Spread:
+        return Spread.of([run.penalties for run in self.all_runs])
 
-    def spread(self, figure: Callable[[Outcome], float]) -> Spread:
-        return Spread.of([*map(figure, self.outcomes)])
+    @property
+    def worst(self) -> DayPlayed:
+        return max(self.all_runs, key=lambda run: (run.penalties, *run.harm))
 
-    def mean(self, figure: Callable[[Outcome], float]) -> float:
-        return fmean(map(figure, self.outcomes))
+    def spread(self, figure: Callable[[DayPlayed], float]) -> Spread:
+        return Spread.of([*map(figure, self.runs)])
+
+    def mean(self, figure: Callable[[DayPlayed], float]) -> float:
+        return fmean(map(figure, self.runs))
+
+    def per_hour_of(self, model: str) -> float:
+        return self.mean(lambda run: run.of([model]).per_hour)
+
+    def share_given_up(self, models: Collection[str]) -> float:
+        """Return the share of the jobs claimed that did not settle."""
+        counts = [run.of(models) for run in self.runs]
+        given_up = sum(each.given_up for each in counts)
+        return given_up / max(1, given_up + sum(each.settled for each in counts))
 
 
 @dataclass(frozen=True)
@@ -89,16 +104,35 @@ class Forecast:
     conditions: Conditions
     duration: float
     played: Sequence[Played]
+    # More seeds, whose normal day ends before a long window does. They show risk, but no rate.
+    short: Sequence[Played] = ()
 
     @cached_property
     def days(self) -> dict[str, Day]:
+        names = [name for name in (*DAYS, *map(days.with_burst, DAYS)) if name in self.played[0]]
         return {
-            day: Day([seed[day] for seed in self.played]) for day in DAYS if day in self.played[0]
+            name: Day([seed[name] for seed in self.played], [seed[name] for seed in self.short])
+            for name in names
         }
+
+    @property
+    def seeds(self) -> int:
+        return len(self.played) + len(self.short)
 
     @property
     def normal(self) -> Day:
         return self.days["normal"]
+
+    @property
+    def normal_days(self) -> dict[str, Day]:
+        """The days with no incident: the normal one, and one with the burst if that is assumed."""
+        return {name: day for name, day in self.days.items() if not day.runs[0].bad_day}
+
+    @property
+    def working_days(self) -> list[Day]:
+        """The days on which work is judged, with the normal one first."""
+        names = map(days.with_burst, DAYS) if self.conditions.assumed_burst else DAYS
+        return [self.days[name] for name in names if name in self.days]
 
     @property
     def risk(self) -> Spread:
@@ -106,20 +140,26 @@ class Forecast:
         return max((day.collapse for day in self.days.values()), key=lambda chance: chance.typical)
 
     @property
-    def late_on_a_bad_day(self) -> float:
+    def collapses(self) -> int:
+        """How many runs collapsed, on that kind of day."""
+        return round(self.risk.typical * self.seeds)
+
+    @property
+    def penalties_on_a_bad_day(self) -> float:
         """The mean number of penalties, on the kind of day that has most."""
-        return max(day.mean(lambda each: each.late_failures) for day in self.days.values())
+        return max(fmean(run.penalties for run in day.all_runs) for day in self.days.values())
 
     @property
     def is_sound(self) -> bool:
-        """Whether a normal day settles jobs, and fails none late."""
-        return not self.normal.late_failures.high and self.normal.per_hour.typical > 0
+        """Whether a normal day settles jobs, and takes no penalty."""
+        normal = self.normal_days.values()
+        return all(day.per_hour.typical > 0 and not day.penalties.high for day in normal)
 
-    def full_grant_after(self, outcome: Outcome) -> float:
+    def full_grant_after(self, run: DayPlayed) -> float:
         """Infinite for a run that never got there."""
         needed = self._full_grant_needs
-        at = next((at for at, reputation in outcome.reputations if reputation >= needed), inf)
-        return at if at <= outcome.closes_at else inf
+        at = next((at for at, reputation in run.reputations if reputation >= needed), inf)
+        return at if at <= run.closes_at else inf
 
     @cached_property
     def _full_grant_needs(self) -> int:
@@ -130,10 +170,12 @@ class Forecast:
     def starved(self) -> Iterator[tuple[str, bool]]:
         """Yield each model that the others crowd out, and whether only in the first hour."""
         config, conditions = self.config, self.conditions
-        for model, entry in config.entries.items() if len(config.entries) > 1 else ():
+        if len(config.entries) == 1:
+            return
+        for model, entry in config.entries.items():
             could = conditions.pace(config, entry) * HOUR
-            own = [outcome.models[model] for outcome in self.normal.outcomes]
-            if any(each.free_failures > each.per_hour * self.duration / HOUR for each in own):
+            own = [run.of([model]) for run in self.normal.runs]
+            if any(each.free_failures > each.settled for each in own):
                 continue  # It gets slots, and fails in them.
             quick = conditions.slot_time(config, entry) < HOUR / 3 <= self.duration / 3
             if fmean(each.per_hour for each in own) < STARVED * could:
@@ -141,15 +183,15 @@ class Forecast:
             elif quick and could >= 5 and median(each.first_hour for each in own) < STARVED * could:
                 yield model, True
 
-    def scenario(self, outcome: Outcome) -> Scenario:
-        """Return one run, to be played again with a trace."""
-        return days.scenario_for(
-            self.config, self.conditions, outcome.closes_at, outcome.seed, outcome.strike
-        )
+    def scenario(self, name: str, run: DayPlayed) -> Scenario:
+        """Return one run of a kind of day, to be played again with a trace."""
+        conditions = self.conditions if name in DAYS else self.conditions.on_burst()
+        return days.scenario_for(self.config, conditions, run.closes_at, run.seed, run.bad_day)
 
     def worst(self) -> Scenario:
-        worst = (day.worst for day in self.days.values())
-        return self.scenario(max(worst, key=lambda each: (each.late_failures, -each.per_hour)))
+        runs = {name: day.worst for name, day in self.days.items()}
+        name = max(runs, key=lambda name: (runs[name].penalties, -runs[name].per_hour))
+        return self.scenario(name, runs[name])
 
 
 def jobs_played(config: Config, conditions: Conditions, duration: float) -> float:

@@ -1,21 +1,24 @@
 """What `forecast` returns."""
 
 from dataclasses import asdict
+from functools import cached_property
+from itertools import pairwise
+from math import ceil
 from typing import TYPE_CHECKING
 
-from vorq_lab.durations import spoken
+from vorq_lab.durations import DAY, spoken
 from vorq_lab.files import Json
-from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
-from vorq_lab.report.page import Table
+from vorq_lab.report.page import Table, Tone
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.assumptions import conditions_played, legend
 from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.sizing.figures import fans
 from vorq_lab.sizing.forecast import Forecast
-from vorq_lab.sizing.week_one import Step
-from vorq_lab.words import counted
+from vorq_lab.sizing.trades import taken_each_morning
+from vorq_lab.sizing.week_one import Milestone
+from vorq_lab.words import counted, joined
 
 if TYPE_CHECKING:
     from vorq_lab.stage.widgets.panel import Panel
@@ -36,53 +39,99 @@ class PlayedReport(ConfigReport):
         forecast = self._forecast
         seeds, duration = counted(len(forecast.played), "seed"), spoken(forecast.duration)
         runs = f"On the twin: {seeds} of {duration} for each day."
+        if forecast.short:
+            runs += f" The risk also rests on {counted(len(forecast.short), 'shorter run')}."
         return "\n".join([*self._notes, *conditions_played(forecast.conditions), runs])
+
+    @cached_property
+    def _mornings(self) -> list[int]:
+        forecast = self._forecast
+        if not forecast.conditions.bursts:
+            return []
+        mornings = ceil(forecast.duration / DAY) + 2
+        return taken_each_morning(forecast.config, forecast.conditions, mornings)
+
+    def _about_mornings(self) -> str:
+        if not self._mornings:
+            return ""
+        orders, mornings = sum(self._forecast.conditions.bursts.values()), self._mornings
+        said = f"Of a burst of {orders:,}, it takes {mornings[0]:,} on the first morning."
+        if max(mornings) - min(mornings) > 0.1 * max(mornings):
+            said += f" On the next ones it takes {joined([f'{n:,}' for n in mornings[1:]])}."
+        falls = any(after < 0.75 * before for before, after in pairwise(mornings))
+        if falls and self._forecast.is_sound:
+            said += " A day's window slides, so at dawn it still counts most of yesterday's starts."
+        return said
 
 
 class ForecastReport(PlayedReport):
     def __init__(
-        self,
-        file: ConfigFile,
-        inputs: Inputs,
-        forecast: Forecast,
-        week: list[Step],
-        notice: float | None,
+        self, inputs: Inputs, forecast: Forecast, week: list[Milestone], notice: float | None
     ) -> None:
-        super().__init__(file, inputs)
+        super().__init__(inputs.file, inputs)
         self._forecast, self._week, self._notice = forecast, week, notice
-        self._title = f"Forecast for {file.source}"
+        self._title = f"Forecast for {inputs.file.source}"
 
     def to_json(self) -> Json:
         week = [
-            tables.finite({"grant": step.grant, "reached_after_s": step.reached_after})
-            | {"reputation": step.reputation, "bad_hour": step.bad_hour and asdict(step.bad_hour)}
+            {
+                "grant": step.grant,
+                "reached_after_s": tables.finite(step.reached_after),
+                "reputation": step.reputation,
+                "bad_hour": step.bad_hour and asdict(step.bad_hour),
+            }
             for step in self._week
         ]
-        said = [f"{note.title} {note.text}" for note in self._alarms()]
-        extra = {"week_one": week, "sigterm_notice_s": self._notice, "notes": self._notes + said}
-        return tables.forecast_json(self._forecast) | super().to_json() | extra
+        report = tables.forecast_json(self._forecast) | super().to_json()
+        return report | {
+            "week_one": week,
+            "sigterm_notice_s": self._notice,
+            "taken_each_morning": self._mornings,
+            "notes": self._notes + [f"{note.title} {note.text}" for note in self._alarms()],
+        }
 
     def _blocks(self) -> list[Block]:
         forecast = self._forecast
         rows = [(name, *tables.day_cells(forecast, day)) for name, day in forecast.days.items()]
-        return [
-            self._setting(),
-            Table(("day", *tables.DAY_HEADER), rows, legend(forecast)),
+        blocks: list[Block] = [
+            self._verdict(),
+            self._about_mornings(),
             *self._alarms(),
+            *self._warning_notes(),
+            Table(("day", *tables.DAY_HEADER), rows, legend(forecast)),
             fans({"median seed": forecast}),
             tables.worst_runs(forecast),
-            tables.models(forecast),
-            *([tables.first_week(self._week)] if self._week else []),
-            *(finding.note() for finding in self._findings if finding.warns),
+            tables.lanes(forecast),
         ]
+        if self._week:
+            blocks.append(tables.first_week(self._week))
+        return [*blocks, self._setting()]
+
+    def _verdict(self) -> Note:
+        forecast = self._forecast
+        normal = max(day.penalties.high for day in forecast.normal_days.values())
+        taken = f"up to {counted(round(normal), 'penalty')}" if normal else "no penalty"
+        rate = tables.rate(forecast.normal.per_hour.typical)
+        title = f"A normal day settles {rate} jobs an hour, and takes {taken}."
+        if not forecast.penalties_on_a_bad_day:
+            tone: Tone = "good" if forecast.is_sound else "bad"
+            return Note(tone, title, "No bad day that was tried took a penalty.")
+        name, day = max(
+            forecast.days.items(),
+            key=lambda each: (each[1].collapse.typical, each[1].penalties.high),
+        )
+        most = counted(round(day.penalties.high), "penalty")
+        return Note(
+            "warn" if forecast.is_sound and not day.collapse.typical else "bad",
+            title,
+            f"The worst kind of day, {name}, takes up to {most}, and reputation collapses in "
+            f"{day.collapse.typical:.0%} of its runs. `vorq-lab size` searches for safer limits.",
+        )
 
     def _alarms(self) -> list[Note]:
-        forecast = self._forecast
-        notes = (
-            []
-            if forecast.normal.per_hour.typical
-            else [Note("bad", "No job settles.", self._why_none())]
-        )
+        forecast, notes = self._forecast, []
+        if not forecast.normal.per_hour.typical:
+            notes.append(Note("bad", "No job settles.", self._why_none()))
         if forecast.conditions.off:
             notes.append(self._switching_off())
         return [*notes, *tables.alarms(forecast)]
@@ -92,17 +141,17 @@ class ForecastReport(PlayedReport):
         if cause := next(causes, None):
             return f"{cause.problem} {cause.cure}"
         run = self._forecast.normal.worst
-        if failed := run.free_failures + run.late_failures:
+        if failed := run.free_failures + run.penalties:
             return f"Every job that was claimed failed: {failed:,} in one run."
         return "None has finished by the end of a run. Give a longer duration, or more demand."
 
     def _switching_off(self) -> Note:
-        late = f"{self._forecast.normal.late_failures.typical:.0f}"
+        taken = counted(round(self._forecast.normal.penalties.typical), "penalty")
         if self._notice is None:
             return Note(
                 "bad",
                 "No notice is long enough to switch off without a penalty.",
-                f"With none, a run has {late}. Hold no more jobs than you can finish before night.",
+                f"With none, a run has {taken}. Hold only what you can finish before night.",
             )
         if not self._notice:
             return Note("good", "Switching off needs no notice:", "it adds no penalty.")
@@ -110,5 +159,5 @@ class ForecastReport(PlayedReport):
             "warn",
             f"Send SIGTERM {spoken(self._notice)} before you switch off.",
             "The nights then add no penalty. The figures here are with no notice, and "
-            f"a run then has {late}.",
+            f"a run then has {taken}.",
         )

@@ -2,23 +2,24 @@
 
 import pickle
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, inf
+from typing import NamedTuple
 
 from vorq_lab import rules
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import Config
-from vorq_lab.durations import HOUR
+from vorq_lab.durations import DAY, HOUR
 from vorq_lab.errors import LimitReached
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import CurationChange
 from vorq_lab.scenario.size import MAX_EVENTS
 from vorq_lab.sim.simulation import collector_paused
-from vorq_lab.sim.tally import Tally
+from vorq_lab.sim.tally import Lane, Tally
 from vorq_lab.sim.world import World
 from vorq_lab.sizing import days
-from vorq_lab.sizing.days import DAYS, DISTURBANCES, Strike
+from vorq_lab.sizing.days import DAYS, DISTURBANCES, BadDay
 
 LOOKS = 30  # At the first hour, and again at the whole run, to find where it is most exposed.
 NEARLY = 0.9
@@ -26,49 +27,60 @@ NEARLY = 0.9
 _CLOSING = CurationChange(listed=False)
 
 
-@dataclass(frozen=True)
-class ModelOutcome:
-    per_hour: float
-    first_hour: int  # Jobs settled in it.
-    free_failures: int
-    late_failures: int
+class Counts(NamedTuple):
+    per_hour: float = 0
+    settled: int = 0
+    first_hour: int = 0  # Jobs settled in it.
+    free_failures: int = 0
+    penalties: int = 0
+
+    @property
+    def given_up(self) -> int:
+        return self.free_failures + self.penalties
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """What one run came to."""
+class DayPlayed:
+    """What one seed of one kind of day came to."""
 
     seed: int
     closes_at: float
-    models: dict[str, ModelOutcome]
+    lanes: dict[Lane, Counts]
     reputations: list[tuple[float, int]]  # Each change, with its time.
     over_quota: int  # The most by which restarts let a window's count be exceeded.
-    strike: Strike | None = None
-    held: int = 0  # When it struck.
+    bad_day: BadDay | None = None
+    held: int = 0  # When its incident struck.
+
+    def of(self, models: Collection[str]) -> Counts:
+        own = [counts for (model, _), counts in self.lanes.items() if model in models]
+        return Counts(*map(sum, zip(*own, strict=True)))
 
     @property
     def per_hour(self) -> float:
-        return sum(model.per_hour for model in self.models.values())
+        return sum(counts.per_hour for counts in self.lanes.values())
 
     @property
     def free_failures(self) -> int:
-        return sum(model.free_failures for model in self.models.values())
+        return sum(counts.free_failures for counts in self.lanes.values())
 
     @property
-    def late_failures(self) -> int:
-        return sum(model.late_failures for model in self.models.values())
+    def penalties(self) -> int:
+        return sum(counts.penalties for counts in self.lanes.values())
 
     @property
     def lowest_reputation(self) -> int:
-        """Of a bad day, from when it struck."""
-        since = bisect_right(self.reputations, (self.strike.at if self.strike else 0, inf)) - 1
+        """Of a bad day, from when its incident struck."""
+        struck_at = self.bad_day.at if self.bad_day else 0
+        since = bisect_right(self.reputations, (struck_at, inf)) - 1
         return min(reputation for _, reputation in self.reputations[since:])
 
     @property
     def collapsed(self) -> bool:
         """Whether reputation fell to half its peak, or to the floor."""
+        if not self.penalties:
+            return False
         peak = 0
-        for _, reputation in self.reputations if self.late_failures else ():
+        for _, reputation in self.reputations:
             if reputation > peak:
                 peak = reputation
             elif reputation <= peak / 2 or reputation == rules.MIN_REPUTATION:
@@ -77,24 +89,29 @@ class Outcome:
 
     @property
     def harm(self) -> tuple[float, ...]:
-        return self.collapsed, self.late_failures, self.over_quota, -self.per_hour
+        return self.collapsed, self.penalties, self.over_quota, -self.per_hour
 
 
 @dataclass(frozen=True)
-class Look:
-    """How a run stood at one moment."""
+class Exposure:
+    """How much a run had to lose at one moment."""
 
     at: float
-    exposed: int  # The jobs held, with those past their grace counted twice.
+    jobs: int  # Those held, with those past their grace counted twice.
     reputation: int
     quota_used: float
 
+    @property
+    def danger(self) -> float:
+        return self.jobs / self.reputation
 
-class Run:
+
+class TallyWorld:
     """A world that only counts, and that can be copied in mid-run."""
 
     def __init__(self, config: Config, conditions: Conditions, seed: int, longest: float) -> None:
-        scenario, self.clock = days.open_scenario(config, conditions, longest, seed), Clock()
+        scenario = days.open_scenario(config, conditions, longest, seed)
+        self.clock = Clock()
         self.tally = Tally(scenario, self.clock)
         self._world = World(scenario, self.tally, self.clock, None)
         self._daemon = self._world.daemons[self.tally.account.name]
@@ -104,16 +121,16 @@ class Run:
         return pickle.dumps(self, pickle.HIGHEST_PROTOCOL)
 
     @staticmethod
-    def thawed(frozen: bytes) -> "Run":
-        run: Run = pickle.loads(frozen)
-        return run
+    def thawed(frozen: bytes) -> "TallyWorld":
+        world: TallyWorld = pickle.loads(frozen)
+        return world
 
     def until(self, end: float) -> None:
         if self.clock.run_until(end, MAX_EVENTS["twin"]):
             raise LimitReached(f"A run has reached the limit of {MAX_EVENTS['twin']:,} events.")
 
-    def strike(self, strike: Strike, conditions: Conditions) -> None:
-        self._world.strike(strike.incident(conditions))
+    def strike(self, bad_day: BadDay, conditions: Conditions) -> None:
+        self._world.strike(bad_day.incident(conditions))
 
     def close(self, tail: float) -> None:
         """Claim no more, and play out the jobs that are held."""
@@ -123,7 +140,7 @@ class Run:
             self.until(min(end, self.clock.now + step))
             step *= 2
 
-    def look(self) -> Look:
+    def exposure(self) -> Exposure:
         now, account = self.clock.now, self.tally.account
         aged = sum(now - order.claimed_at > rules.FAIL_GRACE for order in account.claimed.values())
         used = (
@@ -131,8 +148,7 @@ class Run:
             for entry in self._daemon.entries.values()
             for window in entry.windows.windows
         )
-        exposed = len(account.claimed) + aged
-        return Look(now, exposed, account.reputation, max(used, default=0))
+        return Exposure(now, len(account.claimed) + aged, account.reputation, max(used, default=0))
 
     def is_past(self, moment: float) -> bool:
         """Whether the daemon is at work again, with no job from before a moment."""
@@ -152,126 +168,147 @@ class Run:
 
 
 class Seed:
-    """The days of one seed. Only the normal day depends on `duration`."""
+    """The days of one seed. Only the rates depend on `duration`."""
 
     def __init__(self, config: Config, conditions: Conditions, duration: float, seed: int) -> None:
         self._config, self._conditions, self._seed = config, conditions, seed
         self._duration, self._horizon = duration, days.horizon(config, conditions)
         self._tail = days.tail(config, conditions)
-        longest = days.incident_range(config, conditions)[1]
-        self._longest = max(duration, self._horizon + longest) + self._tail
-        base = Run(config, conditions, seed, self._longest)
-        self._start, self._looks = base.frozen(), list[Look]()
+        self._whole_day = days.whole_day(config, conditions)
+        self._refill = days.time_to_spend_quotas(config, conditions)
+        latest = max(
+            duration, self._whole_day, self._horizon + conditions.incident_range(config)[1]
+        )
+        base = TallyWorld(config, conditions, seed, latest + self._tail)
+        self._start = base.frozen()
+        self._looks = []
+        for at in self._times_to_look():
+            base.until(at)
+            self._looks.append(base.exposure())
+        # An incident then leaves no backlog, and no quota spent, to change the hours after it.
+        habits = conditions.off or conditions.restarts_per_day
+        backlog = conditions.demand or any(conditions.burst.values())
+        self._steady = not (base.tally.late_failures or habits or backlog or self._refill)
+        base.until(max(duration, self._horizon))
+        self._base_lasts = base.clock.now
+        self._base = {lane: times.copy() for lane, times in base.tally.settled.items()}
+        if duration < self._horizon:
+            base = TallyWorld.thawed(self._start)
+            base.until(duration)
+        rates = {lane: len(times) * HOUR / duration for lane, times in base.tally.settled.items()}
+        base.close(self._tail)
+        self.normal = self._played(base, duration, rates)
+
+    def bad_days(self, kinds: Sequence[str]) -> dict[str, DayPlayed]:
+        """Strike with each kind at each exposed moment, and keep the worst."""
+        worst: dict[str, DayPlayed] = {}
+        world = TallyWorld.thawed(self._start)
+        for at, struck_with in sorted(self._moments().items()):
+            wanted = [day for day in kinds if day in struck_with]
+            if not wanted:
+                continue
+            world.until(at)
+            frozen = world.frozen()
+            for day in wanted:
+                lasts = days.incident_lasts(day, self._seed, self._config, self._conditions)
+                played = self._branch(TallyWorld.thawed(frozen), BadDay(day, at, lasts))
+                if day not in worst or played.harm > worst[day].harm:
+                    worst[day] = played
+        return worst
+
+    def _times_to_look(self) -> list[float]:
         spans = (min(HOUR, self._horizon), self._horizon)
         # Uneven steps, which cannot fall in with the rhythm of a window.
         steps = [i + (i * days.GOLDEN + 0.5) % 1 for i in range(LOOKS)]
-        for at in sorted({ceil(span * i / LOOKS) for span in spans for i in (*steps, LOOKS)}):
-            base.until(at)
-            self._looks.append(base.look())
-        self._base = {model: times.copy() for model, times in base.tally.settled.items()}
-        self._steady = not base.tally.late_failures and _is_steady(config, conditions)
-        if duration < self._horizon:
-            base = Run.thawed(self._start)
-        base.until(duration)
-        base.close(self._tail)
-        rates = {
-            m: bisect_right(at, duration) * HOUR / duration for m, at in base.tally.settled.items()
-        }
-        self.normal = self._outcome(base, duration, rates)
+        times = {ceil(span * i / LOOKS) for span in spans for i in (*steps, LOOKS)}
+        return sorted({*times, *self._ends_of_bursts()})
 
-    def bad_days(self, kinds: Sequence[str]) -> dict[str, Outcome]:
-        """Strike with each kind at each exposed moment, and keep the worst."""
-        worst: dict[str, Outcome] = {}
-        run = Run.thawed(self._start)
-        for at, struck_with in sorted(self._moments().items()):
-            if wanted := [day for day in kinds if day in struck_with]:
-                run.until(at)
-                frozen = run.frozen()
-                for day in wanted:
-                    lasts = days.incident_lasts(day, self._seed, self._config, self._conditions)
-                    outcome = self._branch(Run.thawed(frozen), Strike(day, at, lasts))
-                    if day not in worst or outcome.harm > worst[day].harm:
-                        worst[day] = outcome
-        return worst
+    def _ends_of_bursts(self) -> list[float]:
+        if not any(self._conditions.burst.values()):
+            return []
+        ends = range(days.BURST_AT + ceil(self._conditions.burst_lasts), int(self._horizon), DAY)
+        return list(ends)
 
     def _moments(self) -> dict[float, Sequence[str]]:
-        looks = self._looks[:-1]
+        looks, every_kind = self._looks[:-1], DAYS[1:]
         first_hour = [look for look in looks if look.at <= HOUR]
-        risk = max(look.exposed / look.reputation for look in first_hour)
-        early = next(look for look in first_hour if look.exposed / look.reputation >= NEARLY * risk)
+        danger = max(look.danger for look in first_hour)
+        early = next(look for look in first_hour if look.danger >= NEARLY * danger)
         moments: dict[float, Sequence[str]] = {}
         if spent := max(look.quota_used for look in looks):
             at = next(look.at for look in looks if look.quota_used >= NEARLY * spent)
-            moments[at] = [day for day in DAYS[1:] if day not in DISTURBANCES]
-        most = max(look.exposed for look in looks)
-        if early.exposed < NEARLY * most:
-            moments[next(look.at for look in looks if look.exposed >= NEARLY * most)] = DAYS[1:]
-        return moments | {early.at: DAYS[1:]}
+            moments[at] = [day for day in every_kind if day not in DISTURBANCES]
+        most = max(look.jobs for look in looks)
+        if early.jobs < NEARLY * most:
+            moments[next(look.at for look in looks if look.jobs >= NEARLY * most)] = every_kind
+        # Until a burst is over, an incident also stops claims, and so spares some of the quota.
+        mornings = [look for look in looks if look.at in self._ends_of_bursts()]
+        if mornings:
+            moments[max(mornings, key=lambda look: look.jobs).at] = every_kind
+        moments[early.at] = every_kind
+        return moments
 
-    def _branch(self, run: Run, strike: Strike) -> Outcome:
-        held, over = len(run.tally.account.claimed), strike.at + strike.lasts
+    def _branch(self, world: TallyWorld, bad_day: BadDay) -> DayPlayed:
+        held, over = len(world.tally.account.claimed), bad_day.at + bad_day.lasts
         closes_at = max(self._horizon, over)
-        run.strike(strike, self._conditions)
-        run.until(over)
-        while run.clock.now < closes_at and not self._has_recovered(run, over):
-            run.until(min(closes_at, run.clock.now + self._horizon / LOOKS))
-        end, rates = run.clock.now, {}
-        for model, normal in self.normal.models.items():
-            base = self._base[model]
-            expected = bisect_right(base, end) * max(1, end / self._horizon)
-            lost = max(0, expected - len(run.tally.settled[model]))
-            rates[model] = max(0, normal.per_hour - lost * HOUR / max(self._duration, end))
+        # What an incident leaves of a quota is spent after it, and so is what a restart forgets.
+        if self._duration >= self._whole_day or bad_day.day not in DISTURBANCES:
+            closes_at = max(closes_at, min(over + self._refill, self._whole_day))
+        world.strike(bad_day, self._conditions)
+        world.until(over)
+        while world.clock.now < closes_at and not self._has_recovered(world, over):
+            world.until(min(closes_at, world.clock.now + self._horizon / LOOKS))
+        end, rates = world.clock.now, {}
+        for lane, normal in self.normal.lanes.items():
+            expected = bisect_right(self._base[lane], end) * max(1, end / self._base_lasts)
+            lost = max(0, expected - len(world.tally.settled[lane]))
+            rates[lane] = max(0, normal.per_hour - lost * HOUR / max(self._duration, end))
         if end < closes_at:
-            self._go_on_as_normal(run)
+            self._go_on_as_normal(world)
         else:
-            run.close(self._tail)
-        return replace(self._outcome(run, closes_at, rates), strike=strike, held=held)
+            world.close(self._tail)
+        return replace(self._played(world, closes_at, rates), bad_day=bad_day, held=held)
 
-    def _has_recovered(self, run: Run, over: float) -> bool:
+    def _has_recovered(self, world: TallyWorld, over: float) -> bool:
         """Whether the rest of a bad day would be the rest of the normal one."""
-        if not (self._steady and run.is_past(over)):
+        if not (self._steady and world.is_past(over)):
             return False
-        config, account = self._config, run.tally.account
+        config, account = self._config, world.tally.account
         usable = sum(self._conditions.running(config, each) for each in config.entries.values())
-        normal = next(look for look in self._looks if look.at >= run.clock.now)
+        normal = next(look for look in self._looks if look.at >= world.clock.now)
         return account.grant >= usable or account.reputation >= normal.reputation
 
-    def _go_on_as_normal(self, run: Run) -> None:
-        now, reputation = run.clock.now, run.tally.account.reputation
+    def _go_on_as_normal(self, world: TallyWorld) -> None:
+        now, reputation = world.clock.now, world.tally.account.reputation
         steps = range(reputation, rules.MAX_REPUTATION, rules.SETTLE_REWARD)
         later = (times[bisect_right(times, now) :][: len(steps)] for times in self._base.values())
-        run.tally.reputations += [
-            (at, rules.moved(before, rules.SETTLE_REWARD))
-            for at, before in zip(
-                sorted(at for times in later for at in times), steps, strict=False
-            )
-        ]
+        settles = sorted(at for times in later for at in times if at <= self._horizon)
+        for at, before in zip(settles, steps, strict=False):
+            world.tally.reputations.append((at, rules.moved(before, rules.SETTLE_REWARD)))
 
-    def _outcome(self, run: Run, closes_at: float, rates: dict[str, float]) -> Outcome:
-        tally = run.tally
-        models = {
-            model: ModelOutcome(
-                rates[model],
-                bisect_right(times, HOUR),
-                tally.free_failures[model],
-                tally.late_failures[model],
+    def _played(self, world: TallyWorld, closes_at: float, rates: dict[Lane, float]) -> DayPlayed:
+        tally = world.tally
+        lanes = {
+            lane: Counts(
+                per_hour=rates[lane],
+                settled=len(times),
+                first_hour=bisect_right(times, HOUR),
+                free_failures=tally.free_failures[lane],
+                penalties=tally.late_failures[lane],
             )
-            for model, times in tally.settled.items()
+            for lane, times in tally.settled.items()
         }
-        return Outcome(self._seed, closes_at, models, tally.reputations, run.over_quota())
-
-
-def _is_steady(config: Config, conditions: Conditions) -> bool:
-    """Whether an incident leaves no backlog, and no quota spent, to change the hours after it."""
-    if conditions.demand or conditions.off or conditions.restarts_per_day:
-        return False
-    quotas = (n for each in config.entries.values() for n in conditions.quotas(config, each))
-    return max(quotas, default=0) < days.SHORTEST_RUN
+        return DayPlayed(self._seed, closes_at, lanes, tally.reputations, world.over_quota())
 
 
 def play_seed(
     config: Config, conditions: Conditions, duration: float, seed: int, kinds: Sequence[str] = DAYS
-) -> dict[str, Outcome]:
+) -> dict[str, DayPlayed]:
+    """Play each kind of day. If a burst is assumed, play each with that burst as well."""
     with collector_paused():
-        played = Seed(config, conditions, duration, seed)
-        return {"normal": played.normal} | played.bad_days(kinds)
+        days_of_seed = Seed(config, conditions, duration, seed)
+        played = {"normal": days_of_seed.normal} | days_of_seed.bad_days(kinds)
+    if conditions.assumed_burst:
+        on_burst = play_seed(config, conditions.on_burst(), DAY * ceil(duration / DAY), seed, kinds)
+        played |= {days.with_burst(day): each for day, each in on_burst.items()}
+    return played

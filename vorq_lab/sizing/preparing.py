@@ -1,6 +1,7 @@
 """From a command's options to what is played: the conditions, a duration and some seeds."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from vorq_lab.daemon.config import Config
@@ -8,9 +9,9 @@ from vorq_lab.durations import HOUR, exact
 from vorq_lab.errors import InputError, option
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.reading import Inputs, read_inputs
+from vorq_lab.inputs.reading import Inputs, assumed_burst, read_inputs
 from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import jobs_played
+from vorq_lab.sizing.forecast import Forecast, Progress, forecasts, jobs_played
 
 DEFAULT_SEEDS, FEWEST_SEEDS = 20, 5
 JOBS_A_FORECAST = 60_000  # A faster backend gets fewer seeds, each of which says more.
@@ -22,9 +23,15 @@ _UNMODELLED = {
 }
 
 
-def playable(file: ConfigFile, kind: type, given: Any) -> Inputs:
-    """Read the options, and refuse them if anything that a run needs is missing."""
+def playable(file: ConfigFile, kind: type, given: Any, also: Config | None = None) -> Inputs:
+    """Read the options, and refuse them if anything that a run needs is missing.
+
+    `also` is a second config that will meet the same conditions.
+    """
     inputs = read_inputs(file, kind, given)
+    if also:
+        bursts = assumed_burst(also, inputs.conditions) | inputs.conditions.assumed_burst
+        inputs.conditions = replace(inputs.conditions, assumed_burst=bursts)
     if lacking := what_is_lacking(inputs):
         raise InputError(lacking)
     for model, entry in file.config.entries.items():
@@ -37,6 +44,11 @@ def playable(file: ConfigFile, kind: type, given: Any) -> Inputs:
         for key, effect in _UNMODELLED.items():
             if key in item or key in item["backend"]:
                 inputs.notes.append(f"{model}: a forecast leaves out `{key}`, which {effect}.")
+    for model, orders in inputs.conditions.assumed_burst.items():
+        inputs.notes.append(
+            f"{model} holds jobs under a long SLA. With no {option('burst')}, each day is also "
+            f"played with a burst of {orders:,} orders, which fills its budget."
+        )
     if "ceiling" not in inputs.options:
         inputs.notes.append(
             f"With no {option('ceiling')}, it is taken to equal the capacity requested."
@@ -56,8 +68,28 @@ def what_is_lacking(inputs: Inputs) -> str | None:
     return None
 
 
+def forecasts_of(
+    configs: Sequence[Config],
+    inputs: Inputs,
+    progress: Progress = lambda done: None,
+    kinds: Sequence[str] = days.DAYS,
+    *,
+    rates: bool = True,
+) -> list[Forecast]:
+    """Play each config for as long, and on as many seeds, as the options say.
+
+    Without `rates`, a normal day need not last as long as a long window does.
+    """
+    stated, conditions = inputs.options.get("duration"), inputs.conditions
+    duration = stated or usual_duration(configs, conditions)
+    seeds = seeds_of(inputs, duration)
+    if not (stated or rates):
+        duration = max(HOUR, *(days.horizon(config, conditions) for config in configs))
+    return forecasts(configs, conditions, duration, seeds, progress, kinds)
+
+
 def usual_duration(configs: Sequence[Config], conditions: Conditions) -> float:
-    return max(HOUR, *(days.horizon(config, conditions) for config in configs))
+    return max(HOUR, *(days.whole_day(config, conditions) for config in configs))
 
 
 def seeds_of(inputs: Inputs, duration: float) -> range:

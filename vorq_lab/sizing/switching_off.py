@@ -7,7 +7,7 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing import days
-from vorq_lab.sizing.play import Run
+from vorq_lab.sizing.play import TallyWorld
 
 _MINUTES = (0, 1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, *range(240, 1440, 120))
 MOST_SEEDS = 10
@@ -18,17 +18,17 @@ def notice_needed(config: Config, conditions: Conditions, seeds: Sequence[int]) 
     off = conditions.off
     assert off
     always_on = replace(conditions, off=None)
-    anyway = {seed: _late_failures(config, always_on, seed) for seed in seeds[:MOST_SEEDS]}
+    anyway = {seed: _penalties(config, always_on, seed) for seed in seeds[:MOST_SEEDS]}
     for notice in (60 * minutes for minutes in _MINUTES if 60 * minutes < DAY - off.lasts):
         warned = replace(conditions, off=replace(off, notice=notice))
-        if all(_late_failures(config, warned, seed) <= late for seed, late in anyway.items()):
+        if all(_penalties(config, warned, seed) <= late for seed, late in anyway.items()):
             return notice
     return None
 
 
-def _late_failures(config: Config, conditions: Conditions, seed: int) -> int:
+def _penalties(config: Config, conditions: Conditions, seed: int) -> int:
     tail = days.tail(config, conditions)
-    run = Run(config, conditions, seed, 2 * DAY + tail)
-    run.until(2 * DAY)
-    run.close(tail)
-    return run.tally.late_failures.total()
+    world = TallyWorld(config, conditions, seed, 2 * DAY + tail)
+    world.until(2 * DAY)
+    world.close(tail)
+    return world.tally.late_failures.total()

@@ -1,17 +1,19 @@
 """A forecast as tables, as notes and as JSON."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from math import inf
+from statistics import fmean
 
-from vorq_lab.durations import spoken
+from vorq_lab.durations import exact, spoken
 from vorq_lab.files import Json
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
-from vorq_lab.sizing.days import incident_range
+from vorq_lab.sim.tally import Lane
 from vorq_lab.sizing.forecast import Day, Forecast, Spread
-from vorq_lab.sizing.week_one import Step
-from vorq_lab.words import counted
+from vorq_lab.sizing.trades import Holding
+from vorq_lab.sizing.week_one import Milestone
+from vorq_lab.words import counted, percent
 
 DAY_HEADER = ("settled an hour", "full grant after", "penalties", "collapse")
 
@@ -28,9 +30,25 @@ def day_cells(forecast: Forecast, day: Day) -> tuple[str, ...]:
     return (
         cell(day.per_hour, rate),
         cell(day.spread(forecast.full_grant_after), _minutes),
-        cell(day.late_failures, "{:.0f}".format),
+        cell(day.penalties, "{:.0f}".format),
         cell(day.collapse, "{:.0%}".format),
     )
+
+
+def in_short(forecasts: Mapping[str, Forecast]) -> Table:
+    header = ("", "settled an hour", "given up", "penalties: normal", "worst day", "collapse")
+    rows = [
+        (
+            name,
+            rate(each.working_days[0].per_hour.typical),
+            percent(each.normal.share_given_up(each.config.entries)),
+            max(day.penalties.high for day in each.normal_days.values()),
+            max(day.penalties.high for day in each.days.values()),
+            f"{each.risk.typical:.0%}",
+        )
+        for name, each in forecasts.items()
+    ]
+    return Table(header, rows)
 
 
 def worst_runs(forecast: Forecast) -> Table:
@@ -43,36 +61,42 @@ def worst_runs(forecast: Forecast) -> Table:
         "penalties",
         "lowest after",
     )
-    rows = [
-        (
-            *(f"{name}, seed {run.seed}", spoken(run.strike.at), spoken(run.strike.lasts)),
-            *(run.held, run.free_failures, run.late_failures, run.lowest_reputation),
-        )
-        for name, day in forecast.days.items()
-        if (run := day.worst).strike
-    ]
-    return Table(
-        header, rows, "The last column is the lowest reputation after the incident struck."
-    )
-
-
-def models(forecast: Forecast) -> Table:
-    header: tuple[str, ...] = ("model", "settled an hour", "free fails", "penalties")
-    header += ("bad-day free fails", "bad-day penalties")
     rows = []
-    for model in forecast.config.entries:
-        normal, *bad = (_model_json(day, model) for day in forecast.days.values())
-        keys = ("free_failures", "late_failures")
-        failures = [normal[key] for key in keys] + [max(d[key] for d in bad) for key in keys]
-        rows.append((model, rate(normal["settled_per_hour"]), *(f"{n:,.1f}" for n in failures)))
+    for name, day in forecast.days.items():
+        run = day.worst
+        if run.bad_day:
+            incident = (
+                f"{name}, seed {run.seed}",
+                spoken(run.bad_day.at),
+                spoken(run.bad_day.lasts),
+            )
+            rows.append(
+                (*incident, run.held, run.free_failures, run.penalties, run.lowest_reputation)
+            )
+    caption = "The last column is the lowest reputation after the incident struck."
+    return Table(header, rows, caption)
+
+
+def lanes(forecast: Forecast) -> Table:
+    """Give each model a row for each SLA at which it gets orders."""
+    failures = ("free_failures", "late_failures")
+    rows = []
+    for model, sla in _lanes_with_orders(forecast):
+        normal, *others = (_lanes_json(day, [(model, sla)]) for day in forecast.days.values())
+        counts = [normal[key] for key in failures]
+        counts += [max(day[key] for day in others) for key in failures]
+        rows.append(
+            (model, exact(sla), rate(normal["settled_per_hour"]), *(f"{n:,.1f}" for n in counts))
+        )
+    header = ("model", "SLA", "settled an hour", "free fails", "penalties")
     caption = (
         "Each figure is the mean of a run. The last two are from the kind of bad day that has "
         "most, and the others from a normal day."
     )
-    return Table(header, rows, caption)
+    return Table((*header, "bad-day free fails", "bad-day penalties"), rows, caption)
 
 
-def first_week(steps: Sequence[Step]) -> Table:
+def first_week(steps: Sequence[Milestone]) -> Table:
     header = (
         "as your grant grows",
         "reached after",
@@ -86,33 +110,67 @@ def first_week(steps: Sequence[Step]) -> Table:
         else (step.grant, "not in a week", "", "", "")
         for step in steps
     ]
-    return Table(
-        header, rows, "A bad hour is an outage or a hang at that point, whichever is worse."
+    caption = "A bad hour is an outage or a hang at that point, whichever is worse."
+    return Table(header, rows, caption)
+
+
+def curve(points: Mapping[int, Forecast], cliff: int | None) -> Table:
+    played = points.values()
+    rows = [
+        ("settled an hour", *(rate(each.normal.per_hour.typical) for each in played)),
+        ("penalties on a normal day", *(each.normal.penalties.high for each in played)),
+        ("penalties on a bad day", *(f"{each.penalties_on_a_bad_day:.0f}" for each in played)),
+        ("collapse", *(f"{each.risk.typical:.0%}" for each in played)),
+    ]
+    caption = (
+        "What if you claimed more jobs than you can run? Each column has a hold budget, starts at "
+        "reputation 1000, and differs from the others in `capacity` alone.\n"
     )
+    if cliff:
+        caption += f"The cliff is at {cliff} jobs held. From there on, the target is missed."
+    else:
+        caption += f"There is no cliff between {min(points)} and {max(points)} held."
+    return Table(("if you held up to", *points), rows, caption)
 
 
-def alarms(forecast: Forecast) -> Iterator[Note]:
-    """Yield what the totals would hide."""
+def trade(points: Sequence[Holding]) -> Table:
+    rows = [
+        ("jobs taken in the morning", *(point.taken for point in points)),
+        ("longest outage survived", *(spoken(point.outage.seconds) for point in points)),
+    ]
+    caption = (
+        "The more you hold, the less time and quota are left for an outage. Each column is one "
+        "run from reputation 1000, and differs from the others in `capacity` alone."
+    )
+    return Table(("with a capacity of", *(point.capacity for point in points)), rows, caption)
+
+
+def alarms(forecast: Forecast) -> list[Note]:
+    """Return what the totals would hide."""
+    return [*starving(forecast), *restart_alarms(forecast)]
+
+
+def starving(forecast: Forecast) -> Iterator[Note]:
     for model, at_first in forecast.starved():
-        none = not any(run.models[model].first_hour for run in forecast.normal.outcomes)
+        none = not any(run.of([model]).first_hour for run in forecast.normal.runs)
+        when = " in the first hour" if at_first or none else ""
         yield Note(
             "warn",
-            f"{model} starves: it settles {'nothing' if none else 'almost nothing'}"
-            + (" in the first hour." if at_first or none else "."),
+            f"{model} starves: it settles {'nothing' if none else 'almost nothing'}{when}.",
             "vorqd polls models in the order of the config, and those before it take the whole "
             "grant. Lower their `concurrency`, or list this one first.",
         )
-    over = {
-        name: max(run.over_quota for run in day.outcomes) for name, day in forecast.days.items()
-    }
-    if max(over.values()):
+
+
+def restart_alarms(forecast: Forecast) -> Iterator[Note]:
+    over = {name: max(run.over_quota for run in day.runs) for name, day in forecast.days.items()}
+    if most := max(over.values()):
         yield Note(
             "warn",
-            "A restart exceeds the quota in `rate_limit`, by up "
-            f"to {counted(max(over.values()), 'start')}.",
+            f"A restart exceeds the quota in `rate_limit`, by up to {counted(most, 'start')}.",
             "vorqd forgets its windows when it restarts, and a vendor does not. Those jobs are not "
-            "counted as a gain. It happens on these "
-            f"days: {', '.join(d for d in over if over[d])}.",
+            "counted as a gain. It happens on these days: "
+            f"{', '.join(name for name in over if over[name])}.",
         )
 
 
@@ -120,40 +178,55 @@ def forecast_json(forecast: Forecast) -> Json:
     return {
         "engine": "twin",
         "duration_s": forecast.duration,
-        "seeds": len(forecast.played),
-        "incident_lasts_s": list(incident_range(forecast.config, forecast.conditions)),
+        "seeds": forecast.seeds,
+        "incident_lasts_s": list(forecast.conditions.incident_range(forecast.config)),
         "days": {name: _day_json(forecast, day) for name, day in forecast.days.items()},
         "starved": [model for model, _ in forecast.starved()],
     }
 
 
-def finite(values: Json) -> Json:
-    return {key: None if value == inf else value for key, value in values.items()}
+def finite(value: float) -> float | None:
+    return None if value == inf else value
 
 
 def _day_json(forecast: Forecast, day: Day) -> Json:
     spreads = {
         "settled_per_hour": day.per_hour,
+        "settled": day.spread(lambda run: run.of(forecast.config.entries).settled),
         "full_grant_after_s": day.spread(forecast.full_grant_after),
         "free_failures": day.spread(lambda run: run.free_failures),
-        "late_failures": day.late_failures,
+        "late_failures": day.penalties,
         "lowest_reputation": day.spread(lambda run: run.lowest_reputation),
         "over_quota": day.spread(lambda run: run.over_quota),
         "collapse": day.collapse,
     }
-    run = day.worst
-    strike = run.strike and {"at_s": run.strike.at, "lasts_s": run.strike.lasts, "held": run.held}
-    return {key: finite(asdict(spread)) for key, spread in spreads.items()} | {
-        "models": {model: _model_json(day, model) for model in forecast.config.entries},
-        "worst": {"seed": run.seed, "incident": strike},
-    }
+    figures: Json = {}
+    for key, spread in spreads.items():
+        figures[key] = {end: finite(value) for end, value in asdict(spread).items()}
+    figures["models"] = {}
+    for model in forecast.config.entries:
+        own = [lane for lane in _lanes_with_orders(forecast) if lane[0] == model]
+        slas = {exact(sla): _lanes_json(day, [(model, sla)]) for _, sla in own}
+        figures["models"][model] = _lanes_json(day, own) | {"slas": slas}
+    run, incident = day.worst, None
+    if run.bad_day:
+        incident = {"at_s": run.bad_day.at, "lasts_s": run.bad_day.lasts, "held": run.held}
+    return figures | {"worst": {"seed": run.seed, "incident": incident}}
 
 
-def _model_json(day: Day, model: str) -> Json:
+def _lanes_with_orders(forecast: Forecast) -> list[Lane]:
+    entries = forecast.config.entries.items()
+    return [
+        (model, sla) for model, entry in entries for sla in sorted(forecast.conditions.slas(entry))
+    ]
+
+
+def _lanes_json(day: Day, some: Collection[Lane]) -> Json:
+    runs = [[run.lanes[lane] for lane in some] for run in day.runs]
     return {
-        "settled_per_hour": day.mean(lambda run: run.models[model].per_hour),
-        "free_failures": day.mean(lambda run: run.models[model].free_failures),
-        "late_failures": day.mean(lambda run: run.models[model].late_failures),
+        "settled_per_hour": fmean(sum(counts.per_hour for counts in run) for run in runs),
+        "free_failures": fmean(sum(counts.free_failures for counts in run) for run in runs),
+        "late_failures": fmean(sum(counts.penalties for counts in run) for run in runs),
     }
 
 

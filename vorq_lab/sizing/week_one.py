@@ -8,8 +8,8 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing import days
-from vorq_lab.sizing.days import Strike
-from vorq_lab.sizing.play import Run
+from vorq_lab.sizing.days import BadDay
+from vorq_lab.sizing.play import TallyWorld
 
 WEEK = 7 * DAY
 MOST_STEPS = 6
@@ -26,14 +26,14 @@ class BadHour:
 
 
 @dataclass(frozen=True)
-class Step:
+class Milestone:
     grant: int
     reached_after: float  # Infinite if not within the week.
     reputation: int | None = None
     bad_hour: BadHour | None = None
 
 
-def week_one(config: Config, conditions: Conditions) -> list[Step]:
+def week_one(config: Config, conditions: Conditions) -> list[Milestone]:
     """Return the steps of the median seed. One who has the full grant already has none."""
     now, full = (
         rules.grant(reputation, config.capacity, conditions.ceiling)
@@ -41,35 +41,38 @@ def week_one(config: Config, conditions: Conditions) -> list[Step]:
     )
     if now == full:
         return []
-    runs = [Run(config, conditions, seed, 2 * WEEK).frozen() for seed in SEEDS]
-    runs.sort(key=lambda frozen: _reach(Run.thawed(frozen), full))
-    run, steps = Run.thawed(runs[len(runs) // 2]), []
+    worlds = [TallyWorld(config, conditions, seed, 2 * WEEK).frozen() for seed in SEEDS]
+    worlds.sort(key=lambda frozen: _reach(TallyWorld.thawed(frozen), full))
+    world, steps = TallyWorld.thawed(worlds[len(worlds) // 2]), []
     for grant in sorted({now + (full - now) * i // (MOST_STEPS - 1) for i in range(MOST_STEPS)}):
-        if (at := 0 if grant == now else _reach(run, grant)) == inf:
-            steps.append(Step(grant, inf))
+        at = 0 if grant == now else _reach(world, grant)
+        if at == inf:
+            steps.append(Milestone(grant, inf))
             continue
-        reputation = run.tally.account.reputation
-        run.until(run.clock.now + config.poll_interval_s)  # The daemon fills its new slots.
-        hours = [_bad_hour(run.frozen(), day, config, conditions) for day in ("outage", "hang")]
-        steps.append(Step(grant, at, reputation, max(hours, key=lambda hour: hour.late_failures)))
+        reputation = world.tally.account.reputation
+        world.until(world.clock.now + config.poll_interval_s)  # The daemon fills its new slots.
+        hours = [_bad_hour(world.frozen(), day, config, conditions) for day in ("outage", "hang")]
+        steps.append(
+            Milestone(grant, at, reputation, max(hours, key=lambda hour: hour.late_failures))
+        )
     return steps
 
 
-def _reach(run: Run, grant: int) -> float:
-    run.tally.halt_at_grant = grant
-    while run.tally.account.grant < grant:
-        if run.clock.now >= WEEK or run.tally.claims > MOST_CLAIMS:
+def _reach(world: TallyWorld, grant: int) -> float:
+    world.tally.halt_at_grant = grant
+    while world.tally.account.grant < grant:
+        if world.clock.now >= WEEK or world.tally.claims > MOST_CLAIMS:
             return inf
-        run.until(min(WEEK, run.clock.now + HOUR))
-    run.tally.halt_at_grant = 0
-    return run.clock.now
+        world.until(min(WEEK, world.clock.now + HOUR))
+    world.tally.halt_at_grant = 0
+    return world.clock.now
 
 
 def _bad_hour(frozen: bytes, day: str, config: Config, conditions: Conditions) -> BadHour:
-    run = Run.thawed(frozen)
-    late, changes = run.tally.late_failures.total(), len(run.tally.reputations)
-    run.strike(Strike(day, run.clock.now, HOUR), conditions)
-    run.until(run.clock.now + HOUR)
-    run.close(days.tail(config, conditions))
-    lowest = min(reputation for _, reputation in run.tally.reputations[changes - 1 :])
-    return BadHour(run.tally.late_failures.total() - late, lowest)
+    world = TallyWorld.thawed(frozen)
+    late, changes = world.tally.late_failures.total(), len(world.tally.reputations)
+    world.strike(BadDay(day, world.clock.now, HOUR), conditions)
+    world.until(world.clock.now + HOUR)
+    world.close(days.tail(config, conditions))
+    lowest = min(reputation for _, reputation in world.tally.reputations[changes - 1 :])
+    return BadHour(world.tally.late_failures.total() - late, lowest)
