@@ -198,7 +198,7 @@ def long_hang_night(seed):
     config = make_config(concurrency=2, retries=4, rate_limit={"61m": 60})
     return Scenario(
         seed=seed,
-        duration=5400,
+        duration=7200,
         providers=[{"config": config, "backend": {"job_time": 90, "slots": 2}}],
         demand=[{"kind": "unlimited"}],
         incidents=[{"kind": "hang", "at": 294, "lasts": 600}],

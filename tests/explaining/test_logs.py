@@ -229,7 +229,8 @@ DOCUMENTS = {
 @pytest.mark.parametrize("export", DOCUMENTS)
 def test_a_log_in_one_piece_of_json_is_read(export, indent):
     rows = [(millis(DUSK + timedelta(seconds=at)), text) for at, text in failing(310)]
-    report = told(Upload("log", json.dumps(DOCUMENTS[export](rows), indent=indent).encode()))
+    text = json.dumps(DOCUMENTS[export](rows), indent=indent)
+    report = told(Upload("log", f"```json\n{text}\n```".encode()))
     assert (report["settled"], report["late_failures"], report["doubts"]) == (3, 1, [])
 
 

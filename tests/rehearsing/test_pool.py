@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from tests.rehearsing.cases import both, story
-from vorq_lab import Scenario, forecast, make_config, simulate
+from vorq_lab import Scenario, forecast, make_config, rehearse, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.events import Crashed
 from vorq_lab.daemon.loader import config_from
@@ -56,6 +56,25 @@ def test_with_a_health_check_a_full_pool_ends_both_daemons(concurrency, at):
     assert exits(model) == exits(real) == at
 
 
+def test_retries_wait_for_a_connection_in_both_daemons():
+    scenario = busy(100, concurrency=120, retries=1, retry_backoff_s=20, timeout_s=40)
+    outage = {"kind": "outage", "lasts": 12}
+    model, real = both(scenario.replace(incidents=[outage]), every_tick=False)
+    for trace in (model, real):
+        jobs = trace.provider().jobs
+        assert len(jobs) >= 120
+        assert sum(12 < at < 40 for job in jobs for at in job.attempt_starts) == 100
+    assert model.provider().outcomes == real.provider().outcomes
+
+
+@pytest.mark.parametrize(
+    ("limits", "says"), [({}, "no free connection"), ({"health": HEALTH}, "vorqd exited")]
+)
+def test_a_rehearsal_says_that_the_pool_was_full(limits, says):
+    config = make_config(concurrency=150, **limits)
+    assert says in repr(rehearse(config, job_time="90s", duration="1m", seeds=2))
+
+
 def test_polled_jobs_keep_no_connection():
     you = simulate(busy(30, concurrency=150, preset="openai-responses", health=HEALTH)).provider()
     assert len(you.held) == 150
@@ -77,8 +96,11 @@ class Enough(Exception):
 
 
 @contextmanager
-def live(**more):
-    """Yield a live run of 101 jobs, the requests that arrive, and the switch that answers them."""
+def live(fails=None, **more):
+    """Yield a live run of 101 jobs, the requests that arrive, and the switch that answers them.
+
+    `fails` is the number of the one request that gets an error.
+    """
     answer, arrived = threading.Event(), []
 
     class Handler(BaseHTTPRequestHandler):
@@ -89,6 +111,9 @@ def live(**more):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
             arrived.append(self.path)
+            if len(arrived) == fails:
+                self.send_error(503)
+                return
             answer.wait()
             self.do_GET()
             with suppress(OSError):  # The daemon may be gone.
@@ -103,7 +128,7 @@ def live(**more):
         backend = {"preset": "openai-chat", "base_url": url, "model": "m", "concurrency": 150}
         entry = {"model": "m", "slas": {"1h": {"rate_out": "1"}}, "backend": backend | more}
         file = ConfigFile.parse(json.dumps({"provider": {}, "models": [entry]}))
-        scenario = live_scenario(file.config, 101, 300, {"ceiling": 150})
+        scenario = live_scenario(file.config, 101, 180, {"ceiling": 150})
         try:
             with LiveRehearsal(scenario, file, home_config.live_models(file), []) as run:
                 yield run, arrived, answer
@@ -112,10 +137,13 @@ def live(**more):
             server.shutdown()
 
 
-def missed(log):
-    """Return the first two requests that got no connection, and the time between them."""
-    first, second = [line for line in log if line.message.startswith(("provider rec", "poll"))][:2]
-    return first.message, second.message.partition(" for ")[0], second.at - first.at
+def missed(said):
+    """Return the time from the first request that got no connection to the first missed poll."""
+    unread, unpolled = (
+        min(at for message, at in said if message.startswith(start))
+        for start in ("provider record unreadable (PoolTimeout)", "poll failed")
+    )
+    return unpolled - unread
 
 
 def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
@@ -124,18 +152,22 @@ def test_on_real_sockets_the_program_exits_with_100_jobs_at_the_backend():
     assert "PoolTimeout" in run.exit_line and len(arrived) == len(you.held) == 100
 
 
-def test_on_real_sockets_polls_are_missed_as_on_the_virtual_clock_until_a_job_ends():
+def test_on_real_sockets_a_retry_waits_and_polls_are_missed_until_a_job_ends():
     def watch(_):
-        if not answer.is_set() and any("poll failed" in line.message for line in run.log):
+        said.append((run.last_line, run.clock.now))
+        if not answer.is_set() and run.last_line.startswith("poll failed"):
             at_the_miss.append(len(arrived))
             answer.set()
-        if len(arrived) > 100:
+        if len(arrived) > 101:
             raise Enough
 
-    at_the_miss = []
-    with live() as (run, arrived, answer), pytest.raises(Enough):
+    said, at_the_miss = [], []
+    retried = live(fails=100, retries=1, retry_backoff_s=15)
+    with retried as (run, arrived, answer), pytest.raises(Enough):
         run.follow(watch)
     with Rehearsal(busy(40, concurrency=150)) as virtual:
         virtual.play()
-    assert at_the_miss == [100]
-    assert missed(run.log) == pytest.approx(missed(virtual.log), abs=3)
+    assert at_the_miss == [101]  # Another job took the failed one's connection.
+    assert run.clock.now - min(at for message, at in said if message == "backend_retry") > 20
+    rehearsed = [(line.message, line.at) for line in virtual.log]
+    assert missed(said) == pytest.approx(missed(rehearsed), abs=3)

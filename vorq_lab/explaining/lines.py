@@ -27,6 +27,7 @@ _ELAPSED = re.compile(r"\s*(\d{1,5}):(\d\d):(\d\d)\s")
 # Seconds since 1970, or thousandths, millionths or billionths of them.
 _UNIX = re.compile(r'^[\s",]*([12]\d{9})(?:\.(\d+)|((?:\d{3}){0,3}))\b', re.MULTILINE)
 _DOCUMENT = re.compile(r'[\[{\s]+$|\[\s*[\[{"]')  # Its first line.
+_COMMENTS = ("#", "//", "```")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _PROCESS = re.compile(r"\[(\d+)\]: $", re.MULTILINE)
 _SERVICE = re.compile(r"([\w.-]+) +\| ")
@@ -77,7 +78,7 @@ class Lines:
         lines = iter(partial(text.readline, _LONGEST_LINE), "")
         first = ""
         for first in lines:
-            if first.strip():
+            if first.strip() and not first.startswith(_COMMENTS):
                 break
             self.count += 1
         endless = first.startswith("{") and len(first) == _LONGEST_LINE

@@ -243,7 +243,7 @@ def basis(case: Case) -> str:
         said.append(f"With no {option('ceiling')}, it is taken to be no lower than the request.")
     if any(len(set(entry.sla_seconds)) > 1 for entry in night.config.models):
         said.append(
-            "The log does not give a job's SLA, so each is taken to have its model's shortest."
+            "The log does not give a job's SLA, so each is taken to have the shortest that fits."
         )
     if pages:
         since = "since a restart between them" if pages.restarted else "in their time"

@@ -138,7 +138,12 @@ class RehearsalReport(ConfigReport):
         return [event for event in self.trace.events if isinstance(event, Crashed) and event.why]
 
     def _cautions(self) -> list[str]:
-        return [*_unknown_release(self._release), *self._overrun_quotas()]
+        return [*_unknown_release(self._release), *self._full_pool(), *self._overrun_quotas()]
+
+    def _full_pool(self) -> Iterator[str]:
+        unanswered = [line for line in self._log if "(PoolTimeout)" in line.message]
+        if unanswered and not self._exits():
+            yield f"At {clock_time(unanswered[0].at)} vorqd found no free connection. {_POOL}"
 
     def _overrun_quotas(self) -> Iterator[str]:
         jobs = self.trace.provider().jobs
@@ -204,7 +209,7 @@ class RehearsalReport(ConfigReport):
 
 def _span(figures: list[int]) -> str:
     low, high = min(figures), max(figures)
-    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+    return str(low) if low == high else f"{low} to {high}"
 
 
 def _most_within(moments: list[float], length: float) -> int:
