@@ -12,7 +12,7 @@ from tests.explaining.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
 from vorq_lab.explaining.lines import MAX_LOG_BYTES
 from vorq_lab.explaining.night import read_night
-from vorq_lab.explaining.replay import Outcome, Replay
+from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.files import Upload
 
 LOGS = Path(__file__).with_name("logs")  # Written from the source of each release, not recorded.
@@ -239,7 +239,7 @@ def test_a_log_in_one_piece_of_json_is_read(export, indent):
     [(110, 11, True), (65, 9, False), (118, 0, False), (118, 20, False)],
 )
 def test_a_replay_is_faithful_only_near_the_log(settled, penalties, faithful):
-    logged, played = Outcome(118, 0, 9, 640), Outcome(settled, 0, penalties, 640)
+    logged, played = Totals(118, 0, 9, 640), Totals(settled, 0, penalties, 640)
     assert Replay(None, 0, True, logged, played).faithful == faithful
 
 

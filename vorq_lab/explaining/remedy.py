@@ -9,7 +9,7 @@ from vorq_lab.advice.finding import Finding
 from vorq_lab.advice.moves import Move
 from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise, warnings_to_show
 from vorq_lab.daemon.config import Config
-from vorq_lab.explaining.replay import Outcome, Replay
+from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Scenario, Stop
 from vorq_lab.sim.simulation import simulate
@@ -23,7 +23,7 @@ ONLY_THIS_NIGHT = 0.5  # How far a change misses the goal if another night has a
 @dataclass(frozen=True)
 class Remedy:
     scenario: Scenario
-    played: Outcome
+    played: Totals
     changes: tuple[Edit, ...] = ()
     graceful: bool = False  # Whether each crash became a SIGTERM with time to finish.
     lasting: bool = True  # Whether it also holds on other seeds, and for other lengths of incident.
@@ -39,7 +39,7 @@ def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
             for each in replay.scenario.incidents
         ]
         stopped = replay.scenario.replace(incidents=incidents)
-        best = Remedy(stopped, Outcome.of(simulate(stopped, "twin")), graceful=True)
+        best = Remedy(stopped, Totals.of(simulate(stopped, "twin")), graceful=True)
     if best.played.late_failures:
         best = _with_edits(best, LEAST_KEPT * replay.played.settled)
     return best if best.played.late_failures < replay.played.late_failures else None
@@ -75,7 +75,7 @@ def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     return replace(
         so_far,
         scenario=scenario,
-        played=Outcome.of(simulate(scenario, "twin")),
+        played=Totals.of(simulate(scenario, "twin")),
         changes=move.edits,
         lasting=not trials[0].score.misses_by,
         warnings=tuple(warnings_to_show(current, move.config, conditions)),

@@ -30,14 +30,14 @@ _SAMPLES = 50
 _LINGERS = (1.0, 0.9, 0.5, 0.0)
 
 
-class Outcome(NamedTuple):
+class Totals(NamedTuple):
     settled: int
     free_failures: int
     late_failures: int
     lowest_reputation: int
 
     @classmethod
-    def of(cls, trace: Trace) -> "Outcome":
+    def of(cls, trace: Trace) -> "Totals":
         you = trace.provider()
         ended = you.outcomes
         return cls(
@@ -50,8 +50,8 @@ class Replay:
     scenario: Scenario
     start: float  # On the log's clock.
     whole: bool
-    logged: Outcome  # In the same stretch.
-    played: Outcome
+    logged: Totals  # In the same stretch.
+    played: Totals
 
     @property
     def faithful(self) -> bool:
@@ -77,8 +77,8 @@ def rebuild(night: Night, cost: Cost, inquiry: Inquiry) -> Replay | None:
     logged = stretch.logged()
 
     def played(scenario: Scenario) -> Replay:
-        outcome = Outcome.of(simulate(scenario, "twin"))
-        return Replay(scenario, stretch.start, stretch.whole, logged, outcome)
+        totals = Totals.of(simulate(scenario, "twin"))
+        return Replay(scenario, stretch.start, stretch.whole, logged, totals)
 
     def distance(replay: Replay) -> float:
         weights = (1, 0.3, 8, 0.05)
@@ -119,11 +119,11 @@ class _Stretch:
     def has_silence(self) -> bool:
         return any(episode.silent for episode in self._episodes)
 
-    def logged(self) -> Outcome:
+    def logged(self) -> Totals:
         cost, ours = self._cost, set(self.jobs)
         ended = {job for job in self.jobs if job.end and job.end.at <= self._end}
         course = (reputation for at, reputation in cost.course if self.start <= at <= self._end)
-        return Outcome(
+        return Totals(
             sum(job.settled for job in ended),
             sum(job in ended for job in cost.free),
             sum(ending.job in ours and ending.at <= self._end for ending in cost.late),
