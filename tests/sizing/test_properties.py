@@ -72,7 +72,7 @@ def test_no_candidate_raises_or_removes_a_window(kind):
 
 
 @every_kind
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, 2])
 def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(seed, kind, tmp_path):
     text, options = random_case(seed, kind)
     options["seeds"] = 5

@@ -11,6 +11,7 @@ from vorq_lab.advice.policies import (
     Policy,
     Times,
     cut_off,
+    fails_fast,
     share_cut,
     times_at,
     with_policy,
@@ -105,8 +106,7 @@ class AttemptRules:
 
     def _too_few_retries(self) -> Iterator[Finding]:
         lasts = self._limits.total_backoff
-        needed = min(HOUR, self._conditions.incident_range(self._config)[1])
-        if lasts < needed and not self._batched:
+        if fails_fast(self._entry, self._config, self._conditions) and not self._batched:
             gives_up = f"after {spoken(lasts)} of errors" if lasts else "at its first error"
             yield Finding(
                 "fails-fast",

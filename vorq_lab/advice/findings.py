@@ -8,6 +8,7 @@ from vorq_lab.advice import load_rules
 from vorq_lab.advice.attempt_rules import AttemptRules
 from vorq_lab.advice.edits import Edit, accepted, edits_between, instruction
 from vorq_lab.advice.finding import Finding
+from vorq_lab.advice.plans import without_holding
 from vorq_lab.daemon.config import DEFAULT_POLL_INTERVAL_S, DEFAULT_SAFETY_MARGIN_S, Config
 from vorq_lab.durations import exact
 from vorq_lab.inputs.conditions import Conditions
@@ -49,7 +50,7 @@ def cures(finding: Finding, config: Config, conditions: Conditions) -> list[tupl
     before = warnings_of(config, conditions) if finding.mended else []
     ranked: list[tuple[int, int, int, tuple[Edit, ...]]] = []
     for proposal in finding.mended:
-        mended = _harmless(proposal, before, conditions, MOST_STEPS)
+        mended = _harmless(proposal, config, before, conditions, MOST_STEPS)
         if not mended:
             continue
         left = list(_found(mended, conditions))
@@ -60,20 +61,29 @@ def cures(finding: Finding, config: Config, conditions: Conditions) -> list[tupl
 
 
 def _harmless(
-    proposal: Config, before: list[Finding], conditions: Conditions, steps: int
+    proposal: Config, current: Config, before: list[Finding], conditions: Conditions, steps: int
 ) -> Config | None:
     """Return the proposal with whatever more it needs to bring no new warning."""
-    config = accepted(proposal)
+    config = _holding_as_before(proposal, current, conditions)
     if not config:
         return None
     brought = worsened(before, warnings_of(config, conditions))
     if not brought:
         return config
-    further = brought[0].mended if steps > 1 else ()
-    harmless = (
-        _harmless(each, before, conditions, steps - 1) for each in further if each != config
-    )
+    further = [each for each in brought[0].mended if each != config] if steps > 1 else []
+    harmless = (_harmless(each, current, before, conditions, steps - 1) for each in further)
     return next(filter(None, harmless), None)
+
+
+def _holding_as_before(proposal: Config, current: Config, conditions: Conditions) -> Config | None:
+    """The rules turn round for a model that holds, so no cure starts or ends that in passing."""
+    for model, was in current.entries.items():
+        queues = proposal.queues(proposal.entries[model])
+        if queues and not current.queues(was):
+            proposal = without_holding(model, replace(proposal, stated_capacity=proposal.capacity))
+        elif conditions.holds_on_purpose(current, was) and not queues:
+            return None
+    return accepted(proposal)
 
 
 def _found(config: Config, conditions: Conditions) -> Iterator[Finding]:

@@ -7,6 +7,7 @@ from math import ceil, inf
 from vorq_lab import rules
 from vorq_lab.advice import plans
 from vorq_lab.advice.finding import Finding
+from vorq_lab.advice.policies import fails_fast
 from vorq_lab.daemon.config import CONNECTIONS, Config, ModelEntry
 from vorq_lab.durations import exact, job_length, spoken
 from vorq_lab.inputs.conditions import Conditions
@@ -87,7 +88,7 @@ def _headroom(entry: ModelEntry, config: Config, conditions: Conditions) -> Iter
     budget = entry.hold_budget or 0
     held = min(conditions.held(config, entry), conditions.burst.get(entry.model, budget))
     spent = plans.headroom(config, entry, conditions)
-    if entry.limits.retries and held + spent > budget:
+    if not fails_fast(entry, config, conditions) and held + spent > budget:
         longest = spoken(conditions.incident_range(config)[1])
         # A slot that frees while the orders last is filled again, which takes headroom too.
         fewer = max(1, budget - 2 * spent)

@@ -10,7 +10,7 @@ from vorq_lab.advice import plans
 from vorq_lab.advice.edits import Edit, accepted, edited, edits_between
 from vorq_lab.advice.findings import cures, warnings_of
 from vorq_lab.advice.plans import Plan
-from vorq_lab.advice.policies import TIMEOUT_IN_GRACE, Policy, with_policy
+from vorq_lab.advice.policies import TIMEOUT_IN_GRACE, Policy, times_of, with_policy
 from vorq_lab.daemon.config import Config, Limits, ModelEntry
 from vorq_lab.inputs.conditions import Conditions
 
@@ -85,10 +85,14 @@ def _values_to_try(
     limits, defaults = entry.limits, Limits()
     running = conditions.running(config, entry)
     best = plans.part_of_backend(entry, config, conditions) or running
+    timeouts: list[float] = [TIMEOUT_IN_GRACE, TIMEOUT_IN_GRACE // 2 - 10]
+    job = times_of(entry, entry.api, config, conditions)
+    if job:
+        timeouts.append(job.when_slowed)
     # Enough retries outlast an incident, so more are tried as well as fewer.
     return {
         "concurrency": [best, ceil(running / 2)],
-        "timeout_s": [TIMEOUT_IN_GRACE, TIMEOUT_IN_GRACE // 2 - 10],
+        "timeout_s": timeouts,
         "retries": [0, 1, 2, 3, 6, max(10, 2 * limits.retries)],
         "retry_backoff_s": [5, defaults.retry_backoff_s],
         "trip_after": [defaults.trip_after],

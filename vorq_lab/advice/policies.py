@@ -7,6 +7,7 @@ from typing import Literal
 
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import Config, Limits, ModelEntry, window_seconds
+from vorq_lab.durations import HOUR
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.sim.backend import job_times
@@ -33,6 +34,11 @@ class Times:
     p95: float
     p99: float
     slowest: float  # No healthy job should reach this. An unmeasured tail gets wide room.
+
+    @property
+    def when_slowed(self) -> int:
+        """A timeout that lets jobs finish through a threefold slowdown."""
+        return _round_up(max(self.slowest, 3 * self.p99))
 
 
 def times_of(entry: ModelEntry, api: Api, config: Config, conditions: Conditions) -> Times | None:
@@ -90,6 +96,11 @@ def attempts_in(limits: Limits, seconds: float) -> int:
         attempts += 1
         waited += limits.backoff((attempts - 1) % max(1, limits.retries) + 1)
     return attempts
+
+
+def fails_fast(entry: ModelEntry, config: Config, conditions: Conditions) -> bool:
+    """Whether its retries end too soon for a job that is held past its grace."""
+    return entry.limits.total_backoff < min(HOUR, conditions.incident_range(config)[1])
 
 
 def with_policy(policy: Policy, model: str, config: Config, conditions: Conditions) -> Config:
@@ -153,7 +164,7 @@ def _wait(
     if job is None:  # With no job time, nothing says that a shorter timeout is safe.
         return own or TIMEOUT_IN_GRACE
     if policy == "patient":  # A job that is only slowed should not spend its retries.
-        return max(own or 0, _round_up(max(job.slowest, 3 * job.p99)))
+        return max(own or 0, job.when_slowed)
     if own and policy == "kept" and own >= job.p99:
         return own
     if own and job.slowest <= own <= in_grace:
