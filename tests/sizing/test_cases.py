@@ -127,7 +127,7 @@ def test_jobs_that_are_held_while_none_settles(apart, stalled):
 
 
 def test_a_full_pool_is_a_warning_and_size_leaves_connections_spare():
-    assert "makes vorqd exit" in found("pool-150-health.yaml")["pool"]["cost"]
+    assert "make vorqd exit" in found("pool-150-health.yaml")["pool"]["cost"]
     report = size(CASES / "pool-150.yaml", job_time="100s", risk="50%", seeds=2).to_json()
     assert report["current"]["days"]["normal"]["settled_per_hour"]["typical"] <= 3600
     (limits,) = report["recommended"]["models"].values()

@@ -113,6 +113,8 @@ class AttemptRules:
                 f"{self._model} holds jobs for later, but gives each up {gives_up}.",
                 f"A held job is past its grace already, so that {_COSTS}, and an outage goes "
                 "through the whole queue. Waiting costs nothing while the SLA lasts.",
+                "Raise `retries` until they outlast an outage, and leave room for them in the "
+                "windows.",
                 model=self._model,
                 mended=self._mended,
                 caveat=self._caveat,

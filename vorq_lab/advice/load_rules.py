@@ -161,7 +161,7 @@ def of_pool(config: Config, conditions: Conditions) -> Iterator[Finding]:
         return
     cost = "The rest wait and spend their grace, and so do its polls and settles."
     if any(entry.health_checked for entry in config.models):
-        cost += " A health check that cannot connect then makes vorqd exit, with its jobs held."
+        cost += " A health check with no connection can then make vorqd exit, with its jobs held."
     yield Finding(
         "pool",
         f"The config runs up to {wanted:,} requests at once, and vorqd has {CONNECTIONS} "

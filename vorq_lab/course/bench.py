@@ -2,14 +2,15 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from copy import deepcopy
 from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from vorq_lab.course.bench_inputs import Inputs
+from vorq_lab.course import bench_inputs
+from vorq_lab.course.brought import Brought
 from vorq_lab.errors import LabError
-from vorq_lab.inputs.config_file import ConfigFile, Source
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
@@ -23,6 +24,7 @@ from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.viewer import Viewer
 
 HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
+_AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}
 
 
 class _Stopped(Exception):
@@ -32,9 +34,11 @@ class _Stopped(Exception):
 class Bench(ShownAsWidget, Control[Any]):
     """A result stays on show for as long as the inputs that it was made from."""
 
-    def __init__(self, config: Source) -> None:
-        self._inputs = Inputs(ConfigFile.of(config))
-        self._result: tuple[object, PlayedReport] | None = None  # With its `_meaning`.
+    def __init__(self, file: ConfigFile, **examples: str) -> None:
+        self._brought = Brought(api.SizeOptions, file, **examples)
+        for name, value in _AT_FIRST.items():
+            self._brought.put(name, value)
+        self._result: tuple[type, object, PlayedReport] | None = None  # With its arguments.
         self._shown: object = None
         self._done: float | None = None  # The share of the work that is done, while there is any.
         self._stopping, self._trouble = False, ""
@@ -44,56 +48,58 @@ class Bench(ShownAsWidget, Control[Any]):
 
     def __repr__(self) -> str:
         return (
-            f"Sizing workbench for {self._inputs.file.source}, which requests "
-            f"{self._inputs.config.capacity} slots.\nWithout JupyterLab, use `vorq-lab size`."
+            f"Sizing workbench for {self._file.source}, which requests "
+            f"{self._file.config.capacity} slots.\nWithout JupyterLab, use `vorq-lab size`."
         )
 
     def leaves(self, subject: object) -> Iterator[Control[Any]]:
-        yield from self._inputs.controls()
+        yield from bench_inputs.controls(self._brought)
         idle = self._done is None
         yield Heading("Then")
-        yield Button("Forecast", lambda _: self._start(api.forecast), enabled=idle)
-        yield Button(
-            "Advise", lambda _: self._start(api.size, risk=self._inputs.risk), enabled=idle
-        )
+        yield Button("Forecast", lambda _: self._start(api.forecast, ForecastOptions), enabled=idle)
+        yield Button("Advise", lambda _: self._start(api.size, api.SizeOptions), enabled=idle)
         if HAS_THREADS:
             yield Button("Stop", lambda _: setattr(self, "_stopping", True), enabled=not idle)
         yield Button("Download advice", lambda _: self._download(), enabled=self._is_advised())
 
-    def _meaning(self, advice: bool) -> object:
-        inputs = self._inputs
-        return deepcopy((inputs.file.text, inputs.setting(), inputs.risk if advice else None))
+    @property
+    def _file(self) -> ConfigFile:
+        assert self._brought.file
+        return self._brought.file
+
+    def _arguments(self, kind: type) -> tuple[ConfigFile, dict[str, Any]]:
+        return self._file, self._brought.options(kind)
 
     def _report(self) -> PlayedReport | None:
-        meant, report = self._result or (None, None)
-        return report if meant == self._meaning(isinstance(report, SizeReport)) else None
+        if not self._result:
+            return None
+        kind, arguments, report = self._result
+        return report if arguments == self._arguments(kind) else None
 
     def _is_advised(self) -> bool:
-        return isinstance(report := self._report(), SizeReport) and report.met
+        report = self._report()
+        return isinstance(report, SizeReport) and report.met
 
     def _foresees(self, sign: Callable[[Forecast], object]) -> object:
-        return isinstance(report := self._report(), ForecastReport) and sign(report._forecast)
+        report = self._report()
+        return isinstance(report, ForecastReport) and sign(report._forecast)
 
     def _below(self) -> str:
         """Bring the report up to date, and return what stands between it and the controls."""
-        wanted = self._report() or self._meaning(False)
+        file, options = self._arguments(ForecastOptions)
+        wanted = self._report() or (file, options)
         if wanted != self._shown:
-            self._shown = wanted
+            self._shown, self._trouble = wanted, ""
             try:
-                report = self._report() or api.check(self._inputs.file, **self._inputs.setting())
-                self._viewer.show(
-                    [card("info", report._title), *report._drawn()], getattr(report, "replay", None)
-                )
+                report = self._report() or api.check(file, **options)
+                parts = [card("info", report._title), *report._drawn()]
+                self._viewer.show(parts, getattr(report, "replay", None))
             except LabError as error:
                 self._viewer.show([card("bad", "", str(error))])
         return self._trouble if self._done is None else render("progress", self._done)
 
-    def _start(self, work: Callable[..., PlayedReport], **more: Any) -> None:
-        file, setting, meaning = (
-            self._inputs.file,
-            deepcopy(self._inputs.setting()),
-            self._meaning(bool(more)),
-        )
+    def _start(self, work: Callable[..., PlayedReport], kind: type) -> None:
+        file, options = self._arguments(kind)
 
         def progress(done: float) -> None:
             if self._stopping:
@@ -104,7 +110,7 @@ class Bench(ShownAsWidget, Control[Any]):
 
         def run() -> None:
             try:
-                self._result = meaning, work(file, progress=progress, **setting, **more)
+                self._result = kind, (file, options), work(file, progress=progress, **options)
             except _Stopped:
                 pass
             except Exception as error:  # On this thread, nothing else would show it.
@@ -112,15 +118,19 @@ class Bench(ShownAsWidget, Control[Any]):
             self._done = None
             self._form.draw()
 
-        if self._done is None:
-            self._done, self._stopping, self._trouble = 0, False, ""
-            self._form.draw()
-            Thread(target=run, daemon=True).start() if HAS_THREADS else run()
+        if self._done is not None:
+            return
+        self._done, self._stopping, self._trouble = 0, False, ""
+        self._form.draw()
+        if HAS_THREADS:
+            Thread(target=run, daemon=True).start()
+        else:
+            run()
 
     def _download(self) -> None:
-        if isinstance(report := self._report(), SizeReport):
-            source = self._inputs.file.source
-            stem = Path(source).stem if "." in source else "vorqd"
+        report, source = self._report(), self._file.source
+        if isinstance(report, SizeReport):
+            stem = Path(source).stem if "." in source else "example"
             self._form._widget.download(f"{stem}.advised.yaml", report._advised_text())
 
 

@@ -10,7 +10,7 @@ from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.inputs.config_file import Source
+from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
@@ -54,7 +54,10 @@ def predict() -> Prediction:
 
 
 def panel(config: Source | None = None) -> Bench:
-    return Bench(config or (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8"))
+    if config:
+        return Bench(ConfigFile.of(config))
+    text = (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8")
+    return Bench(ConfigFile.parse(text, "the example"), job_time="90s")
 
 
 @_LESSON.exercise
@@ -64,9 +67,11 @@ def check(config: Config) -> Verdict:
     (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS)
     rate = forecast.days["normal"].per_hour.typical
     late = {name: day.penalties.high for name, day in forecast.days.items()}
-    short = f", and you need {_GOAL}" * (rate < _GOAL)
-    said = f"A normal day settles {rate:.0f} an hour{short}."
-    if bad := ", ".join(f"{n:.0f} on the {name} day" for name, n in late.items() if n):
+    short = rate < _GOAL
+    said = f"A normal day settles {rate:.0f} an hour"
+    said += f", and you need {_GOAL}." if short else "."
+    bad = ", ".join(f"{n:.0f} on the {name} day" for name, n in late.items() if n)
+    if bad:
         said += f" The most penalties in one run were {bad}."
     if bad or short:
         return unsolved(said, _hint(config), untouched=config == _STARTER)
@@ -75,11 +80,13 @@ def check(config: Config) -> Verdict:
 
 def _hint(config: Config) -> str:
     said = []
-    if (grant := rules.grant(_REPUTATION, config.capacity, _CEILING)) < _SLOTS:
+    grant = rules.grant(_REPUTATION, config.capacity, _CEILING)
+    concurrency = config.models[0].limits.concurrency or _SLOTS
+    if grant < _SLOTS:
         said.append(
             f"A request of {config.capacity} starts you with a grant of {grant} (lesson 2)."
         )
-    if (concurrency := config.models[0].limits.concurrency or _SLOTS) < _SLOTS:
+    if concurrency < _SLOTS:
         said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
     warnings = sizing.check(config, job_time=f"{_JOB_TIME}s", backend_slots=_SLOTS).warnings
     said += [warning.partition("] ")[2] for warning in warnings[:1]]

@@ -1,79 +1,62 @@
 """Where a reader brings their own log. It stays in the kernel's memory, and is never saved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
+from vorq_lab.course.brought import Brought
 from vorq_lab.errors import InputError
-from vorq_lab.explaining.report import ExplainReport, explain
-from vorq_lab.files import Upload
+from vorq_lab.explaining.report import ExplainOptions, ExplainReport, explain
 from vorq_lab.scenario.file import dump_scenario
 from vorq_lab.stage.widgets.base import ShownAsWidget
-from vorq_lab.stage.widgets.controls import Button, Field, Files, Row
+from vorq_lab.stage.widgets.controls import Button, Control, Files, Remark
 from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.viewer import Viewer
 
 
-class LogDesk(ShownAsWidget):
+class LogDesk(ShownAsWidget, Control[Any]):
+    """A report stays on show for as long as the inputs that it was made from."""
+
     def __init__(self) -> None:
-        self._config: Upload | None = None
-        self._log: Upload | None = None
-        self._pages: list[Upload] = []
-        self._standing = {"reputation": "", "ceiling": ""}
-        self._report: ExplainReport | None = None
+        self._brought = Brought(ExplainOptions)
+        self._result: tuple[object, ExplainReport] | None = None  # With its arguments.
         self._viewer = Viewer()
-        controls = [
-            Files[LogDesk]("Choose your vorqd.yaml and your log", LogDesk._take),
-            Row(
-                [
-                    _field("reputation", "900, at the start of the log"),
-                    _field("ceiling", "8"),
-                ]
-            ),
-            Row(
-                [
-                    Button[LogDesk]("Explain", LogDesk._explain),
-                    Button[LogDesk]("Download the changed config", LogDesk._give_config),
-                    Button[LogDesk]("Download the night", LogDesk._give_night),
-                ]
-            ),
-        ]
-        self._form = Form(self, controls)
+        self._form = Form(self, [self], below=LogDesk._drop_stale_report)
         self._widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
         return "Choose your vorqd.yaml and your log, and press Explain."
 
-    def _take(self, files: list[Upload]) -> str:
-        for file in files:
-            if b"vorqd_jobs_settled_total" in file.data:
-                self._pages = [*self._pages, file][-2:]
-            elif file.name.lower().endswith((".yaml", ".yml")) or (
-                b"models:" in file.data and b"logger" not in file.data
-            ):
-                self._config = file
-            else:
-                self._log = file
-        named: dict[str, Sequence[Upload | None]] = {
-            "Config": [self._config],
-            "Log": [self._log],
-            "Pages": self._pages,
-        }
-        return " ".join(
-            f"{what}: {', '.join(str(file or 'none yet') for file in given)}."
-            for what, given in named.items()
-            if given
+    def leaves(self, subject: object) -> Iterator[Control[Any]]:
+        brought = self._brought
+        yield Files("Choose your vorqd.yaml and your log", lambda _, files: brought.receive(files))
+        yield Remark(
+            f"Config: {brought.config}. Log: {brought.log or 'none yet'}. Give your reputation "
+            "and ceiling as they were at the start of the log."
         )
+        yield from brought.controls_of_files()
+        yield brought.field("reputation")
+        yield brought.field("ceiling")
+        yield Button("Explain", lambda _: self._explain())
+        yield Button("Download the changed config", lambda _: self._give_config())
+        yield Button("Download the night", lambda _: self._give_night())
+
+    def _arguments(self) -> object:
+        return self._brought.file, self._brought.log, self._brought.options(ExplainOptions)
+
+    def _drop_stale_report(self) -> str:
+        if self._result and self._result[0] != self._arguments():
+            self._result = None
+            self._viewer.show([])
+        return ""
 
     def _explain(self) -> None:
-        self._report = None
-        self._viewer.show([])
-        if not (self._config and self._log):
-            raise InputError(f"Choose your {'log' if self._config else 'vorqd.yaml'} first.")
-        standing: dict[str, Any] = {key: text or None for key, text in self._standing.items()}
-        report = self._report = explain(self._config, self._log, metrics=self._pages, **standing)
-        self._viewer.show(
-            report._drawn(), report.replay if report._case.replay else None, report._watch
-        )
+        file, log = self._brought.file, self._brought.log
+        if not (file and log):
+            raise InputError(f"Choose your {'log' if file else 'vorqd.yaml'} first.")
+        report = explain(file, log, **self._brought.options(ExplainOptions))
+        self._result = self._arguments(), report
+        replay = report.replay if report._case.replay else None
+        self._viewer.show(report._drawn(), replay, report._watch)
 
     def _give_config(self) -> None:
         self._form._widget.download("vorqd.changed.yaml", self._explained()._changed_text())
@@ -82,15 +65,6 @@ class LogDesk(ShownAsWidget):
         self._form._widget.download("night.yaml", dump_scenario(self._explained().scenario))
 
     def _explained(self) -> ExplainReport:
-        if self._report is None:
+        if self._result is None:
             raise InputError("Press Explain first.")
-        return self._report
-
-
-def _field(name: str, example: str) -> Field[LogDesk]:
-    return Field(
-        name,
-        example,
-        lambda desk: desk._standing[name],
-        lambda desk, text: desk._standing.update({name: text}),
-    )
+        return self._result[1]

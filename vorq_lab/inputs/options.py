@@ -32,6 +32,8 @@ class Opt:
     repeats: bool = False  # Whether `read` takes a list of all the values that were given.
     per_model: bool = False  # Whether it takes MODEL=VALUE, and is read into a dict by model.
     flag: str | None = None  # Unset, it is the keyword with dashes.
+    label: str | None = None  # In a panel. Unset, it is the keyword with spaces.
+    about: str | None = None  # The option whose files this one describes.
 
 
 @cache
@@ -112,7 +114,13 @@ class Pages(TypedDict, total=False):
 class BackendOptions(Pages, total=False):
     apart: Annotated[
         str | None,
-        _backend("The time between two /metrics pages.", "30m", values.duration(1, MAX_DURATION)),
+        _backend(
+            "The time between two /metrics pages.",
+            "30m",
+            values.duration(1, MAX_DURATION),
+            label="pages apart",
+            about="metrics",
+        ),
     ]
     job_time: Annotated[
         PerModel,
@@ -131,27 +139,43 @@ class BackendOptions(Pages, total=False):
             "4",
             values.whole(1, MAX_ORDERS["twin"]),
             per_model=True,
+            label="at a time",
         ),
     ]
     error_rate: Annotated[
-        PerModel, _backend("The share of attempts that fail.", "2%", values.share, per_model=True)
+        PerModel,
+        _backend(
+            "The share of attempts that fail.", "2%", values.share, per_model=True, label="errors"
+        ),
     ]
     backend: Annotated[
         Readable | None, _backend("A backend file, such as `measure` writes.", "FILE")
     ]
     time_column: Annotated[
         str | None,
-        _backend("The column of a file of times that holds the job time.", "elapsed", str),
+        _backend(
+            "The column of a file of times that holds the job time.",
+            "elapsed",
+            str,
+            about="job_time",
+        ),
     ]
     time_unit: Annotated[
-        str | None, _backend("That column's unit: s, ms or min.", "ms", _time_unit)
+        str | None,
+        _backend("That column's unit: s, ms or min.", "ms", _time_unit, about="job_time"),
     ]
 
 
 class DayOptions(TypedDict, total=False):
     demand: Annotated[
         PerModel,
-        _days("Orders an hour. Unlimited if unset.", "100", values.per_hour, per_model=True),
+        _days(
+            "Orders an hour. Unlimited if unset.",
+            "100",
+            values.per_hour,
+            per_model=True,
+            label="orders/hour",
+        ),
     ]
     burst: Annotated[
         PerModel,
@@ -172,7 +196,9 @@ class DayOptions(TypedDict, total=False):
     ]
     sla_mix: Annotated[
         str | Mapping[str, str | float] | None,
-        _days("The share of orders at each SLA.", "1h=70%,24h=30%", values.sla_shares),
+        _days(
+            "The share of orders at each SLA.", "1h=70%,24h=30%", values.sla_shares, label="SLA mix"
+        ),
     ]
     incident_lasts: Annotated[
         str | None,
@@ -180,6 +206,7 @@ class DayOptions(TypedDict, total=False):
             "One length, or a range. If unset, up to the SLA or 4h, whichever is shorter.",
             "10m-2h",
             values.lasting,
+            label="incidents last",
         ),
     ]
     outage_status: Annotated[
@@ -200,10 +227,17 @@ class DayOptions(TypedDict, total=False):
         ),
     ]
     off: Annotated[
-        str | None, _days("When the machine is off each day.", "22:00-08:00", values.off_hours)
+        str | None,
+        _days(
+            "When the machine is off each day.",
+            "22:00-08:00",
+            values.off_hours,
+            label="switched off",
+        ),
     ]
     restarts_per_day: Annotated[
-        int | None, _days("Deploys on an ordinary day.", "2", values.whole(0, 96))
+        int | None,
+        _days("Deploys on an ordinary day.", "2", values.whole(0, 96), label="deploys a day"),
     ]
 
 
@@ -221,5 +255,10 @@ class Setting(BackendOptions, Standing, DayOptions, Seeds, total=False):
 class ForecastOptions(Setting, total=False):
     duration: Annotated[
         str | None,
-        _runs("The length of a normal day. Some 500 jobs if unset.", "6h", values.duration(3600)),
+        _runs(
+            "The length of a normal day. Some 500 jobs if unset.",
+            "6h",
+            values.duration(3600),
+            label="length of a run",
+        ),
     ]
