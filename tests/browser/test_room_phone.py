@@ -1,16 +1,13 @@
 """The form on a phone, by touch, over a slow link that drops."""
 
-import os
-import subprocess
-
 import pytest
 from playwright.sync_api import expect
-from selenium.webdriver import WebKitGTK, WebKitGTKService
 
+from tests.browser.engines import webkit_window
 from tests.browser.jupyter import SCREENSHOTS, screenshot
 from tests.room.hosting import room_in_a_thread
 from tests.room.pages import button, slow_link
-from tests.tools import eventually, need
+from tests.tools import eventually
 
 PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
 # The share of a message that is on the screen says nothing of what lies over it.
@@ -29,16 +26,8 @@ def phone(browser):
 
 @pytest.fixture
 def webkit():
-    """Safari's engine, as WebKitGTK, in its narrowest window. It has no touch."""
-    driver, xvfb = need("WebKitWebDriver"), need("Xvfb")
-    with subprocess.Popen([xvfb, "-displayfd", "1"], stdout=subprocess.PIPE, text=True) as screen:
-        try:
-            env = os.environ | {"DISPLAY": f":{screen.stdout.readline().strip()}"}
-            with WebKitGTK(service=WebKitGTKService(driver, env=env)) as browser:
-                browser.set_window_size(*PHONE["viewport"].values())
-                yield browser
-        finally:
-            screen.terminate()
+    with webkit_window(*PHONE["viewport"].values()) as browser:
+        yield browser
 
 
 def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):

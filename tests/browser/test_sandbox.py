@@ -83,7 +83,7 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.press("Step")
     expect(sandbox.part("clock")).not_to_have_text(moment)
 
-    for label, value in (("ceiling", 400), ("capacity", 400), ("concurrency", 100)):
+    for label, value in (("ceiling", 400), ("capacity", 400), ("concurrency", 80)):
         sandbox.type(label, value)
     for label, value in (("reputation", 800), ("window 1 length", "1h"), ("window 1 count", 300)):
         sandbox.type(label, value)

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.site.reading import Reader, launch_offline, served
+from tests.site.reading import OWN_LESSON, Reader, launch_offline, served
 from tests.tools import need, vorq_lab
 
 
@@ -10,8 +10,10 @@ from tests.tools import need, vorq_lab
 def site(tmp_path_factory):
     need("npm")
     folder = tmp_path_factory.mktemp("pages") / "sub-path"
-    built = vorq_lab("site", folder)
-    assert built.returncode == 0, built.stderr
+    home = tmp_path_factory.mktemp("host")
+    assert vorq_lab("new-lesson", OWN_LESSON, cwd=home).returncode == 0
+    built = vorq_lab("site", folder, "--lesson", home / f"{OWN_LESSON}.ipynb")
+    assert (built.returncode, built.stderr) == (0, "")
     return folder
 
 
@@ -24,7 +26,12 @@ def offline_browser(playwright):
 @pytest.fixture
 def reader_at(offline_browser):
     readers = []
-    yield lambda address: readers.append(Reader(offline_browser, address)) or readers[-1]
+
+    def reader_at(address, **device):
+        readers.append(Reader(offline_browser, address, **device))
+        return readers[-1]
+
+    yield reader_at
     for reader in readers:
         reader.context.close()
     assert [url for reader in readers for url in reader.outside] == []

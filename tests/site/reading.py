@@ -4,14 +4,18 @@ from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from urllib.parse import quote
 
 import httpx
+from playwright.sync_api import expect
 
 from tests.browser.jupyter import Notebook
 from tests.tools import need
 
 # Browsers treat loopback as secure. Under this name it is plain HTTP, as on a local network.
 LAN_NAME = "laptop.test"
+OWN_LESSON = "Zoë's <hung> backend"  # A host's lesson, which the tests' site has too.
+PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 
 
 def launch_offline(playwright):
@@ -43,9 +47,9 @@ def served(site):
 class Reader(Notebook):
     """One browser profile, which notes every request that leaves the site's own host."""
 
-    def __init__(self, browser, address):
+    def __init__(self, browser, address, **device):
         self.address, self.outside = address, []
-        self.context = browser.new_context(viewport={"width": 1280, "height": 800})
+        self.context = browser.new_context(**{"viewport": {"width": 1280, "height": 800}} | device)
         own = ("/".join(address.split("/")[:3]) + "/", "blob:", "data:")
         self.context.on("request", lambda r: r.url.startswith(own) or self.outside.append(r.url))
         self.context.set_default_timeout(120_000)
@@ -59,6 +63,22 @@ class Reader(Notebook):
         )
         self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
         self.wait_until_idle()
+
+    def read(self, name):
+        """Open a page of the reading edition by its link."""
+        self.page.goto(f"{self.address}read/{quote(name)}.html")
+
+    def turn_to(self, name):
+        """Go to a page by the list of lessons."""
+        self.page.locator("#contents summary").click()
+        self.page.locator(f'#contents a[href="{quote(name)}.html"]').click()
+        expect(self.page.locator("[aria-current]")).to_have_attribute("href", f"{quote(name)}.html")
+
+    def check(self, code):
+        """Answer a page's exercise, and return where its verdict shows."""
+        self.page.get_by_label("Your answer, in Python").fill(code)
+        self.press("Check")
+        return self.page.locator(".step:has(textarea):not([aria-busy]) .result")
 
     def run_all(self):
         """Run every cell, and return the text that each shows."""

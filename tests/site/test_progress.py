@@ -13,3 +13,7 @@ def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):
     reader.wait_until_idle()
     reader.run(2)
     expect(reader.page.locator(".vq-share")).to_contain_text('"chosen": "4"', timeout=240_000)
+
+    reader.page.get_by_role("link", name="Read as pages").click()
+    lesson = reader.page.locator("main table a", has_text="How many slots")
+    expect(lesson.get_by_role("img")).to_have_accessible_name("begun")

@@ -67,9 +67,11 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
         assert says in reader.run_code(solution)
 
 
-def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(reader):
+def test_a_pages_notebook_opens_playing_and_says_how_to_get_the_real_chain(reader):
     page = reader.page
     page.goto(reader.address)
+    page.get_by_role("link", name="Notebook", exact=True).click()
+    page.wait_for_url("**/lab/index.html*")
     clock = page.locator(".vq-panel .vq-clock").first
     expect(clock).to_contain_text("on the twin", timeout=SLOW)
     expect(clock).not_to_have_text(clock.text_content())
@@ -88,6 +90,23 @@ def test_the_link_opens_on_a_playing_stage_and_says_how_to_get_the_real_chain(re
     reader.show(0)
     page.get_by_role("link", name="Start lesson 1").click()
     expect(page).to_have_title(re.compile("^01_slots"))
+
+
+def test_on_a_phone_a_notebook_has_the_screen_and_a_lost_panel_says_what_to_run(reader):
+    page = reader.page
+    page.set_viewport_size({"width": 390, "height": 844})
+    reader.open("sandbox.ipynb")
+    expect(page.locator("#filebrowser")).to_be_hidden()
+    reader.run_cell_with("sandbox()")
+    expect(reader.part("clock")).to_be_visible(timeout=SLOW)
+    reader.command("docmanager:save")
+    page.reload()
+    lost = page.locator(".jp-OutputArea-output.jupyter-widgets").first
+    expect(lost).to_be_attached(timeout=SLOW)
+    page.wait_for_timeout(8000)
+    print(lost.evaluate("node => node.outerHTML.slice(0, 900)"))
+    screenshot(page, "site-lost-panel")
+    assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
 
 
 def test_the_site_is_under_60_mb(site):

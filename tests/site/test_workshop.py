@@ -1,12 +1,14 @@
 """A workshop with one laptop: the room serves the course, and attendees have only a browser."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import segno
 from playwright.sync_api import expect
 
-from tests.room.hosting import room_by_command, short_round
+from tests.room.hosting import room_by_command, room_in_a_thread, short_round
 from tests.room.pages import button
-from tests.site.reading import LAN_NAME, download_course
+from tests.site.reading import LAN_NAME, PHONE, download_course
 from tests.tools import need
 from vorq_lab import simulate
 from vorq_lab.room.board import ranking
@@ -54,3 +56,45 @@ seat.hand_in(make_config(capacity=8, concurrency=4))""")
         button(reader.page, "Send to the room").last.click()
         expect(reader.page.locator(".jp-mod-active .vq-notice")).to_contain_text("Sent.")
         assert "10" in room.ask("GET", "host/records", room.host).json()["Zoë"]["exercises"]
+
+
+def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, reader_at, tmp_path):
+    with room_in_a_thread(
+        tmp_path, bots=2, course=shutil.copytree(site, tmp_path / "site")
+    ) as room:
+        link = f"{room.url}/course/#{room.code}"
+        assert room.board()["qr"] == segno.make(link, micro=False).svg_data_uri(light="#fff")
+        reader = reader_at(link.replace("127.0.0.1", LAN_NAME), **PHONE)
+        page, lesson = reader.page, reader.page.locator("main")
+        page.goto(reader.address)
+        expect(page.get_by_label("Code")).to_have_value(room.code)
+
+        reader.turn_to("10_workshop")
+        reader.press("Hand it in")
+        expect(lesson).to_contain_text("Nothing was sent to a room.", timeout=240_000)
+        page.get_by_label("Your name").fill("Zoë")
+        reader.press("Take a seat")
+        expect(page.locator(".result", has_text="Seated as Zoë.")).to_be_visible()
+        assert not room.board()["seats"][0]["ready"]  # Opening the page hands nothing in.
+        reader.type("capacity", 9)
+        reader.type("timeout_s", 280)
+        reader.press("Hand it in")
+        expect(lesson).to_contain_text("Handed in for the")
+
+        page.reload()
+        reader.press("Hand it in")
+        expect(lesson).to_contain_text(
+            "capacity: 9, concurrency: 4, timeout_s: 280", timeout=240_000
+        )
+        room.order("start")
+        room.finish()
+        reader.press("Show my result")
+        expect(lesson).to_contain_text("checked against the room's chain")
+        expect(page.locator(".js-plotly-plot")).to_have_count(1)
+        reader.press("Practise the next round")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+        expect(reader.box("capacity")).to_have_value("9")
+
+        reader.turn_to("share")
+        reader.press("Send to the room")
+        expect(page.locator(".vq-notice")).to_contain_text("your seat's name, Zoë")

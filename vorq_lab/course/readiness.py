@@ -1,7 +1,7 @@
 """The readiness check, one situation at a time, and its one-page result."""
 
 from dataclasses import replace
-from secrets import randbelow
+from random import Random, random
 
 from vorq_lab.progress import store
 from vorq_lab.progress.readiness import PASS_MARK, Mark, Result, judge, situations
@@ -17,13 +17,14 @@ LONGEST_ANSWER = 40
 class ReadinessCheck(ShownAsWidget):
     def __init__(self) -> None:
         self._widget = Question(self._answer, self._go_on)
+        self._seeds = Random(random())  # A web page seeds `random`, so that a reload asks the same.
         self._begin()
 
     def __repr__(self) -> str:
         return f"The readiness check: {SITUATIONS} situations, with new numbers each time."
 
     def _begin(self) -> None:
-        self._seed = randbelow(MAX_SEED + 1)
+        self._seed = self._seeds.randint(0, MAX_SEED)
         self._answers: list[str] = []
         self._ask()
 

@@ -27,9 +27,8 @@ class Excerpt(Shown):
         return "\n".join([self.file, *map(str.rstrip, lines)])
 
     def _html(self) -> str:
-        formatter = HtmlFormatter(nowrap=True, hl_lines=[i + 1 for i in self.marked])
-        code = highlight("\n".join(self.lines), SolidityLexer(), formatter)
-        return render("source", self.file, code)
+        code = highlight("\n".join(self.lines), SolidityLexer(), HtmlFormatter(nowrap=True))
+        return render("source", self.file, code.splitlines(), self.marked)
 
 
 def solidity(function: str, *mark: str, brief: bool = False) -> Excerpt:

@@ -14,6 +14,10 @@ Command = TypeVar("Command", bound=Callable[..., None])
 File = Annotated[Path, Argument(metavar="VORQD_YAML")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Html = Annotated[Path | None, Option(help="Write a report that opens offline.")]
+Lessons = Annotated[
+    list[Path] | None,
+    Option("--lesson", help="A notebook of your own, to add to the course. Repeat it for more."),
+]
 Force = Annotated[bool, Option("--force", help="Replace a file that the lab did not write.")]
 
 

@@ -6,7 +6,9 @@ It leaves that place only when the reader shares it.
 import asyncio
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from importlib import import_module
 from pathlib import Path
 from uuid import uuid4
@@ -31,11 +33,15 @@ _SWAP_IN_INDEXED_DB = """(expected, text) => new Promise((resolve, reject) => {
         found.onsuccess = () => {
             if (text && (found.result ?? "") === expected) store.put(text, "record");
         };
-        transaction.oncomplete = () => resolve(found.result ?? "");
+        transaction.oncomplete = () => {
+            if (text) new BroadcastChannel("vorq-lab progress").postMessage("changed");
+            resolve(found.result ?? "");
+        };
         transaction.onabort = () => reject(transaction.error);
     };
 })"""
 LOCK_WAIT_S = 30
+_recording = ContextVar("recording", default=True)
 _turn = asyncio.Lock()
 _pending: set["asyncio.Future[None]"] = set()
 
@@ -57,9 +63,20 @@ def update(change: Change, then: Callable[[Record], object] = lambda record: Non
 def note(change: Change) -> None:
     """Update the record if it can be kept. A lesson goes on either way."""
     try:
-        update(change)
+        if _recording.get():
+            update(change)
     except InputError as error:
         print(f"Your progress was not kept. {error}", file=sys.stderr)
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Note nothing meanwhile, because these answers are not new ones of the reader's."""
+    token = _recording.set(False)
+    try:
+        yield
+    finally:
+        _recording.reset(token)
 
 
 def _changed(kept: Record, change: Change) -> Record:

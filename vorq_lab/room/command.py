@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from typer import Argument, Option, Typer
 
 from vorq_lab.errors import InputError
-from vorq_lab.inputs.flags import Force
+from vorq_lab.inputs.flags import Force, Lessons
 from vorq_lab.network.chain.binary import find_anvil
 from vorq_lab.outputs import Outputs, check_writable
 
@@ -30,6 +30,7 @@ def room(
     course: Annotated[
         bool, Option("--course", help="Serve the lessons too, so attendees need only a browser.")
     ] = False,
+    lessons: Lessons = None,
     address: Annotated[
         str | None, Option(help="The address to show attendees, if the room's guess is wrong.")
     ] = None,
@@ -59,10 +60,10 @@ def room(
     check_writable(db)
     try:
         with FileLock(f"{db}-lock", blocking=False), listen(host, port) as sock:
-            store, served = Store(db), Path(f"{db}-course") if course else None
+            store, served = Store(db), Path(f"{db}-course") if course or lessons else None
             if served:
                 print("Building the course. The first time, this fetches 30 MB.", file=sys.stderr)
-                build_site(served)
+                build_site(served, lessons or ())
             best, *others = stated or addresses(host, sock.getsockname()[1])
             with closing(Room(store, templates, bots=bots, pace=pace)) as hosted:
                 server = http_server(hosted, best, served)

@@ -11,7 +11,7 @@ from fastapi.staticfiles import StaticFiles
 from starlette.datastructures import Headers
 from starlette.types import Scope
 
-_SHRINKS = (".js", ".mjs", ".wasm", ".css")
+_SHRINKS = (".js", ".mjs", ".wasm", ".css", ".html")
 _CHUNK_BYTES = 1 << 19
 
 

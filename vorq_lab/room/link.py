@@ -1,6 +1,7 @@
 """How a notebook reaches a room: with httpx or, in the browser edition, through the browser."""
 
 import json
+import re
 import sys
 from contextlib import suppress
 from importlib import import_module
@@ -56,10 +57,11 @@ def link_to(address: str, code: str) -> Link:
 def serving_room() -> Link | None:
     """Return a link to the room that served this browser the course, if one did."""
     if IN_BROWSER:
-        address, in_a_room, _ = import_module("js").location.href.partition("/course/extensions/")
+        # Python's worker is a file of the notebook site, or of the reading edition.
+        room = re.match(r"(.*?)/course/(extensions|read)/", import_module("js").location.href)
         with suppress(LabError):
-            if in_a_room:
-                return Link(address, Link(address, "").ask("GET", "device")["token"])
+            if room:
+                return Link(room[1], Link(room[1], "").ask("GET", "device")["token"])
     return None
 
 

@@ -33,7 +33,7 @@ def api_routes(room: Room, address: str, *, has_course: bool) -> APIRouter:
         return {"token": token, "course": has_course, "about": about}
 
     routes.include_router(_attendee_routes(room))
-    routes.include_router(_projector_routes(room, address))
+    routes.include_router(_projector_routes(room, address, has_course))
     routes.include_router(_host_routes(room, address), prefix="/host")
     return routes
 
@@ -77,13 +77,14 @@ def _attendee_routes(room: Room) -> APIRouter:
     return routes
 
 
-def _projector_routes(room: Room, address: str) -> APIRouter:
+def _projector_routes(room: Room, address: str, has_course: bool) -> APIRouter:
     def is_projector(token: Token) -> None:
         if not same_secret(token, room.store.projector_token):
             raise HTTPException(403, "Open the projector address that the room printed, whole.")
 
     routes = APIRouter(dependencies=[Depends(is_projector)])
-    qr = segno.make(f"{address}/#{room.store.code}", micro=False).svg_data_uri(light="#fff")
+    link = f"{address}/{'course/' if has_course else ''}#{room.store.code}"
+    qr = segno.make(link, micro=False).svg_data_uri(light="#fff")
 
     @routes.get("/board")
     def board() -> Json:

@@ -20,8 +20,14 @@ def write_packages(pyodide: Path) -> list[str]:
         name, version = wheel.name.split("-")[:2]
         name, digest = name.replace("_", "-"), hashlib.sha256(wheel.read_bytes()).hexdigest()
         packages[name] = {
-            **{"name": name, "version": version, "file_name": wheel.name, "sha256": digest},
-            **{"package_type": "package", "install_dir": "site", "depends": [], "imports": []},
+            "name": name,
+            "version": version,
+            "file_name": wheel.name,
+            "sha256": digest,
+            "package_type": "package",
+            "install_dir": "site",
+            "depends": [],
+            "imports": [],
         }
     lock = pyodide / "pyodide-lock.json"
     lock.write_text(json.dumps(json.loads(lock.read_text()) | {"packages": packages}))

@@ -21,6 +21,12 @@ PYODIDE = "pyodide@314.0.8"
 PYODIDE_SHA512 = (
     "74Wq1kXOC+CCEzAfxuRAO701nAcCMLjf8NrwvWpu8S41dVMXwXmLQ05dYB+F4e46AdnGo0oq7YHSVUpHsoarLQ=="
 )
+# The part of plotly.js that draws lines and bars, which is a quarter of the whole.
+PLOTLY = "plotly.js-basic-dist-min@4.2.0"
+PLOTLY_SHA512 = (
+    "Pfit+rvHeWjJDkFd28oNLJI4RPzJ1uS0RgxmTluvi9KmfiCsi3tu7igh2ld21Eu1wDdsys7604iRp0K1Ouc5Lw=="
+)
+PLOTLY_FILE = "plotly-basic.min.js"
 _PYODIDE_FILES = (
     *("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm"),
     *("python_stdlib.zip", "pyodide-lock.json"),
@@ -37,7 +43,7 @@ _PIP_OPTIONS = (
 
 
 def fetch_runtime() -> Path:
-    """Return a folder in the user's cache with Pyodide's files and the wheels."""
+    """Return a folder in the user's cache with Pyodide's files, the wheels and plotly.js."""
     recipe = b"".join(path.read_bytes() for path in (Path(__file__), REQUIREMENTS, _BYTECODE))
     cache = user_cache_path("vorq-lab", ensure_exists=True)
     folder = cache / f"browser-runtime-{hashlib.sha256(recipe).hexdigest()[:16]}"
@@ -47,7 +53,8 @@ def fetch_runtime() -> Path:
                 fetched = Path(scratch, "runtime")
                 pip = [sys.executable, "-m", "pip", "download", *_PIP_OPTIONS]
                 run("pip", [*pip, "--dest", fetched, "--requirement", REQUIREMENTS], fetched.parent)
-                _fetch_pyodide(fetched, fetched.parent)
+                _fetch_from_npm(PYODIDE, PYODIDE_SHA512, _PYODIDE_FILES, fetched)
+                _fetch_from_npm(PLOTLY, PLOTLY_SHA512, [PLOTLY_FILE], fetched)
                 for wheel in fetched.glob("*.whl"):
                     with ZipFile(wheel) as whole:
                         kept = [n for n in whole.namelist() if not _UNUSED.search(n)]
@@ -74,13 +81,14 @@ def run(tool: str, command: list[str | Path], folder: Path) -> None:
         raise LabError(f"The site could not be built, because {tool} failed:\n{said}")
 
 
-def _fetch_pyodide(target: Path, scratch: Path) -> None:
-    run("npm", ["npm", "pack", "--ignore-scripts", PYODIDE], scratch)
-    (packed,) = scratch.glob("*.tgz")
-    if hashlib.sha512(packed.read_bytes()).digest() != base64.b64decode(PYODIDE_SHA512):
-        raise LabError(f"What npm gave as {PYODIDE} is not the pinned file, so it was not used.")
+def _fetch_from_npm(package: str, sha512: str, names: Iterable[str], target: Path) -> None:
+    run("npm", ["npm", "pack", "--ignore-scripts", package], target)
+    (packed,) = target.glob("*.tgz")
+    if hashlib.sha512(packed.read_bytes()).digest() != base64.b64decode(sha512):
+        raise LabError(f"What npm gave as {package} is not the pinned file, so it was not used.")
     with tarfile.open(packed) as archive:
-        for name in _PYODIDE_FILES:
+        for name in names:
             member = archive.extractfile(f"package/{name}")
             assert member
             (target / name).write_bytes(member.read())
+    packed.unlink()

@@ -26,6 +26,7 @@ class Run:
         self.lab = Lab(self.simulation)
         self.choices: dict[str, Any] = {}  # The settings of a panel's own controls.
         self.notice = ""  # What the last control has to report.
+        self.download: tuple[str, str] | None = None  # A file that it gives: a name and a text.
         self._earlier: list[tuple[float, ProviderSetup]] = []  # Until when each setup held.
         self.latest: Transaction | None = None  # The last one that a control sent.
         # The config as the sliders have it, and why the loader refuses it, if it does.

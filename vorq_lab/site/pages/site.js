@@ -1,5 +1,6 @@
 // Says when Python is still starting, and runs the welcome page so that it opens playing.
 const WELCOME = "00_welcome.ipynb";
+const NARROW_PX = 760; // Under this, the file browser would leave a lesson no room.
 
 while (!window.jupyterapp) await new Promise((done) => setTimeout(done, 50));
 const app = window.jupyterapp;
@@ -23,5 +24,6 @@ async function follow(page) {
 }
 
 await app.restored;
+if (innerWidth < NARROW_PX) app.shell.collapseLeft();
 app.shell.currentChanged.connect((_, { newValue }) => follow(newValue));
 follow(app.shell.currentWidget);

@@ -1,6 +1,7 @@
 """Controls around some HTML, for a subject that is not a run."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Generic
 
 from vorq_lab.errors import LabError
@@ -46,12 +47,22 @@ class Form(ShownAsWidget, Generic[S]):
 
     def _receive(self, request: Json) -> None:
         self._answered = max(self._answered, request.get("serial", 0))
+        if request["do"] == "resume":
+            self._resume(request)
+        else:
+            self._report(lambda: self._apply(request))
 
-        def apply() -> object:
-            control = find(self._controls, self._subject, request["label"])
-            return control.apply(self._subject, request.get("value"))
+    def _apply(self, request: Json) -> object:
+        control = find(self._controls, self._subject, request["label"])
+        return control.apply(self._subject, request.get("value"))
 
-        self._report(apply)
+    def _resume(self, earlier: Json) -> None:
+        """Make the changes of an earlier visit to a web page again."""
+        self._goals.restore(earlier["goals"])
+        for change in earlier["changes"]:
+            with suppress(LabError):
+                self._apply(change)
+        self.draw()
 
     def _report(self, action: Callable[[], object]) -> None:
         """Take an action, and draw the form with what it said or with why it was refused."""

@@ -20,6 +20,11 @@ class Checklist(Generic[S]):
     def __init__(self, goals: Sequence[Goal[S]]) -> None:
         self._reached = dict.fromkeys(goals, False)
 
+    def restore(self, earlier: Sequence[Json]) -> None:
+        """Tick off again what `ticked` once said was reached."""
+        texts = {goal["text"] for goal in earlier if goal["reached"]}
+        self._reached |= {goal: True for goal in self._reached if goal.text in texts}
+
     def ticked(self, subject: S) -> list[Json]:
         """Tick off what `subject` has reached by now, and describe every goal."""
         for goal, reached in self._reached.items():

@@ -1,6 +1,7 @@
 """A live panel: the stage, its history, a few goals, and the controls."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from math import inf
 from time import monotonic
@@ -28,6 +29,7 @@ from vorq_lab.stage.widgets.player import Player
 SPEEDS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600)  # Simulated seconds in a real one.
 WORK_S = 0.06  # The most that one frame simulates for. Past it the run slows, and not the sliders.
 SLICES = 8
+CATCH_UP_S = 5  # The most that resuming simulates for. Past it, the changes are made with no wait.
 STEPS = (1,) * 300 + (5,) * 660  # How Step feels its way to the next event, for up to an hour.
 
 Readout = Callable[[Run], str | Shown | None]  # A sentence or a table, under the stage.
@@ -115,6 +117,16 @@ class Panel(ShownAsWidget):
         stopped = card("info", "This run has stopped.", "Run its cell to start again.")
         self._widget.state = self._widget.state | {"closed": True, "notice": stopped}
 
+    def film(self, seconds: float, frame_s: float) -> list[Json]:
+        """Play on untouched, and return for each frame the parts of the state that have changed."""
+        frames: list[Json] = []
+        while self._speed and self._player.playing and len(frames) * frame_s < seconds:
+            before = self._widget.state
+            self._run.simulation.run_until(min(self.lab.now + frame_s * self._speed, self._end()))
+            self._frame(0)
+            frames.append({k: part for k, part in self._widget.state.items() if part != before[k]})
+        return frames
+
     def __repr__(self) -> str:
         trace = self._run.trace
         when = clock_time(trace.now)
@@ -136,10 +148,34 @@ class Panel(ShownAsWidget):
         if request["do"] == "painted":
             self._painted = request["value"]
             self._player.nudge()
+        elif request["do"] == "resume":
+            self._resume(request)
         else:
             # Of a drag, only the latest value matters. Each click counts.
             key = f"{request['do']} {request.get('label')}" if "value" in request else ""
             self._player.queue(partial(self._handle, request), key)
+
+    def _resume(self, shown: Json) -> None:
+        """Catch up with a web page: make each earlier change at its time, and go on to `at`."""
+        deadline = monotonic() + CATCH_UP_S
+        self._goals.restore(shown["goals"])
+        try:
+            for change in shown["changes"]:
+                self._catch_up(change["at"], deadline)
+                with suppress(InputError):
+                    self._handle(change)
+                self._start_over_if_due()
+            self._catch_up(shown["at"], deadline)
+            self._run.notice, self._run.download, self._changed = "", None, False
+            self._player.playing = shown["playing"]
+            self._frame(0)
+        except Exception as error:
+            self._fail(error)
+        self._player.nudge()
+
+    def _catch_up(self, at: float, deadline: float) -> None:
+        while self.lab.now < min(at, self._end()) and monotonic() < deadline:
+            self._run.simulation.run_until(min(self.lab.now + 600, at, self._end()))
 
     def _handle(self, request: Json) -> None:
         self._answered = max(self._answered, request.get("serial", 0))
@@ -204,15 +240,21 @@ class Panel(ShownAsWidget):
     def _frame(self, elapsed: float) -> None:
         if self._closed:
             return
-        if self._replay:
-            self._replay = False
-            self._swap(self._run.again())
+        self._start_over_if_due()
+        if self._run.download:
+            self._widget.download(*self._run.download)
+            self._run.download = None
         shown = self._widget.state
         if not self._failure:
             speed = self._speed if self._player.playing else None
             self._pass_time(elapsed * speed if speed else 0)
             shown = self._picture()
         self._draw(shown)
+
+    def _start_over_if_due(self) -> None:
+        if self._replay:
+            self._replay = False
+            self._swap(self._run.again())
 
     def _pass_time(self, seconds: float) -> None:
         simulation, began = self._run.simulation, monotonic()
@@ -275,6 +317,15 @@ class Panel(ShownAsWidget):
         self._failure, self._player.playing = error, False
         self._draw(self._widget.state)
         _raise_in_next_cell(lambda: self._failure)
+
+
+def open_panels() -> list[Panel]:
+    return list(_open.values())
+
+
+def close_panels() -> None:
+    while _open:
+        _open.popitem()[1].close()
 
 
 def _current_cell() -> str | None:

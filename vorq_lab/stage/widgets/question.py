@@ -27,8 +27,11 @@ class Question(Widget):
         self, on_answer: Callable[[str], object], on_onward: Callable[[], object] = lambda: None
     ) -> None:
         def receive(request: Json) -> None:
+            if request["do"] == "resume":
+                for change in request["changes"]:
+                    receive(change)
             # A second click may be on its way before the browser has drawn the first one's result.
-            if request["do"] == "answer" and self.state["given"] is None:
+            elif request["do"] == "answer" and self.state["given"] is None:
                 on_answer(str(request["value"]))
             elif request["do"] == "onward" and self.state["onward"] == request["value"]:
                 on_onward()

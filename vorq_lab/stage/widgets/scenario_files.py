@@ -2,21 +2,23 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
 from vorq_lab.errors import InputError
-from vorq_lab.files import read_text, write_text
-from vorq_lab.scenario.file import dump_scenario, load_scenario, shipped_scenarios
+from vorq_lab.files import Upload, read_text, write_text
+from vorq_lab.scenario.file import dump_scenario, load_scenario, parse_scenario, shipped_scenarios
 from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, Scenario
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets.controls import Button, Control, Text
+from vorq_lab.stage.widgets.controls import Button, Control, Files, Text
 from vorq_lab.stage.widgets.knobs import STOP_TIMEOUT
 
 LABEL = "scenario or file"
 LONGEST_NAME = 100
+IN_BROWSER = sys.platform == "emscripten"  # There, Python has no folder that a reader can open.
 # By this line the sandbox knows, even after a restart, which files it may replace.
 HEADER = "# Saved by the VORQ Lab sandbox, which replaces this file if you save under its name.\n"
 # A scenario has no key for this slider, so a comment carries it.
@@ -25,7 +27,10 @@ _STOP_TIMEOUT_IS = "# The sandbox's stop timeout, in seconds: "
 
 def saved_stop_timeout(path: Path) -> float:
     """Return the stop timeout that the sandbox saved in this file, or else the default."""
-    text = read_text(path) if path.is_file() else ""
+    return _stop_timeout_in(read_text(path) if path.is_file() else "")
+
+
+def _stop_timeout_in(text: str) -> float:
     saved = re.search(rf"^{_STOP_TIMEOUT_IS}(inf|\d+(\.\d+)?)\s*$", text, re.MULTILINE)
     return float(saved[1]) if saved else DOCKER_STOP_TIMEOUT
 
@@ -75,6 +80,16 @@ def _load(run: Run) -> Run:
     return loaded
 
 
+def _open(run: Run, uploads: list[Upload]) -> Run:
+    if len(uploads) > 1:
+        raise InputError("Choose one scenario file.")
+    text = read_text(uploads[0])
+    loaded = run.again(parse_scenario(text, source=uploads[0].name))
+    STOP_TIMEOUT.write(loaded, _stop_timeout_in(text))
+    loaded.notice = f"Loaded {uploads[0]}."
+    return loaded
+
+
 def _save(run: Run) -> None:
     _, path = _named(run)
     if run.refusal:
@@ -87,7 +102,10 @@ def _save(run: Run) -> None:
     if exists and not read_text(path).startswith(HEADER.strip()):
         raise InputError(f"{path} already exists, and is not the sandbox's. Choose another name.")
     header = f"{HEADER}{_STOP_TIMEOUT_IS}{STOP_TIMEOUT.read(run):g}\n"
-    write_text(path, header + dump_scenario(_as_shown(run).replace(name=path.stem)))
+    text = header + dump_scenario(_as_shown(run).replace(name=path.stem))
+    write_text(path, text)
+    if IN_BROWSER:
+        run.download = path.name, text
     run.notice = f"Saved {path}, over its earlier settings." if exists else f"Saved {path}."
 
 
@@ -101,3 +119,5 @@ class ScenarioFiles(Control[Run]):
         )
         yield Button("Load", _load, "Play a file, or a shipped scenario.")
         yield Button("Save", _save, "Save the settings under this name.")
+        if IN_BROWSER:
+            yield Files("Open a file", _open)

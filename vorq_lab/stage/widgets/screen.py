@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from anywidget import AnyWidget
-from plotly.offline import get_plotlyjs
 from traitlets import List
 
 from vorq_lab.report.theme import Figure
@@ -26,4 +25,6 @@ class Screen(AnyWidget):
         self.parts = list(parts)
 
     def _send_plotly(self, *_: object) -> None:
+        from plotly.offline import get_plotlyjs  # A lesson's web page has its own plotly.js.
+
         self.send("plotly", [get_plotlyjs().encode()])

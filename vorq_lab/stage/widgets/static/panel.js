@@ -6,6 +6,8 @@ import { button, connect, createControls, show } from "./controls.js";
 import { createChart } from "./chart.js";
 import { createGoals } from "./goals.js";
 
+const MOST_OF_SCREEN = 0.62; // A picture that takes no more may stay in view above the controls.
+
 function render({ model, el }) {
   const { ask, awaitAnswer, settled } = connect(model, el, "vq-panel");
   const add = (className, tag = "div") => el.appendChild(make(tag, className));
@@ -13,9 +15,8 @@ function render({ model, el }) {
   const first = model.get("state");
   el.dataset.untaught = first.untaught;
 
-  const picture = add(""), readouts = make("div", "vq-readouts");
+  const picture = add("vq-picture"), readouts = add("vq-readouts");
   const stage = createStage(picture.appendChild(make("div")), { onPick: pick, gates: first.gates });
-  picture.append(readouts);
   const toolbar = add("vq-toolbar"), notice = add("vq-notice");
   const drawControls = createControls(add(""), ask);
   const drawChart = first.chart && createChart(add(""), ask), feed = add("vq-feed");
@@ -42,9 +43,12 @@ function render({ model, el }) {
 
   // A line that wraps in one frame and not in the next would make the controls below it jump.
   function keepHeight(layout) {
-    if (picture.layout !== layout) picture.style.minHeight = "";
+    const parts = [picture, readouts];
+    if (picture.layout !== layout) for (const part of parts) part.style.minHeight = "";
     picture.layout = layout;
-    picture.style.minHeight = `${picture.offsetHeight}px`;
+    const heights = parts.map((part) => part.offsetHeight);
+    parts.forEach((part, i) => (part.style.minHeight = `${heights[i]}px`));
+    el.classList.toggle("vq-leaves-room", heights[0] < MOST_OF_SCREEN * document.documentElement.clientHeight);
   }
 
   function draw() {

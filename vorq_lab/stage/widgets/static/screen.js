@@ -4,6 +4,7 @@ import { keepAcrossReload } from "./jupyter.js";
 // plotly.js is 5 MB, so the kernel sends it once for the page, and not with each widget.
 function plotly(model) {
   const shared = (globalThis.vorqLab ??= {});
+  if (shared.fetchPlotly) return shared.fetchPlotly(); // A lesson's web page has its own.
   if (!shared.plotly) {
     shared.plotly = new Promise((resolve) => (shared.loaded = resolve));
   }

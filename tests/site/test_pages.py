@@ -1,0 +1,283 @@
+"""The reading edition in Chromium: under a sub-path, on plain HTTP, and with no other host."""
+
+import gzip
+import json
+import re
+from pprint import pformat
+from urllib.parse import unquote
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.browser.jupyter import screenshot
+from tests.site.reading import OWN_LESSON, PHONE, served
+from tests.sizing.test_advice import PLANTED
+from tests.tools import vorq_lab
+from vorq_lab.bundled import NOTEBOOKS
+
+SLOW = 240_000
+PAGES = [*sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")), OWN_LESSON]
+OF_NOTEBOOKS = re.compile(r"\bcells?\b|\bkernel\b|Shift\+", re.IGNORECASE)
+SCROLLS_SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll("main *")]
+    .filter((node) => !node.matches("input") && node.scrollWidth > node.clientWidth + 1)
+    .filter((node) => !node.parentElement || getComputedStyle(node).overflowX === "auto")
+    .map((node) => node.textContent.slice(0, 60))"""
+TOO_SMALL_FOR_A_THUMB = """() => [...document.querySelectorAll(
+        ":is(.actions, .vq-controls, .vq-toolbar, .vq-choices) :is(button, select, .vq-switch, "
+        + "input:not([type=checkbox]))")]
+    .filter((node) => node.offsetHeight && node.offsetHeight < 44).map((node) => node.outerHTML)"""
+
+
+def faults(page):
+    found = Axe().run(page).response["violations"]
+    return [(fault["id"], node["html"][:150]) for fault in found for node in fault["nodes"]]
+
+
+def hold_python(reader):
+    """Keep Python from loading, and return the function that lets it."""
+    held = []
+    reader.context.route("**/read/worker.js", lambda route: held.append(route))
+
+    def release():
+        while not held:
+            reader.page.wait_for_timeout(50)
+        reader.context.route("**/read/worker.js", lambda route: route.continue_())
+        held[-1].continue_()
+
+    return release
+
+
+def moves(clock):
+    clock.scroll_into_view_if_needed()
+    expect(clock).not_to_have_text(clock.text_content())
+
+
+@pytest.fixture
+def phone(site, reader_at):
+    with served(site) as address:
+        yield reader_at(address, **PHONE, color_scheme="dark")
+
+
+@pytest.mark.parametrize("device", ["reader", "phone"])
+def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request, site):
+    reader = request.getfixturevalue(device)
+    page, fetched, problems = reader.page, [], {}
+    hold_python(reader)
+    page.on("response", lambda answer: fetched.append(answer))
+    for name in PAGES:
+        fetched.clear()
+        reader.read(name)
+        page.wait_for_function("!document.querySelector('[data-widget]:empty')")
+        if page.get_by_role("button", name="Pause").count():
+            moves(reader.part("clock"))
+            reader.press("Pause")
+        page.wait_for_function("!document.querySelector('.vq-screen > div > span:only-child')")
+        page.wait_for_function("!document.getAnimations().length")
+
+        answers = [answer for answer in fetched if answer.url.startswith(reader.address)]
+        paths = {site / unquote(answer.url.removeprefix(reader.address)) for answer in answers}
+        assert sum(len(gzip.compress(path.read_bytes())) for path in paths) < 1e6
+        expect(page.locator(".code[open]")).to_have_count(0)
+        notebook = page.get_by_role("link", name="Notebook", exact=True).get_attribute("href")
+        assert unquote(notebook) == f"../lab/index.html?path={name}.ipynb"
+        found = faults(page) + page.evaluate(SCROLLS_SIDEWAYS)
+        found += OF_NOTEBOOKS.findall(page.locator("body").inner_text())
+        if device == "phone":
+            found += page.evaluate(TOO_SMALL_FOR_A_THUMB)
+        if found:
+            problems[name] = found
+    assert not problems, pformat(problems)
+
+
+def test_the_whole_course_is_taken_on_a_phone_with_one_python(phone, site):
+    page, workers = phone.page, []
+    page.on("worker", lambda worker: workers.append(worker))
+    page.goto(phone.address)
+    solved = 0
+    for name in PAGES[1:]:
+        cells = json.loads((site / f"files/{name}.ipynb").read_text())["cells"]
+        solutions = ["".join(c["source"]) for c in cells if "solution" in str(c["metadata"])]
+        if not solutions:
+            continue
+        phone.turn_to(name)
+        code = re.search(r"```python\n(.*?)```", solutions[0], re.DOTALL)[1]
+        if name.startswith("11"):
+            expect(phone.check(code)).to_contain_text("needs the real daemon", timeout=SLOW)
+            continue
+        asking = page.locator(".vq-asking")
+        asking.get_by_role("button").first.tap()
+        expect(asking).to_contain_text(re.compile("Yes:|The answer:"), timeout=SLOW)
+        expect(phone.check(code)).to_contain_text("Solved.", timeout=SLOW)
+        solved += 1
+        expect(page.locator("#tally")).to_have_text(re.compile(f"^{solved}/"))
+        if page.get_by_role("button", name="Step").count():
+            phone.press("Step")
+            expect(phone.panel.get_by_role("button", name="Play", exact=True)).to_be_visible()
+        expect(page.locator("#waiting")).to_be_hidden()
+
+    phone.turn_to("share")
+    expect(page.locator(".vq-share tr", has_text="✓ solved after 1 try")).to_have_count(solved)
+    page.go_back()
+    expect(page.locator("h1")).to_have_text(OWN_LESSON)
+    assert len(workers) == 1
+
+
+def test_a_change_waits_for_python_and_a_reload_loses_nothing(reader):
+    page, release = reader.page, hold_python(reader)
+    reader.read("01_slots")
+    page.locator(".vq-choices").get_by_role("button", name="4").press("Enter")
+    reader.type("reputation", 1000)
+    page.reload()  # Not even a change that Python has yet to see is lost.
+    reader.type("request", 17)
+    expect(page.locator("#waiting")).to_contain_text("Your change will then take effect.")
+    expect(page.get_by_role("progressbar", name="Loading Python")).to_be_in_viewport()
+    expect(reader.part("grant")).to_have_text("1")
+    screenshot(page, "read-waiting")
+    release()
+    expect(reader.part("grant")).to_have_text("16", timeout=SLOW)
+    reader.press("Claim a job")
+
+    expect(reader.check("you = 1\nyou.request(")).to_contain_text("Line 2 did not work.")
+    slip = "practice = lesson1.exercise()\npractice.provider().request(3)\nlesson1.check(practice)"
+    expect(reader.check(slip)).to_contain_text("Not quite.")
+
+    def all_is_there():
+        expect(page.locator(".vq-asking")).to_contain_text("You said 4. The answer: 1.")
+        expect(reader.box("request")).to_have_value("17")
+        expect(page.locator(".vq-goals .vq-reached")).to_have_text(
+            ["Done: Request more than your ceiling"]
+        )
+        expect(page.get_by_label("Your answer, in Python")).to_have_value(slip)
+        expect(page.locator("main")).to_contain_text("Not quite.")
+
+    page.reload()
+    all_is_there()
+    reader.press("Claim a job")
+    expect(reader.part("legend")).to_contain_text("2 held", timeout=SLOW)
+    all_is_there()
+
+    reader.turn_to("share")
+    expect(page.locator(".vq-share")).to_contain_text("not solved after 1 try")
+    reader.turn_to("01_slots")
+    reader.press("Start this page over")
+    expect(reader.box("request")).to_have_value("4")
+
+
+def test_python_takes_over_from_the_film_and_the_sandbox_keeps_its_files(reader, tmp_path):
+    page, release = reader.page, hold_python(reader)
+    reader.read("sandbox")
+    expect(reader.part("settled")).not_to_have_text("0")
+    reader.press("Pause")
+    filmed = reader.part("clock").inner_text()
+    reader.type("stop timeout", "5m")
+    release()
+    expect(page.locator("#waiting")).to_be_hidden(timeout=SLOW)
+    page.get_by_label("scenario or file").fill("mine")
+    with page.expect_download() as saved:
+        reader.press("Save")
+    assert filmed <= reader.part("clock").inner_text() < "0:10:00"
+    assert "stop timeout, in seconds: 300" in saved.value.path().read_text()
+
+    reader.type("stop timeout", "1s")
+    expect(reader.box("stop timeout")).to_have_value("1s")
+    page.reload()
+    expect(page.locator("datalist option").first).to_have_text("mine.yaml")
+    reader.press("Load")
+    expect(reader.box("stop timeout")).to_have_value("5m", timeout=SLOW)
+
+    saved.value.save_as(tmp_path / "brought.yaml")
+    page.locator("input[type=file]").set_input_files(tmp_path / "brought.yaml")
+    expect(page.locator(".vq-notice")).to_contain_text("Loaded brought.yaml.")
+    reader.press("Skip ahead an hour")
+    expect(reader.part("clock")).to_have_text(re.compile("^1:"))
+
+
+def test_the_readiness_check_goes_on_after_a_reload_by_keyboard(reader):
+    page, asking = reader.page, reader.page.locator(".vq-asking")
+    reader.read("readiness")
+    for number in range(1, 9):
+        expect(asking).to_contain_text(f"Situation {number} of 8", timeout=SLOW)
+        if number == 3:
+            question = asking.locator("p").inner_text()
+            page.reload()
+            expect(asking.locator("p")).to_have_text(question, timeout=SLOW)
+        if number in (1, 3):
+            asking.locator("input, button").first.focus()
+        if asking.get_by_label("Your answer").count():
+            page.keyboard.type("77777")
+        page.keyboard.press("Enter")
+        expect(asking.get_by_role("button", name=re.compile("Next|See my result"))).to_be_focused()
+        page.keyboard.press("Enter")
+    expect(asking).to_contain_text("Not yet.")
+    score = re.search(r"\d of 8 answers", asking.inner_text())[0]
+    assert faults(page) == []
+    reader.turn_to("share")
+    expect(page.locator(".vq-share")).to_contain_text(score)
+    assert faults(page) == []
+
+
+def test_a_readers_own_files_give_downloads_and_are_neither_sent_nor_stored(phone):
+    page, sent = phone.page, []
+    phone.context.on("request", lambda request: request.post_data and sent.append(request.url))
+    phone.read("09_sizing")
+    upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
+    page.locator(".vq-form input[type=file]").first.set_input_files(upload)
+    expect(page.locator("main")).to_contain_text("Check of mine.yaml", timeout=SLOW)
+    phone.type("risk", 50)
+    page.get_by_label("seeds").fill("2")
+    phone.press("Advise")
+    with page.expect_download(timeout=SLOW) as download:
+        phone.press("Download advice")
+    assert "timeout_s: 280" in download.value.path().read_text()
+
+    phone.turn_to("12_morning_after")
+    night = [NOTEBOOKS / "examples" / name for name in ("night.yaml", "night.log")]
+    page.locator(".vq-form input[type=file]").first.set_input_files(night)
+    phone.press("Explain")
+    with page.expect_download() as download:
+        phone.press("Download the night")
+    assert "providers:" in download.value.path().read_text()
+    phone.press("Watch the night")
+    moves(page.locator(".box .vq-panel [data-part=clock]").first)
+
+    phone.turn_to("share")
+    stored = page.evaluate("JSON.stringify(localStorage)")
+    assert sent == [] and "mine.yaml" not in stored and "night.log" not in stored
+
+
+def test_an_endless_answer_can_be_stopped(reader):
+    reader.read("02_earning")
+    reader.check("while True: pass")
+    reader.press("Stop")
+    expect(reader.page.get_by_label("Your answer, in Python")).to_have_value("while True: pass")
+    expect(reader.check("print('<b>back')")).to_have_text("<b>back", timeout=SLOW)
+
+
+def test_a_failed_download_of_python_says_so_and_is_tried_again(reader):
+    reader.context.route("**/pyodide.asm.wasm", lambda route: route.abort(), times=1)
+    reader.read("01_slots")
+    reader.press("Claim a job")
+    expect(reader.page.locator("#waiting")).to_contain_text("could not be loaded")
+    reader.press("Try again")
+    expect(reader.part("legend")).to_contain_text("1 held", timeout=SLOW)
+
+
+def test_with_reduced_motion_the_stage_waits_to_be_played(site, reader_at):
+    with served(site) as address:
+        reader = reader_at(address, reduced_motion="reduce")
+        hold_python(reader)
+        reader.page.goto(address)
+        reader.press("Play")
+        moves(reader.part("clock"))
+        assert reader.page.evaluate("document.getAnimations().length") == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "says"),
+    [("a.ipynb", "[]", "not a Jupyter notebook"), ("share.ipynb", '{"cells": []}', "already has")],
+)
+def test_a_lesson_that_cannot_join_the_course_is_refused(tmp_path, name, text, says):
+    (tmp_path / name).write_text(text)
+    refused = vorq_lab("site", tmp_path / "site", "--lesson", tmp_path / name)
+    assert refused.returncode == 2 and says in refused.stderr

@@ -1,0 +1,80 @@
+// Opens each page of the course in place of the last, so that Python loads only once.
+import { Lesson } from "./lesson.js";
+import { showProgress } from "./progress.js";
+import { python } from "./python.js";
+import { offerSeat } from "./seat.js";
+
+const byId = (id) => document.getElementById(id);
+const folderOf = (url) => new URL(".", url).href;
+let lesson, blank, path, turns = 0;
+
+/** Shows a page, of which `source` is an untouched copy. */
+async function open(source, scrollTo) {
+  lesson?.close();
+  [blank, path] = [source, location.pathname];
+  byId("page").replaceWith(source.cloneNode(true));
+  const opened = (lesson = new Lesson(document.querySelector("main")));
+  byId("forget").onclick = () => {
+    lesson.memory.forget();
+    open(blank, 0);
+  };
+  showProgress();
+  const personal = opened.cells.some((cell) => !cell.recorded && !cell.waits);
+  if (personal || opened.data.front) offerSeat(() => personal && reopen());
+
+  if (scrollTo !== undefined) scroll(0, scrollTo);
+  await opened.drawn;
+  if (scrollTo && lesson === opened) scroll(0, scrollTo); // The widgets have made the page longer.
+  await opened.films; // On a slow link, Python must not hold up the film.
+  opened.start();
+}
+
+const reopen = () => open(blank, scrollY);
+
+async function turnTo(address, arrive) {
+  const turn = ++turns;
+  const response = await fetch(address).catch(() => null);
+  const page = response?.ok && new DOMParser().parseFromString(await response.text(), "text/html");
+  if (turn !== turns) return;
+  if (!page || !page.getElementById("page")) return location.assign(address);
+  const scrollTo = arrive();
+  document.title = page.title;
+  open(document.importNode(page.getElementById("page"), true), scrollTo);
+  document.querySelector("main").focus({ preventScroll: true });
+}
+
+const notePlace = () => history.replaceState({ scrollY }, "");
+
+addEventListener("click", (event) => {
+  if (!event.target.closest("#contents")) byId("contents").open = false;
+  const link = event.target.closest("a[href]");
+  if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
+  if (folderOf(link.href) !== folderOf(location) || !link.pathname.endsWith(".html") || link.hash) return;
+  event.preventDefault();
+  notePlace();
+  turnTo(link.href, () => {
+    history.pushState(null, "", link.href);
+    return 0;
+  });
+});
+addEventListener("popstate", ({ state }) => {
+  if (location.pathname !== path) turnTo(location.href, () => state?.scrollY ?? 0);
+});
+addEventListener("keydown", (event) => {
+  if (event.key !== "Escape" || !byId("contents").open) return;
+  byId("contents").open = false;
+  byId("contents").firstElementChild.focus();
+});
+// A phone may close a hidden page without another word.
+addEventListener("visibilitychange", () => lesson.remember());
+addEventListener("pagehide", () => lesson.remember());
+let resting;
+addEventListener("scroll", () => {
+  clearTimeout(resting);
+  resting = setTimeout(() => location.pathname === path && notePlace(), 200);
+});
+
+python.onMessage = (message, files) => lesson.receive(message, files);
+python.onRestart = reopen;
+history.scrollRestoration = "manual";
+open(byId("page").cloneNode(true), history.state?.scrollY);
