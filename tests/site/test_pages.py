@@ -34,6 +34,11 @@ def faults(page):
     return [(fault["id"], node["html"][:150]) for fault in found for node in fault["nodes"]]
 
 
+def go_without_python(reader):
+    nothing = {"body": "", "content_type": "text/javascript"}
+    reader.context.route("**/read/worker.js", lambda route: route.fulfill(**nothing))
+
+
 def hold_python(reader):
     """Keep Python from loading, and return the function that lets it."""
     held = []
@@ -63,7 +68,7 @@ def phone(site, reader_at):
 def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request, site):
     reader = request.getfixturevalue(device)
     page, fetched, problems = reader.page, [], {}
-    hold_python(reader)
+    go_without_python(reader)
     page.on("response", lambda answer: fetched.append(answer))
     for name in PAGES:
         fetched.clear()
@@ -266,7 +271,7 @@ def test_a_failed_download_of_python_says_so_and_is_tried_again(reader):
 def test_with_reduced_motion_the_stage_waits_to_be_played(site, reader_at):
     with served(site) as address:
         reader = reader_at(address, reduced_motion="reduce")
-        hold_python(reader)
+        go_without_python(reader)
         reader.page.goto(address)
         reader.press("Play")
         moves(reader.part("clock"))

@@ -16,7 +16,11 @@ function render({ model, el }) {
   function typed() {
     const box = Object.assign(input("text", "Your answer"), { inputMode: "numeric", maxLength: 12, size: 8 });
     const send = () => box.value.trim() && answer(box.value.trim());
-    box.onkeydown = (event) => event.key === "Enter" && send();
+    box.onkeydown = (event) => {
+      if (event.key !== "Enter") return;
+      event.preventDefault(); // The same press must not go on to click the button that gets the focus.
+      send();
+    };
     return [box, button("Answer", send)];
   }
 
