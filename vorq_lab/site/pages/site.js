@@ -24,6 +24,14 @@ async function follow(page) {
 }
 
 await app.restored;
-if (innerWidth < NARROW_PX) app.shell.collapseLeft();
+if (innerWidth < NARROW_PX) {
+  // Opening a notebook shows the file browser again, so it is kept shut until the reader takes over.
+  const shut = () => app.shell.leftCollapsed || app.shell.collapseLeft();
+  app.shell.layoutModified.connect(shut);
+  for (const act of ["pointerdown", "keydown"]) {
+    addEventListener(act, () => app.shell.layoutModified.disconnect(shut), { capture: true, once: true });
+  }
+  shut();
+}
 app.shell.currentChanged.connect((_, { newValue }) => follow(newValue));
 follow(app.shell.currentWidget);
