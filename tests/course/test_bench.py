@@ -8,9 +8,9 @@ import pytest
 from tests.panels import click, control, drawn, set_value, state
 from tests.sizing.test_check import page
 from tests.tools import eventually
-from vorq_lab import size
+from vorq_lab import make_config, size
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.course import lesson9, lesson11
+from vorq_lab.course import lesson8, lesson9, lesson11
 from vorq_lab.course.log_desk import LogDesk
 from vorq_lab.files import Upload
 
@@ -175,6 +175,15 @@ def test_a_burst_reaches_the_forecast(bench):
     set_value(bench._form, "burst", 30)
     set_value(bench._form, "burst lasts", "5m")
     assert "30 at once each day for chat, which rivals take after 5m" in report(bench, "Forecast")
+
+
+def test_lesson_8_ends_with_the_trade_of_a_day():
+    config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 60})
+    bench = lesson8.size_a_day(config, burst=40, job_time="30m")
+    set_value(bench._form, "seeds", 2)
+    said = report(bench, "Advise")
+    assert "Of a burst of 40, it takes" in said and "longest outage survived" in said
+    assert [goal["reached"] for goal in state(bench._form)["goals"]] == [True]
 
 
 def test_lesson_12_drops_its_report_with_the_files_that_it_came_from():

@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from vorq_lab import check, compare, forecast, make_config, rehearse, size
+from vorq_lab.bundled import NOTEBOOKS
 
 CASES = Path(__file__).parent / "cases"
 DAY = {"backend": CASES / "day-backend.yaml", "ceiling": 300, "incident_lasts": "2h"}
@@ -140,3 +142,11 @@ def test_a_full_pool_is_a_warning_and_size_leaves_connections_spare():
 def test_a_health_path_that_is_glued_under_v1(path, warned):
     text = (CASES / "health-under-v1.yaml").read_text().replace("/health", path)
     assert any("health-path" in warning for warning in check(text).warnings) == warned
+
+
+def test_lesson_8s_solution_gets_no_warning():
+    notebook = nbformat.read(NOTEBOOKS / "08_day_batch.ipynb", as_version=4)
+    (cell,) = (cell for cell in notebook.cells if "solution" in cell.metadata.get("tags", ()))
+    names = {"make_config": make_config}
+    exec(cell.source.split("```python")[1].split("lesson8")[0], names)
+    assert not check(names["config"], job_time="30m", seeds=5).warnings

@@ -1,7 +1,7 @@
 """The sizing workbench: bring a config, describe the backend, and take the advice home."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -10,7 +10,7 @@ from vorq_lab.course import bench_inputs
 from vorq_lab.course.brought import Brought
 from vorq_lab.errors import LabError
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.options import ForecastOptions
+from vorq_lab.inputs.options import ForecastOptions, Options
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
@@ -24,7 +24,6 @@ from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.viewer import Viewer
 
 HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
-_AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}
 
 
 class _Stopped(Exception):
@@ -34,16 +33,22 @@ class _Stopped(Exception):
 class Bench(ShownAsWidget, Control[Any]):
     """A result stays on show for as long as the inputs that it was made from."""
 
-    def __init__(self, file: ConfigFile, **examples: str) -> None:
+    def __init__(
+        self,
+        file: ConfigFile,
+        goals: Sequence[Goal["Bench"]],
+        at_first: Options,
+        **examples: object,
+    ) -> None:
         self._brought = Brought(api.SizeOptions, file, **examples)
-        for name, value in _AT_FIRST.items():
+        for name, value in at_first.items():
             self._brought.put(name, value)
         self._result: tuple[type, object, PlayedReport] | None = None  # With its arguments.
         self._shown: object = None
         self._done: float | None = None  # The share of the work that is done, while there is any.
         self._stopping, self._trouble = False, ""
         self._viewer = Viewer()
-        self._form = Form(self, [self], goals=_GOALS, below=Bench._below)
+        self._form = Form(self, [self], goals=goals, below=Bench._below)
         self._widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
@@ -134,7 +139,8 @@ class Bench(ShownAsWidget, Control[Any]):
             self._form._widget.download(f"{stem}.advised.yaml", report._advised_text())
 
 
-_GOALS = [
+ADVISED = Goal[Bench]("Get advice that stays within your risk", Bench._is_advised)
+GOALS = [
     Goal[Bench](
         "Forecast, and find a kind of day that can collapse your reputation",
         lambda bench: bench._foresees(lambda forecast: forecast.risk.typical),
@@ -143,5 +149,5 @@ _GOALS = [
         "Make jobs so slow that the forecast has a penalty on a normal day",
         lambda bench: bench._foresees(lambda forecast: forecast.normal.penalties.high),
     ),
-    Goal[Bench]("Get advice that stays within your risk", Bench._is_advised),
+    ADVISED,
 ]

@@ -1,13 +1,21 @@
 """Can I take a day's work in the morning?"""
 
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.stage.run import Run
 from vorq_lab.words import counted
+
+if TYPE_CHECKING:
+    from vorq_lab.course.bench import Bench
 
 _LESSON = Lesson("8")
 _BATCH, _GOAL, _JOB_TIME, _CEILING = 240, 170, "30m", 1000
@@ -86,6 +94,15 @@ def _hint(config: Config) -> str:
         f"minutes each, they need about {held / BACKEND_SLOTS / 2:.3g} hours, and you have 24. "
         "Job times vary, so leave some room."
     )
+
+
+def size_a_day(config: Config, *, burst: int, job_time: str) -> "Bench":
+    """Open lesson 9's workbench on a day's batch."""
+    from vorq_lab.course.bench import ADVISED, Bench  # Imported late, as it loads all of `size`.
+
+    file = replace(ConfigFile.of(config), source="the example")
+    at_first = {"reputation": MAX_REPUTATION, "ceiling": _CEILING, "risk": 0.1}
+    return Bench(file, [ADVISED], at_first, job_time=job_time, burst=burst)
 
 
 def outage_hit_the_line(run: Run) -> bool:

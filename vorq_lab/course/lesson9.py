@@ -2,7 +2,7 @@
 
 from vorq_lab import rules
 from vorq_lab.bundled import NOTEBOOKS
-from vorq_lab.course.bench import Bench
+from vorq_lab.course.bench import GOALS, Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, solved, unsolved
@@ -18,6 +18,7 @@ from vorq_lab.sizing import api as sizing
 from vorq_lab.sizing.forecast import forecasts
 
 _LESSON = Lesson("9")
+_AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}
 _BUDGETS, _HOURS = (35, 100), 6
 _STARTER = make_config(capacity=6, concurrency=6)
 _GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
@@ -55,9 +56,9 @@ def predict() -> Prediction:
 
 def panel(config: Source | None = None) -> Bench:
     if config:
-        return Bench(ConfigFile.of(config))
+        return Bench(ConfigFile.of(config), GOALS, _AT_FIRST)
     text = (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8")
-    return Bench(ConfigFile.parse(text, "the example"), job_time="90s")
+    return Bench(ConfigFile.parse(text, "the example"), GOALS, _AT_FIRST, job_time="90s")
 
 
 @_LESSON.exercise

@@ -77,8 +77,8 @@ def legend(forecast: Forecast) -> str:
         "Each figure is the typical run, with its range. A collapse is reputation falling to half "
         "its peak, or to the floor. Its range is where the true chance may lie, so it reaches "
         "above 0% even if no run collapsed.\n"
-        f"An outage, a hang or a threefold slowdown lasts {lasts}, and "
-        "no longer one was tried. A restart is a crash of 2 minutes. A deploy is SIGTERM, and a "
+        f"An outage, a hang or a threefold slowdown lasts {lasts}, and these figures hold for "
+        "no longer one. A restart is a crash of 2 minutes. A deploy is SIGTERM, and a "
         f"kill {spoken(forecast.conditions.stop_timeout)} later. Each strikes when you are most "
         "exposed."
     )
