@@ -1,22 +1,12 @@
-"""Holds the advice against the real vorqd, and prints the table of docs/fidelity.md.
-
-python -m benchmarks.advice [--recorder SCRIPT]
-"""
+"""Plays the advice for several backends on the real vorqd: `python -m benchmarks.advice`."""
 
 import json
-from argparse import ArgumentParser
-from random import Random
-from types import ModuleType
 
-from benchmarks.recorder import Json, add_recorder_option, case_of, load_recorder
-from vorq_lab import Config, make_config, parse_config, size
+from vorq_lab import Config, Scenario, make_config, parse_config, size
 from vorq_lab.advice.plans import best_load
-from vorq_lab.daemon.config import DEFAULT_MODEL
-from vorq_lab.files import Upload
+from vorq_lab.files import Json, Upload
 from vorq_lab.rehearsing.virtual import Rehearsal
-from vorq_lab.sim.backend import job_times
 from vorq_lab.sizing.days import scenario_for
-from vorq_lab.sizing.forecast import Forecast
 
 UNSEEN_SEED, LONGEST = 777, 3 * 3600
 TWO_MODELS = [{"model": name, "slas": {"1h": {}}, "backend": {"concurrency": 4}} for name in "ab"]
@@ -44,6 +34,10 @@ CASES = {
     "10m × 4, `openai-batch`": _case(
         "10m", 4, 1000, 20, concurrency=4, preset="openai-batch", retries=2
     ),
+    "A day's batch of 30m jobs": (
+        make_config(sla="24h", concurrency=4, rate_limit={"24h": 250}),
+        {"job_time": "30m", "burst": 240, "ceiling": 1000},
+    ),
     "Two models on one batching curve": (
         parse_config(json.dumps({"provider": {}, "models": TWO_MODELS})),
         {"backend": Upload("backend.yaml", CURVE), "reputation": 1000, "ceiling": 100},
@@ -51,49 +45,35 @@ CASES = {
 }
 
 
-def _rehearsed(advised: Forecast, duration: float) -> tuple[int, int]:
-    with Rehearsal(scenario_for(advised.config, advised.conditions, duration, UNSEEN_SEED)) as run:
-        run.play_out(duration, lambda done: None)
+def _rehearsed(scenario: Scenario, closes_at: float) -> tuple[int, int]:
+    """Return the jobs settled by the close, and the penalties."""
+    with Rehearsal(scenario) as run:
+        run.play_out(closes_at, lambda done: None)
     you = run.trace.provider()
-    return sum(j.outcome == "settled" and j.ended_at <= duration for j in you.ended), len(
-        you.penalties
-    )
+    settled = [job for job in you.ended if job.outcome == "settled" and job.ended_at <= closes_at]
+    return len(settled), len(you.penalties)
 
 
-def _recorded(recorder: ModuleType, advised: Forecast, duration: float) -> tuple[int, int]:
-    conditions, draw = advised.conditions, Random(UNSEEN_SEED)
-    times = job_times(conditions.backends[DEFAULT_MODEL])
-    orders = [
-        {"id": f"j{i}", "at": 0, "model": DEFAULT_MODEL, "sla": "1h"}
-        for i in range(int(advised.normal.per_hour.high * duration / 3000) + conditions.ceiling)
-    ]
-    standing = {"reputation": conditions.reputation, "ceiling": conditions.ceiling}
-    played = recorder.Run(
-        case_of(advised.config, orders, duration, **standing),
-        lambda job, now: {"takes_s": times.at(draw.random()), "result": "ok"},
-    ).play()
-    outcomes = [job["outcome"] for job in played["jobs"].values()]
-    return outcomes.count("settled"), outcomes.count("failed_late") + outcomes.count("reclaimed")
-
-
-def row(name: str, recorder: ModuleType | None) -> str:
+def row(name: str) -> str:
     config, setting = CASES[name]
     report = size(config, **setting)
     advised = report._forecast
+    duration = advised.duration if "burst" in setting else min(advised.duration, LONGEST)
+    normal = scenario_for(advised.config, advised.conditions, duration, UNSEEN_SEED)
+    settled, penalties = _rehearsed(normal, duration)
+    outage = advised.days["outage"].worst
+    _, in_outage = _rehearsed(advised.scenario("outage", outage), outage.closes_at)
     (backend,) = advised.conditions.backends.values()
-    peak = 3600 * best_load(backend) / backend.mean / backend.slowed(best_load(backend))
-    duration = min(advised.duration, LONGEST)
-    settled, late = (
-        _recorded(recorder, advised, duration) if recorder else _rehearsed(advised, duration)
+    load = best_load(backend)
+    rate, peak = settled * 3600 / duration, 3600 * load / backend.mean / backend.slowed(load)
+    return (
+        f"{name}: target met {report.met}. A normal day settles {rate:,.1f} an hour, which is "
+        f"{rate / peak:.0%} of the backend's peak (forecast {advised.normal.per_hour.typical:,.1f})"
+        f", with {penalties} penalties. The worst outage takes {in_outage} "
+        f"(forecast {outage.penalties})."
     )
-    rate, said = settled * 3600 / duration, advised.normal.per_hour.typical
-    cells = (name, setting["reputation"], "yes" if report.met else "no", late)
-    return f"| {' | '.join(map(str, cells))} | {rate:,.0f} ({rate / peak:.0%}) | {said:,.0f} |"
 
 
 if __name__ == "__main__":
-    parser = ArgumentParser(description=__doc__)
-    add_recorder_option(parser)
-    path = parser.parse_args().recorder
-    for name in list(CASES)[:4] if path else CASES:  # The recorder has plain backends alone.
-        print(row(name, path and load_recorder(path)), flush=True)
+    for name in CASES:
+        print(row(name), flush=True)

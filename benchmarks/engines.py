@@ -10,8 +10,8 @@ from eth_account import Account
 from web3 import IPCProvider, Web3
 from web3.middleware import SignAndSendRawMiddlewareBuilder
 
-from benchmarks.recorder import Json
 from vorq_lab import Lab, Scenario, make_config, simulate
+from vorq_lab.files import Json
 from vorq_lab.network import Receipt, ops
 from vorq_lab.network.chain.wallets import typed_data
 from vorq_lab.sim.simulation import Simulation

@@ -12,11 +12,11 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.engines import seconds
-from benchmarks.recorder import Json
 from tests.explaining.nights import CAUSES, SAVERS, Played, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.explaining.night import read_night
+from vorq_lab.files import Json
 
 LINES = 1_000_000
 _SLOTS = 64

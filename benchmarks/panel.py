@@ -1,4 +1,4 @@
-"""The playing sandbox in Chromium, beside the first release's and beside one bare FigureWidget."""
+"""The playing sandbox in Chromium, beside one bare FigureWidget."""
 
 import shutil
 import tempfile
@@ -12,9 +12,8 @@ import psutil
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import sync_playwright
 
-from benchmarks.recorder import Json
-from benchmarks.release import NO_RELEASE, unpack_release
 from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
+from vorq_lab.files import Json
 
 STARTS = 3  # After one more, which fills the caches.
 
@@ -91,16 +90,12 @@ def _beside(ours, theirs, unit):
     return {"lab": ours, "baseline": theirs, "unit": unit, "ratio": ours / theirs}
 
 
-def _first_cell(browser, server, home):
-    if not unpack_release(home / "source"):
-        return NO_RELEASE
-    with jupyterlab(home, source=home / "source") as released:
-        ours, theirs = [], []
-        for _ in range(STARTS + 1):
-            for times, each, until in ((ours, server, IS_MOVING), (theirs, released, HAS_FIGURES)):
-                with _opened(browser, each, "sandbox.ipynb") as notebook:
-                    times.append(_start(notebook, 1, until))
-    return _beside(median(ours[1:]), median(theirs[1:]), "s")
+def _first_cell(browser, server):
+    times = []
+    for _ in range(STARTS + 1):
+        with _opened(browser, server, "sandbox.ipynb") as notebook:
+            times.append(_start(notebook, 2, IS_MOVING))
+    return {"value": median(times[1:])}
 
 
 def measure() -> Json:
@@ -108,10 +103,10 @@ def measure() -> Json:
     if not chromium:
         return {"slider_vs_bare_figure": {"skipped": "Chromium is not installed."}}
     with ExitStack() as stack:
-        home, other = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2))
+        home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         server = stack.enter_context(jupyterlab(home))
         browser = launch_chromium(stack.enter_context(sync_playwright()), chromium)
-        first_cell = _first_cell(browser, server, other)
+        first_cell = _first_cell(browser, server)
 
         with _opened(browser, server, "sandbox.ipynb") as notebook:
             _start(notebook, 2, IS_MOVING)
@@ -132,7 +127,7 @@ def measure() -> Json:
             notebook.page.wait_for_timeout(2000)
             theirs = median(notebook.page.evaluate(MOVES % BARE_SLIDER))
     return {
-        "first_cell_vs_release": first_cell,
+        "first_cell_s": first_cell,
         "stage_frames_per_s": {"value": frames},
         "slider_vs_bare_figure": _beside(ours, theirs, "ms"),
         "memory_after_a_day_mb": {"value": memory / 1e6},

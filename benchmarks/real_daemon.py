@@ -7,18 +7,15 @@ from collections.abc import Callable
 from random import Random
 from statistics import median
 from time import process_time
-from types import FrameType, ModuleType
+from types import FrameType
 
 from benchmarks.engines import DAY, processor_seconds, seconds
-from benchmarks.recorder import Json, case_of
 from tests.conformance.daemon_runs import observed, scenario_of
-from vorq_lab import Scenario, make_config, rehearse, simulate
-from vorq_lab.clock import Clock
+from vorq_lab import Config, make_config, rehearse, simulate
 from vorq_lab.daemon.config import DEFAULT_MODEL
+from vorq_lab.files import Json
 from vorq_lab.rehearsing.virtual import Rehearsal
-from vorq_lab.sim.simulation import collector_paused
-from vorq_lab.sim.tally import Tally
-from vorq_lab.sim.world import World
+from vorq_lab.sim.tally import tallied
 
 # The twin speaks no HTTP, seals and signs nothing, maps no request and writes no log.
 _NOT_SHARED = re.compile(
@@ -53,25 +50,25 @@ def _orders(count: int, sla: str, over: float, takes: tuple[int, int]) -> list[J
     ]
 
 
-def _counted(scenario: Scenario) -> Tally:
-    with collector_paused():
-        tally = Tally(scenario, clock := Clock())
-        World(scenario, tally, clock, None)
-        clock.run_until(scenario.duration, 10**9)
-    return tally
+def _case(config: Config, orders: list[Json], **provider: int) -> Json:
+    """Return a day in the format of the daemon's recordings."""
+    return {
+        "config": config.to_mapping(),
+        "provider": provider,
+        "reclaim_after_s": 60,
+        "duration_s": DAY,
+        "orders": orders,
+    }
 
 
-def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: int) -> Json:
+def _against_vorqd(name: str, case: Json, rounds: int) -> Json:
     scenario, played = scenario_of(case), []
 
     def real() -> None:
-        if recorder:
-            played.append(recorder.Run(case).play()["jobs"])
-            return
         with Rehearsal(scenario, every_tick=True) as run:
             played.append(observed(case, run.play())["jobs"])
 
-    ways = {f"twin_vs_vorqd_{name}": simulate, f"tally_vs_vorqd_{name}": _counted}
+    ways = {f"twin_vs_vorqd_{name}": simulate, f"tally_vs_vorqd_{name}": tallied}
     baseline, taken = [], {key: [] for key in ways}
     for _ in range(rounds):  # In turns, because a shared machine's speed drifts.
         baseline.append(_shared_seconds(real))
@@ -80,7 +77,8 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: i
     trace = simulate(scenario)
     settled = [job.ended_at for job in trace.ledger.jobs.values() if job.outcome == "settled"]
     assert observed(case, trace)["jobs"] == played[0], "the twin did other work than the daemon"
-    assert _counted(scenario).settled[DEFAULT_MODEL] == sorted(settled), "the tally did other work"
+    (counted,) = tallied(scenario).settled.values()
+    assert counted == sorted(settled), "the tally did other work"
     theirs, times = median(baseline), {key: median(each) for key, each in taken.items()}
     return {
         key: {"lab": ours, "baseline": theirs, "unit": "s", "ratio": theirs / ours}
@@ -88,16 +86,16 @@ def _against_vorqd(name: str, case: Json, recorder: ModuleType | None, rounds: i
     }
 
 
-def day(recorder: ModuleType | None) -> Json:
+def day() -> Json:
     orders = _orders(3000, "1h", DAY, (60, 120))
-    case = case_of(make_config(concurrency=4), orders, DAY, reputation=1000, ceiling=20)
-    return _against_vorqd("day", case, recorder, rounds=5)
+    case = _case(make_config(concurrency=4), orders, reputation=1000, ceiling=20)
+    return _against_vorqd("day", case, rounds=5)
 
 
-def batch(recorder: ModuleType | None) -> Json:
+def batch() -> Json:
     config = make_config(sla="24h", concurrency=4, rate_limit={"24h": 1000})
-    case = case_of(config, _orders(1000, "24h", 0, (200, 400)), DAY, reputation=1000, ceiling=1000)
-    return _against_vorqd("batch", case, recorder, rounds=1)
+    case = _case(config, _orders(1000, "24h", 0, (200, 400)), reputation=1000, ceiling=1000)
+    return _against_vorqd("batch", case, rounds=1)
 
 
 def six_hours() -> Json:

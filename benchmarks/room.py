@@ -5,7 +5,7 @@ from contextlib import closing
 from random import Random
 from time import perf_counter, sleep
 
-from benchmarks.recorder import Json
+from vorq_lab.files import Json
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.room import Room
 from vorq_lab.room.round import SHIPPED, load_round

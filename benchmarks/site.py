@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from playwright.sync_api import sync_playwright
 
-from benchmarks.recorder import Json
 from tests.room.hosting import Hosted, room_by_command
 from tests.site.reading import LAN_NAME, Reader, download_course, launch_offline
+from vorq_lab.files import Json
 
 ATTENDEES = 40
 PAGES, NOTEBOOK = "course/", "course/lab/index.html?path=00_welcome.ipynb"

@@ -46,22 +46,17 @@ class Server:
 
 
 @contextmanager
-def jupyterlab(home, command=VORQ_LAB, own_copy=True, source=None):
-    """Run `vorq-lab` with settings of its own, and read its address from what it prints.
-
-    `source` is another checkout of the lab, to be run in place of this one.
-    """
+def jupyterlab(home, command=VORQ_LAB, own_copy=True):
+    """Run `vorq-lab` with settings of its own, and read its address from what it prints."""
     folder, log = home / "notebooks", home / "log"
     options = ["--no-browser", "--ip=127.0.0.1", "--LabApp.expose_app_in_browser=True"]
     options.append("--LabApp.extension_manager=readonly")  # The other one calls out to PyPI.
     if own_copy:
-        shutil.copytree((source or ROOT) / "notebooks", folder)
+        shutil.copytree(ROOT / "notebooks", folder)
         options.append(f"--ServerApp.root_dir={folder}")
     folders = ("JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR")
     env = os.environ | {name: str(home / name) for name in folders}
     env["VORQ_LAB_PROGRESS"] = str(home / "progress.json")
-    if source:
-        env["PYTHONPATH"] = str(source)
     settings = home / "JUPYTER_CONFIG_DIR/lab/user-settings/@jupyterlab/apputils-extension"
     settings.mkdir(parents=True)
     (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')

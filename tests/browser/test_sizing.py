@@ -30,6 +30,9 @@ def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, 
     notebook.drag("reputation", 500)
     expect(bench).to_contain_text("the grant is 2 of 4")
 
+    notebook.press("Advise")
+    expect(bench).to_contain_text("example/chat needs a job time")
+    notebook.type("job time", "90s")
     bench.get_by_label("seeds").fill("900")
     notebook.press("Advise")
     expect(bench.get_by_role("progressbar")).to_be_visible()

@@ -8,6 +8,7 @@ from tests.tools import vorq_lab
 from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.sizing import search
+from vorq_lab.sizing.play import DayPlayed
 
 SECRETS = ("0xS3CRETWALLET", "s3cretboxkey", "s3cret.internal", "sk-s3cretapikey", "s3cretfromenv")
 PLANTED = """\
@@ -171,3 +172,11 @@ def test_when_nothing_meets_the_target_it_says_so(tmp_path):
     assert "advised" not in repr(report) + json.dumps(report._drawn())
     with pytest.raises(InputError, match="no advice to write"):
         report.write(tmp_path / "new.yaml")
+
+
+def test_a_proof_goes_on_until_the_top_of_its_interval_is_within_the_risk(monkeypatch):
+    one_collapse = property(lambda run: run.seed == 3 and run.bad_day is not None)
+    monkeypatch.setattr(DayPlayed, "collapsed", one_collapse)
+    advised = size(make_config(concurrency=1), risk="20%", **QUICK).to_json()["advised"]
+    chance = advised["days"]["hang"]["collapse"]
+    assert 0 < chance["typical"] < chance["high"] <= 0.2

@@ -6,10 +6,12 @@ from pathlib import Path
 import nbformat
 import pytest
 
+from tests.tools import ROOT
 from vorq_lab import check, compare, forecast, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 
 CASES = Path(__file__).parent / "cases"
+FLEET = ROOT / "benchmarks/fleet.yaml"
 DAY = {"backend": CASES / "day-backend.yaml", "ceiling": 300, "incident_lasts": "2h"}
 TAIL = {"job_time": CASES / "tail.csv", "backend_slots": 8}
 VIDEO = {"job_time": "8m,p95=8m30s", "backend_slots": 4, "reputation": 200, "ceiling": 20}
@@ -110,7 +112,7 @@ def test_size_names_the_ceiling_worth_asking_for():
 
 
 def test_models_at_one_address_share_a_backend():
-    finding = found("fleet.yaml", job_time="60s", backend_slots=16, seeds=2)["too-many"]
+    finding = found(FLEET, job_time="60s", backend_slots=16, seeds=2)["too-many"]
     assert "32 jobs on a backend that sustains 16" in finding["problem"]
 
 

@@ -6,12 +6,14 @@ from tests.rehearsing.cases import KINDS, random_scenario
 from tests.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.clock import Clock
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 from vorq_lab.sizing import days, workers
-from vorq_lab.sizing.forecast import forecasts
+from vorq_lab.sizing.comparison import Comparison
+from vorq_lab.sizing.forecast import Forecast, forecasts
 from vorq_lab.sizing.play import Counts, DayPlayed
 from vorq_lab.sizing.preparing import playable
 
@@ -220,6 +222,48 @@ def test_workers_give_their_results_in_order(spread):
     assert list(spread(divmod, [(n, 3) for n in range(9)])) == [divmod(n, 3) for n in range(9)]
 
 
+def test_a_dask_cluster_plays_the_seeds_and_gives_the_same_forecast(monkeypatch):
+    from distributed import Client, get_task_stream
+    from joblib import parallel_config
+
+    config, setting = make_config(concurrency=4), {"job_time": "90s", "seeds": 4}
+    here = played(config, **setting)
+    monkeypatch.setattr(workers, "WORTH_A_NEW_PYTHON", 0)
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1"}
+    with Client(dashboard_address=None, **cluster), get_task_stream() as tasks:  # noqa: SIM117
+        with parallel_config(backend="dask"):
+            there = played(config, **setting)
+    assert there == here
+    assert any("play_seed" in str(task["key"]) for task in tasks.data)
+
+
+def with_penalties(*counts):
+    """Return a forecast of one kind of day, whose runs took so many penalties each."""
+    lane = ("example/chat", 3600)
+    runs = [
+        DayPlayed(
+            seed, 3600, {lane: Counts(100, 100, penalties=n)}, [(0, 1000), (1, 1000 - 40 * n)], 0
+        )
+        for seed, n in enumerate(counts)
+    ]
+    played = [{"normal": run} for run in runs]
+    return Forecast(make_config(concurrency=1), Conditions({}, 1000, 1), 3600, played)
+
+
+def test_a_difference_that_luck_explains_is_no_verdict():
+    old = with_penalties(2, 2, 2, 2)
+    assert not Comparison(old, with_penalties(0, 0, 3, 9)).riskier
+    assert Comparison(old, with_penalties(3, 3, 3, 4)).riskier
+    assert Comparison(with_penalties(3, 3, 3, 4), old).safer
+
+
+def test_two_seeds_get_students_t_and_a_difference_of_chances_stays_within_100_percent():
+    two = Comparison(with_penalties(0, 0), with_penalties(1, 3)).differences[1].change
+    assert two.high - two.typical == pytest.approx(6.314, abs=0.001)
+    chance = Comparison(with_penalties(*[20] * 19, 0), with_penalties(*[0] * 20)).differences[2]
+    assert -1 <= chance.change.low < chance.change.typical == -0.95 < chance.change.high < -0.7
+
+
 SAFE = {"concurrency": 4, "timeout_s": 270}
 
 
@@ -237,6 +281,12 @@ def test_compare_says_whether_the_new_config_is_riskier_or_slower(change, margin
         make_config(**SAFE), make_config(**SAFE | change), job_time="90s", margin=margin, seeds=6
     )
     assert (report.riskier, report.slower) == verdict
+
+
+def test_the_headline_says_when_a_change_is_safer_or_faster():
+    old = make_config(concurrency=2, retries=4)
+    report = compare(old, make_config(**SAFE), job_time="90s", backend_slots=4, seeds=4)
+    assert "The new config is safer and faster" in report.to_text().splitlines()[2]
 
 
 def test_compare_takes_a_config_that_drops_a_model():

@@ -6,7 +6,8 @@ from tests.sizing.configs import KINDS, random_case
 from vorq_lab import check, compare, forecast, parse_config, size
 from vorq_lab.advice.edits import edited
 from vorq_lab.advice.findings import findings, warnings_of
-from vorq_lab.advice.moves import moves, whole_plans
+from vorq_lab.advice.moves import Move, moves, whole_plans
+from vorq_lab.advice.ranking import Score, Trial, ranked
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.inputs.reading import read_inputs
@@ -97,3 +98,10 @@ def test_penalties_on_a_normal_day_get_a_warning(kind):
             assert check(text, **options).warnings, seed
             costly += 1
     assert costly
+
+
+@pytest.mark.parametrize(("work", "chosen"), [(80, "clean"), (70, "costly")])
+def test_doing_little_work_is_no_way_to_avoid_penalties(work, chosen):
+    scores = [Score(0, 100, 3, "costly"), Score(0, work, 0, "clean")]
+    trials = [Trial(Move((), None), score, warnings=0) for score in scores]
+    assert ranked(trials)[0].score.result == chosen

@@ -15,9 +15,9 @@ from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sim.tally import tallied
 
-OTHER_LENGTHS = (2, 0.5)  # The next incident will not be as long as this one was.
+# The next incident will be of another length, and a log shows only the least that this one lasted.
+OTHER_LENGTHS = (2.5, 2, 0.5)
 OTHER_SEEDS = 2  # So that a change does not win by the luck of one run.
-ONLY_THIS_NIGHT = 0.5  # How far a change misses the goal if another night has a penalty.
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,8 @@ def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
         misses_by: float = penalties
         if settled < least_settled:
             misses_by = inf
-        elif not penalties and any(_count(other, config)[2] for other in others):
-            misses_by = ONLY_THIS_NIGHT
+        elif not penalties:  # To fail on other nights alone is a miss of less than one penalty.
+            misses_by = sum(_count(other, config)[2] > 0 for other in others) / (len(others) + 1)
         return Score(misses_by, settled, penalties, None, loses_jobs=given_up > settled)
 
     def adds_no_load(move: Move) -> bool:
