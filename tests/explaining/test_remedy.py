@@ -29,7 +29,7 @@ def penalties(night, config, times):
         (long_hang_night(1), "hang"),
         (random_night(1, "hang"), "hang"),
         (random_night(1, "outage"), "outage"),
-        (random_night(3, "outage"), "outage"),
+        (random_night(4, "outage"), "outage"),
         (random_night(1, "slowdown"), "slowdown"),
         (spent_quota_night(1), "outage"),
     ],

@@ -91,7 +91,7 @@ def _values_to_try(
         timeouts.append(job.when_slowed)
     # Enough retries outlast an incident, so more are tried as well as fewer.
     return {
-        "concurrency": [best, ceil(running / 2)],
+        "concurrency": [best, ceil(running / 2), ceil(running / 4)],
         "timeout_s": timeouts,
         "retries": [0, 1, 2, 3, 6, max(10, 2 * limits.retries)],
         "retry_backoff_s": [5, defaults.retry_backoff_s],

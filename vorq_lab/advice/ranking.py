@@ -33,6 +33,11 @@ class Trial(Generic[Result]):
     score: Score[Result]
     warnings: int  # Those that the caller does not put up with.
 
+    @property
+    def lead(self) -> tuple[float, int]:
+        """What decides before any work is counted."""
+        return self.score.misses_by, self.warnings
+
 
 class Rank(NamedTuple):
     """An earlier field decides first, and lower is better."""
@@ -51,17 +56,13 @@ class Rank(NamedTuple):
 
 def ranked(trials: Sequence[Trial[Result]], as_good: float = AS_GOOD) -> list[Trial[Result]]:
     """Put the best first. Work is measured against the most that a front runner does."""
-
-    def lead(trial: Trial[Result]) -> tuple[float, int]:
-        return trial.score.misses_by, trial.warnings
-
-    front = min(map(lead, trials), default=None)
-    most = max((trial.score.work for trial in trials if lead(trial) == front), default=0)
+    front = min((trial.lead for trial in trials), default=None)
+    most = max((trial.score.work for trial in trials if trial.lead == front), default=0)
 
     def rank(trial: Trial[Result]) -> Rank:
         score = trial.score
         return Rank(
-            *lead(trial),
+            *trial.lead,
             gives_up_work=score.work < LEAST_KEPT * most,
             has_penalties=score.penalties > 0,
             shortfall=max(0, as_good * most - score.work),
@@ -98,8 +99,10 @@ def advise(
     """Rank the small changes. Pairs of them are tried too, if none is good enough alone."""
     singles = list(filter(allowed, moves(config, conditions)))
     trials = tried(singles, config, conditions, play)
-    if all(trial.score.misses_by or trial.warnings for trial in trials):
-        trials += tried(filter(allowed, pairs(config, singles)), config, conditions, play)
+    front = min((trial.lead for trial in trials), default=(0, 0))
+    if any(front):
+        both = tried(filter(allowed, pairs(config, singles)), config, conditions, play)
+        trials += [trial for trial in both if trial.lead < front]  # More work is no reason for two.
     return ranked(trials)
 
 
