@@ -122,7 +122,8 @@ def with_policy(policy: Policy, model: str, config: Config, conditions: Conditio
         return _wait(policy, times[api], own, in_grace, in_sla)
 
     def timed(api: Api, sla: int) -> Api:
-        if api.kind != "polled" or (seconds := wait(api, api.poll_timeout_s)) == api.poll_timeout_s:
+        seconds = wait(api, api.poll_timeout_s)
+        if api.kind != "polled" or seconds == api.poll_timeout_s:
             return api
         # The daemon gives up at the first read after this.
         return replace(api, poll_timeout_s=max(1, floor(seconds - api.interval(sla))))

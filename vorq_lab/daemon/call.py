@@ -5,7 +5,7 @@ from math import ceil, inf
 
 from vorq_lab.clock import JOB, Clock, Timer, cancel
 from vorq_lab.daemon.api import Api
-from vorq_lab.daemon.node import Attempt, Backend, Order
+from vorq_lab.daemon.node import Attempt, Order, Server
 from vorq_lab.daemon.releases import Answer
 
 Ended = Callable[[int, Answer, float], None]  # Told the job's rank, an answer and a Retry-After.
@@ -32,7 +32,7 @@ class Call:
         self,
         order: Order,
         api: Api,
-        backend: Backend,
+        backend: Server,
         clock: Clock,
         timeout: float,
         deadline: float,

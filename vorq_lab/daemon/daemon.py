@@ -13,7 +13,7 @@ from vorq_lab.clock import INCIDENT, SWEEP, Clock, Timer, cancel
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import CONNECTIONS, Config
 from vorq_lab.daemon.entry import Entry, Offer
-from vorq_lab.daemon.node import Attempt, Backend, Node, Order, Orders
+from vorq_lab.daemon.node import Attempt, Node, Order, Orders, Server
 from vorq_lab.daemon.pool import Pool
 from vorq_lab.daemon.releases import Release
 from vorq_lab.daemon.slow_sweep import SlowSweep
@@ -24,7 +24,7 @@ class Surroundings:
     provider: str
     node: Node
     clock: Clock
-    backend_for: Callable[[str, int], Backend]  # By model and SLA.
+    backend_for: Callable[[str, int], Server]  # By model and SLA.
     emit: events.Emit | None  # None if nobody is keeping a trace.
     seat: int  # At one instant daemons sweep in the order of (seat + tick) % seats, then of seat.
     seats: int

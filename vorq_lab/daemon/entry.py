@@ -17,7 +17,7 @@ from vorq_lab.daemon.breaker import Breaker
 from vorq_lab.daemon.call import Call
 from vorq_lab.daemon.config import ModelEntry
 from vorq_lab.daemon.events import AttemptStarted, BackingOff, Emit, Limit, Suspended, Tripped
-from vorq_lab.daemon.node import Attempt, Backend, Order
+from vorq_lab.daemon.node import Attempt, Order, Server
 from vorq_lab.daemon.pool import Pool, Waiter
 from vorq_lab.daemon.releases import Answer, Reaction, Release
 from vorq_lab.daemon.windows import Windows
@@ -51,7 +51,7 @@ class Owner(Protocol):
     may_fill: bool
     release: Release
     handles: dict[Order, Attempt]
-    backend_for: Callable[[str, int], Backend]
+    backend_for: Callable[[str, int], Server]
 
     def finish(self, order: Order, reason: str | None) -> None: ...
 
@@ -94,7 +94,7 @@ class Entry:
 
     def configure(self, settings: ModelEntry) -> None:
         self._settings, self._limits = settings, settings.limits
-        self._routes: dict[int, tuple[Api, Backend]] = {}  # By SLA.
+        self._routes: dict[int, tuple[Api, Server]] = {}  # By SLA.
         self._concurrency = settings.limits.concurrency or inf
         self.windows.configure(settings.limits.windows)
         self._budgets = [
@@ -288,7 +288,7 @@ class Entry:
             job.connected = True
             self._owner.pool.free -= 1
 
-    def _route(self, sla: int) -> tuple[Api, Backend]:
+    def _route(self, sla: int) -> tuple[Api, Server]:
         backend = self._owner.backend_for(self._settings.model, sla)
         self._routes[sla] = (self._settings.api_for(sla), backend)
         return self._routes[sla]

@@ -53,7 +53,7 @@ class Attempt:
     timer: Timer | None = None  # Set if the time of its answer does not depend on the load.
 
 
-class Backend(Protocol):
+class Server(Protocol):
     down_until: float  # Until then, a read of a job's status fails.
 
     def submit(

@@ -36,7 +36,7 @@ _SERVICE = re.compile(r"([\w.-]+) +\| ")
 Line = tuple[int, float, str, Json]
 
 
-class Lines:
+class LogLines:
     """Iterate once. The attributes then describe the whole file."""
 
     def __init__(self, path: Readable) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
-from vorq_lab.explaining.lines import Lines
+from vorq_lab.explaining.lines import LogLines
 from vorq_lab.files import Json, Readable
 
 _GRANT = re.compile(r"the network grants (\d{1,10}) (?:of the (\d{1,10}) )?slots")
@@ -73,7 +73,7 @@ class Restart:
 @dataclass
 class Night:
     config: Config
-    lines: Lines
+    lines: LogLines
     jobs: dict[str, Job] = field(default_factory=dict)
     grants: list[Grant] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
@@ -114,7 +114,7 @@ class Night:
 
 
 def read_night(path: Readable, config: Config) -> Night:
-    fold = _Fold(Night(config, Lines(path)))
+    fold = _Fold(Night(config, LogLines(path)))
     for number, at, process, fields in fold.night.lines:
         fold.read(number, at, process, fields)
     return fold.night

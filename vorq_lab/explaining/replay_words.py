@@ -43,9 +43,9 @@ def replayed(case: Case) -> Iterator[Block]:
             "warn", "No change of one or two keys would have helped.", "`size` tries more at once."
         )
     end = replay.start + replay.scenario.duration
-    stretch = f" from {when(case.night, replay.start)} to {when(case.night, end)}" * (
-        not replay.whole
-    )
+    stretch = ""
+    if not replay.whole:
+        stretch = f" from {when(case.night, replay.start)} to {when(case.night, end)}"
     yield Table(
         ("", "settled", "free fails", "penalties", "lowest reputation"),
         rows,

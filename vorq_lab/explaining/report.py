@@ -17,7 +17,7 @@ from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
-from vorq_lab.inputs.options import Pages, Standing, read
+from vorq_lab.inputs.options import Pages, StandingOptions, read
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.scenario.model import Scenario
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from vorq_lab.stage.widgets.side_by_side import SideBySide
 
 
-class ExplainOptions(Pages, Standing):
+class ExplainOptions(Pages, StandingOptions):
     pass
 
 

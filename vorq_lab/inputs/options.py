@@ -45,7 +45,7 @@ def declared(kind: type) -> dict[str, Opt]:
 def read(kind: type, given: Mapping[str, Any], models: Collection[str] = ()) -> Options:
     """Parse the options of one function, and refuse any that it does not take.
 
-    >>> read(Standing, {"reputation": "200", "ceiling": None})
+    >>> read(StandingOptions, {"reputation": "200", "ceiling": None})
     {'reputation': 200}
     """
     known = declared(kind)
@@ -89,7 +89,7 @@ _days = partial(Opt, heading="Your days")
 _runs = partial(Opt, heading="The runs")
 
 
-class Standing(TypedDict, total=False):
+class StandingOptions(TypedDict, total=False):
     reputation: Annotated[
         int | None,
         _standing(
@@ -248,7 +248,7 @@ class Seeds(TypedDict, total=False):
     ]
 
 
-class Setting(BackendOptions, Standing, DayOptions, Seeds, total=False):
+class Setting(BackendOptions, StandingOptions, DayOptions, Seeds, total=False):
     """What a config is up against."""
 
 

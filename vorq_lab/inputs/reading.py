@@ -12,7 +12,7 @@ from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
-from vorq_lab.inputs.options import DayOptions, Options, Standing, declared, read
+from vorq_lab.inputs.options import DayOptions, Options, StandingOptions, declared, read
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
 from vorq_lab.scenario.file import parse_backends
@@ -73,7 +73,9 @@ def _conditions(config: Config, options: Options) -> Conditions:
         "ceiling": min(config.capacity, rules.MAX_SLOTS),
     }
     keys |= {
-        name: options[name] for name in declared(Standing) | declared(DayOptions) if name in options
+        name: options[name]
+        for name in declared(StandingOptions) | declared(DayOptions)
+        if name in options
     }
     conditions = Conditions({}, **keys)
     return replace(conditions, assumed_burst=assumed_burst(config, conditions))

@@ -9,6 +9,7 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
+from vorq_lab.rules import FAIL_GRACE, PENALTY
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -88,7 +89,8 @@ def _failing(dice: Random) -> Situation:
         f"Your reputation is {reputation}. You fail three jobs: {ages[0]}, {ages[1]} and {ages[2]} "
         "seconds after their claims. What is your reputation then?",
         str(you.reputation),
-        f"A fail is free up to and including second 300. Here {late} came later, at 40 each.",
+        f"A fail is free up to and including second {FAIL_GRACE}. Here {late} came later, "
+        f"at {-PENALTY} each.",
     )
 
 
@@ -110,7 +112,8 @@ def _retries(dice: Random) -> Situation:
         f"`retry_backoff_s` is {backoff}. What is the most `retries` that still fails for free?",
         str(most),
         f"The backoff doubles each time. With {most} the fail lands {ages[-2]:.0f} s after the "
-        f"claim, and with {most + 1} it lands after {ages[-1]:.0f} s, past the 300 s of grace.",
+        f"claim, and with {most + 1} it lands after {ages[-1]:.0f} s, past the "
+        f"{FAIL_GRACE} s of grace.",
     )
 
 

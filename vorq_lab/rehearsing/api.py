@@ -11,7 +11,7 @@ from vorq_lab.errors import InputError, LabError, option
 from vorq_lab.files import Readable
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, Standing, read
+from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, StandingOptions, read
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.rehearsing.measure_report import MeasureReport
@@ -57,7 +57,7 @@ class MeasureOptions(TypedDict, total=False):
     ]
 
 
-class LiveOptions(MeasureOptions, BackendOptions, Standing, _Duration):
+class LiveOptions(MeasureOptions, BackendOptions, StandingOptions, _Duration):
     pass
 
 

@@ -1,4 +1,4 @@
-"""What the reader sees, as pure functions that return text, HTML or a plotly figure's dict.
+"""What every report is made of: its blocks, its tables, its page and the figures that it shares.
 
 Every colour comes from `theme`, and every name from a file is escaped. No widget is made here.
 """

@@ -101,8 +101,14 @@ def shading(start: float, end: float, label: str) -> dict[str, Any]:
     """Return the shape that marks an incident."""
     return {
         "type": "rect",
-        **{"x0": start, "x1": end, "yref": "paper", "y0": 0, "y1": 1},
-        **{"fillcolor": GRID, "line": {"width": 0}, "layer": "below"},
+        "x0": start,
+        "x1": end,
+        "yref": "paper",
+        "y0": 0,
+        "y1": 1,
+        "fillcolor": GRID,
+        "line": {"width": 0},
+        "layer": "below",
         "label": {"text": label, "textposition": "bottom center", "font": {"size": 10}},
     }
 

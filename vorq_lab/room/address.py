@@ -32,11 +32,10 @@ def stated_address(text: str) -> str:
 def _local_ips() -> list[str]:
     """A phone can seldom look up a laptop's name, so the laptop is given by its number."""
     running = {name for name, state in psutil.net_if_stats().items() if state.isup}
-    found = [
-        (name.startswith(_VIRTUAL), not ip.is_private, str(ip))
-        for name, links in psutil.net_if_addrs().items()
-        for link in links
-        if name in running and link.family == socket.AF_INET
-        if not ((ip := ip_address(link.address)).is_loopback or ip.is_link_local)
-    ]
+    found = []
+    for name, links in psutil.net_if_addrs().items():
+        addresses = [ip_address(link.address) for link in links if link.family == socket.AF_INET]
+        for ip in addresses:
+            if name in running and not (ip.is_loopback or ip.is_link_local):
+                found.append((name.startswith(_VIRTUAL), not ip.is_private, str(ip)))
     return [ip for *_, ip in sorted(found, key=lambda ranked: ranked[:2])]

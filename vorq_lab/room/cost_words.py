@@ -77,7 +77,8 @@ def practice_warning(trace: Trace) -> str:
         f"{len(failed):,} of {counted(len(record.ended), 'job')}: {_reasons(failed)}."
     )
     for model, entry in setup.config.entries.items():
-        if (timeout := entry.limits.timeout_s) and timeout < (job := setup.backend_for(model).mean):
+        timeout, job = entry.limits.timeout_s, setup.backend_for(model).mean
+        if timeout and timeout < job:
             return f"{said} Its `timeout_s` of {timeout:g} is shorter than a job ({spoken(job)})."
     return said
 

@@ -30,7 +30,7 @@ class StoredSeat:
 
 
 @dataclass(frozen=True)
-class Player:
+class Entrant:
     """A person's part in one round. The seat and its name are None once it has been removed."""
 
     played_as: str
@@ -157,10 +157,10 @@ class Store:
         result = json.loads(self._value("SELECT result FROM rounds WHERE number = ?", number))
         return {key: value for key, value in result.items() if key != "costs"}  # Format 1's.
 
-    def players(self, number: int) -> list[Player]:
+    def players(self, number: int) -> list[Entrant]:
         sql = """SELECT players.name, seats.id, seats.name, cost
                  FROM players LEFT JOIN seats ON seats.id = seat WHERE round = ?"""
-        return [Player(*row) for row in self._rows(sql, number)]
+        return [Entrant(*row) for row in self._rows(sql, number)]
 
     def names(self, number: int) -> dict[str, str | None]:
         """Return what each player of a round is called now. A removed seat has no name."""

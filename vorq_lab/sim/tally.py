@@ -95,7 +95,8 @@ class Tally(Market):
         if reputation != account.reputation:
             account.reputation = reputation
             self.reputations.append((self._clock.now, reputation))
-        if (grant := rules.grant(reputation, self._requested, self._ceiling)) != account.grant:
+        grant = rules.grant(reputation, self._requested, self._ceiling)
+        if grant != account.grant:
             account.grant = grant
             account.wake()
             if grant >= self.halt_at_grant > 0:

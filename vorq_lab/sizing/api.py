@@ -27,6 +27,7 @@ from vorq_lab.sizing.switching_off import notice_needed
 from vorq_lab.sizing.week_one import week_one
 
 ASSUMED_ERROR_RATE = 0.01
+NOTICE_STEP = 5 * 60
 
 
 def _codes(given: list[object]) -> set[str]:
@@ -115,7 +116,8 @@ def _with_assumptions(stated: Inputs) -> Inputs:
     if off:
         config = stated.file.config
         slowest = 3 * max(conditions.slot_time(config, entry) for entry in config.models)
-        off = replace(off, notice=min(300 * ceil(slowest / 300), (DAY - off.lasts) // 2))
+        notice = NOTICE_STEP * ceil(slowest / NOTICE_STEP)
+        off = replace(off, notice=min(notice, (DAY - off.lasts) // 2))
         notes.append(f"The advice assumes SIGTERM {spoken(off.notice)} before each switching off.")
     return replace(stated, conditions=replace(conditions, backends=backends, off=off), notes=notes)
 

@@ -27,11 +27,10 @@ _WATCHDOG = Path(__file__).with_name("watchdog.py")
 
 class ChainStopped(LabError):
     def __str__(self) -> str:
-        in_notebook = "ipykernel" in sys.modules
-        cure = "Press Reset in a panel, or run the cell that started the lab." * in_notebook
-        return "The local chain (anvil) has stopped, and this run went with it. " + (
-            cure or "Start it again."
-        )
+        cure = "Start it again."
+        if "ipykernel" in sys.modules:
+            cure = "Press Reset in a panel, or run the cell that started the lab."
+        return f"The local chain (anvil) has stopped, and this run went with it. {cure}"
 
 
 class _Socket:

@@ -40,16 +40,19 @@ def find_anvil() -> Path:
     if os.name == "nt":
         raise AnvilUnavailable("The lab's chain runs on Linux and macOS. On Windows, use WSL.")
     if chosen := os.environ.get("VORQ_LAB_ANVIL"):
-        if not (found := shutil.which(chosen)):
+        found = shutil.which(chosen)
+        if not found:
             raise AnvilUnavailable(
                 f"VORQ_LAB_ANVIL is set to {chosen}, which is not a program. Correct or unset it."
             )
         return Path(found)
     try:
-        version_of(cached := _cached())
+        cached = _cached()
+        version_of(cached)
         return cached
     except AnvilUnavailable as error:
-        if not (found := shutil.which("anvil")):
+        found = shutil.which("anvil")
+        if not found:
             raise
         warnings.warn(
             f"Using {found}, which may not be the tested anvil {VERSION}. {error}", stacklevel=2
@@ -111,7 +114,8 @@ def _fetch(target: str, binary: Path) -> None:
 
 def _download(package: str, folder: Path) -> Path:
     """Fetch through npm, which knows the user's mirror and proxy."""
-    if not (npm := shutil.which("npm")):
+    npm = shutil.which("npm")
+    if not npm:
         raise AnvilUnavailable(
             "The lab fetches anvil with npm, and npm is not installed. "
             f"Install Node.js, which brings npm, and try again. {_OR_YOUR_OWN}"

@@ -81,12 +81,14 @@ class Chain:
             int(head["number"], 16),
             head["hash"],
         )
-        return [
-            self._read(mined, ops.Direct(target, self.wallets.name(mined["from"])), self._second)
-            for block in range(first, self._block + 1)
-            for mined in self.anvil.rpc("eth_getBlockReceipts", hex(block))
-            if mined["logs"] and (target := self.wallets.name(mined["to"] or "")) in self._artifacts
-        ]
+        receipts = []
+        for block in range(first, self._block + 1):
+            for mined in self.anvil.rpc("eth_getBlockReceipts", hex(block)):
+                target = self.wallets.name(mined["to"] or "")
+                if mined["logs"] and target in self._artifacts:
+                    op = ops.Direct(target, self.wallets.name(mined["from"]))
+                    receipts.append(self._read(mined, op, self._second))
+        return receipts
 
     def close(self) -> None:
         self.anvil.close()

@@ -17,10 +17,13 @@ import tempfile
 from contextlib import ExitStack
 
 COMMON = (
-    *("--host", "127.0.0.1", "--port", "0", "--no-cors", "--hardfork", "cancun"),
-    # Without pruning, anvil writes every old state under the home folder.
-    *("--prune-history", "--threads", "1"),
-    *("--block-base-fee-per-gas", "0"),
+    "--host=127.0.0.1",
+    "--port=0",
+    "--no-cors",
+    "--hardfork=cancun",
+    "--threads=1",
+    "--block-base-fee-per-gas=0",
+    "--prune-history",  # Without it, anvil writes every old state under the home folder.
 )
 
 
@@ -59,11 +62,8 @@ def main(binary: str, genesis: str, wallets: str) -> None:
             # A plain anvil pays, in every block, for every storage slot ever written. One that
             # forks a second, empty anvil does not.
             empty, empty_url = start(stack, binary, "--timestamp", genesis, "--accounts", "1")
-            anvil, url = start(
-                stack,
-                *(binary, "--fork-url", empty_url, "--no-storage-caching", "--no-rate-limit"),
-                *("--accounts", wallets, "--ipc", ipc),
-            )
+            fork = ("--fork-url", empty_url, "--no-storage-caching", "--no-rate-limit")
+            anvil, url = start(stack, binary, *fork, "--accounts", wallets, "--ipc", ipc)
         except OSError as error:
             print(json.dumps({"error": str(error)}), flush=True)
             return
