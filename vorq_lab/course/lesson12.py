@@ -10,11 +10,11 @@ from vorq_lab.daemon import events
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.daemon.log import own_words
 from vorq_lab.durations import clock_time, parse_duration, spoken
-from vorq_lab.explaining.lines import LogLines as LogLines
+from vorq_lab.explaining.lines import LogLines
 from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.explaining.verdict import CAUSES
 from vorq_lab.inputs.values import reading
-from vorq_lab.report.page import LogLines
+from vorq_lab.report.page import Lines
 from vorq_lab.scenario.model import Stop
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.stage.run import Run
@@ -32,7 +32,7 @@ _SIGTERM_AT, _OFF_FOR, _MOST_IDLE = 60, 7200, 1800
 _SEEDS = range(1, 11)
 
 
-def log() -> LogLines:
+def log() -> Lines:
     """Return the night's log, with each line cut down to its time, its job and its event."""
     jobs: dict[str, int] = {}
     shown = []
@@ -40,7 +40,7 @@ def log() -> LogLines:
         job = fields.get("job_id")
         name = f"job {jobs.setdefault(job, len(jobs) + 1)}: " if job else ""
         shown.append(f"{clock_time(at % 86_400):0>8} {name}{own_words(fields['event'])}")
-    return LogLines(shown)
+    return Lines(shown)
 
 
 def _report() -> ExplainReport:
