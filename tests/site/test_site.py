@@ -101,12 +101,11 @@ def test_on_a_phone_a_notebook_has_the_screen_and_a_lost_panel_says_what_to_run(
     expect(reader.part("clock")).to_be_visible(timeout=SLOW)
     reader.command("docmanager:save")
     page.reload()
-    lost = page.locator(".jp-OutputArea-output.jupyter-widgets").first
-    expect(lost).to_be_attached(timeout=SLOW)
-    page.wait_for_timeout(8000)
-    print(lost.evaluate("node => node.outerHTML.slice(0, 900)"))
-    screenshot(page, "site-lost-panel")
+    lost = page.get_by_text("Loading widget...")
     assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
+    reader.wait_until_idle()
+    reader.run_cell_with("sandbox()")
+    expect(reader.part("clock")).to_be_visible(timeout=SLOW)
 
 
 def test_the_site_is_under_60_mb(site):

@@ -70,12 +70,16 @@ def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, r
         expect(page.get_by_label("Code")).to_have_value(room.code)
 
         reader.turn_to("10_workshop")
+        reader.type("retries", 2)  # Python has yet to start.
         reader.press("Hand it in")
         expect(lesson).to_contain_text("Nothing was sent to a room.", timeout=240_000)
+        expect(lesson).to_contain_text("concurrency: 4, retries: 2")
         page.get_by_label("Your name").fill("Zoë")
         reader.press("Take a seat")
         expect(page.locator(".result", has_text="Seated as Zoë.")).to_be_visible()
         assert not room.board()["seats"][0]["ready"]  # Opening the page hands nothing in.
+        expect(reader.box("retries")).to_have_value("2")
+        reader.type("retries", 0)
         reader.type("capacity", 9)
         reader.type("timeout_s", 280)
         reader.press("Hand it in")

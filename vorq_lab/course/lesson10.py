@@ -24,7 +24,7 @@ from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import Heading, Row, Slider
 from vorq_lab.stage.widgets.goals import Goal
-from vorq_lab.stage.widgets.panel import Panel
+from vorq_lab.stage.widgets.panel import Panel, open_panels
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
 
@@ -76,7 +76,11 @@ def panel(seat: Seat | SoloSeat, config: Config | None = None) -> Panel:
     sent_from_here = config is None and start == seat.last_sent
     scenario = None
     with suppress(InputError):  # The sliders may be set to what the next round refuses.
-        if _practice and (_practice[0] == start or sent_from_here):
+        if (
+            _practice
+            and _practice[1] in open_panels()
+            and (_practice[0] == start or sent_from_here)
+        ):
             scenario = seat.practice(_practice[1].config)
     scenario = scenario or seat.practice(start)
     timeout = _timeout_slider(scenario)

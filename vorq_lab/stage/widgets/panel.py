@@ -100,6 +100,7 @@ class Panel(ShownAsWidget):
     @property
     def config(self) -> Config:
         """The config that the daemon on show is running with."""
+        self._player.apply_changes()
         return self._run.setup.config
 
     def advance(self, duration: str) -> None:

@@ -130,9 +130,9 @@ export class Lesson {
       if (cell.box?.value === source) cell.keep({ source, html });
       cell.ran = true;
       python.setWaiting(cell, false);
-      for (const model of this.models.values()) {
-        if (model.latest && model.name.startsWith(`${cell.number}.`)) model.resume();
-      }
+      // A later cell may read a panel's settings, so it waits until they are the reader's.
+      const own = [...this.models.values()].filter(({ name, latest }) => latest && name.startsWith(`${cell.number}.`));
+      await Promise.all(own.map((model) => model.resume()));
     }));
   }
 
@@ -155,7 +155,7 @@ export class Lesson {
     if (message.did === "run") this.onRun(message);
     if (message.did === "open") this.opened(message.widget, message.traits);
     if (message.did === "update") model.updated(message.traits);
-    if (message.did === "resume") model.resumed();
+    if (message.did === "resume") model.onResumed();
     if (message.did === "send") model.emit("msg:custom", message.content, files);
   }
 

@@ -110,8 +110,8 @@ export class Model {
     else Object.assign(this.latest, traits);
   }
 
-  /** Its cell has run. */
-  resume() {
+  /** Its cell has run. Resolves once Python has also been sent the reader's waiting requests. */
+  async resume() {
     if (this.live) {
       this.origin = originOf(this.traits.state);
       return;
@@ -129,9 +129,9 @@ export class Model {
       playing: isPlaying(state),
     };
     python.send({ do: "resume", widget: this.name, request });
-  }
+    await new Promise((resolve) => (this.onResumed = resolve));
+    if (this.closed) return;
 
-  resumed() {
     this.live = true;
     const same = ([trait, value]) => JSON.stringify(value) === JSON.stringify(this.traits[trait]);
     const differing = Object.entries(this.latest).filter((entry) => entry[0] === "state" || !same(entry));
