@@ -53,6 +53,7 @@ fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 	$(BIN)/python -m benchmarks.advice
 	$(BIN)/python -m benchmarks.explain
+	$(BIN)/python -m benchmarks.measuring
 
 real-server: .venv/test.stamp .venv/server/bin/transformers  ## Measure and rehearse on a small model
 	$(BIN)/python -m benchmarks.real_server .venv/server/bin/transformers

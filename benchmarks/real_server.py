@@ -7,14 +7,15 @@ import json
 import socket
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import httpx
 
-from tests.tools import VORQ_LAB, eventually
-
+VORQ_LAB = [sys.executable, "-m", "vorq_lab"]
+STARTS_WITHIN = 900
 MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "20"
 REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 32}
 
@@ -54,7 +55,12 @@ if __name__ == "__main__":
         TemporaryDirectory() as home,
     ):
         try:
-            eventually(lambda: server.poll() is not None or _is_up(f"http://127.0.0.1:{port}"), 900)
-            compare(f"http://127.0.0.1:{port}", home)
+            url = f"http://127.0.0.1:{port}"
+            deadline = time.monotonic() + STARTS_WITHIN
+            while not _is_up(url):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    sys.exit("The server did not start.")
+                time.sleep(1)
+            compare(url, home)
         finally:
             server.terminate()

@@ -2,24 +2,27 @@ import json
 
 import pytest
 
-from vorq_lab import InputError, parse_config
+from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.files import Upload
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import Setting
 from vorq_lab.inputs.reading import read_inputs
-from vorq_lab.inputs.times_file import read_times
 
-TWO_MODELS = parse_config("""
+TWO_MODELS = Upload(
+    "vorqd.yaml",
+    b"""
 provider: {capacity: 4}
 models:
   - {model: chat, slas: {1h: {}}, backend: {concurrency: 2}}
-  - {model: code, slas: {1h: {}}, backend: {}}
-""")
+  - {model: code, slas: {1h: {}}, backend: {model: coder}}
+""",
+)
 
 
 def read(text, **options):
     text = text if isinstance(text, str) else json.dumps(text)
-    return read_times(Upload("t.csv", text.encode()), ["chat"], **options)["chat"]
+    given = {"job_time": {"chat": Upload("t.csv", text.encode())}, **options}
+    return read_inputs(ConfigFile.of(TWO_MODELS), Setting, given).measured["chat"]
 
 
 def read_backends(job_time, **setting):
@@ -35,9 +38,9 @@ def read_backends(job_time, **setting):
         "Seconds\r\n61.5\r\n\r\n90\r\n1200.25",
         "seconds\n61,5\n90\n1200,25\n",
         "Load test, 2026\n,,\nid,Duration (s),tokens\n1,61.5,7\n2,90,8\n,,\n3,1200.25,9\n",
-        'sep=;\nid;Job time;note\n1;61,5;"a;b"\n2;90;\n3;1.200,25;\nAverage;450,58;\n',
+        'sep=;\nid;Job time (s);note\n1;61,5;"a;b"\n2;90;\n3;1.200,25;\nAverage;450,58;\n',
         "started\tlatency_ms\n10:00:01\t61500\n10:02:00\t90000\n10:03:00\t1200250\n",
-        'job,elapsed\na,61.5\nb,90\nc,"1,200.25"\n',
+        'job,elapsed_s\na,61.5\nb,90\nc,"1,200.25"\n',
         "requestId,durationMs\nr0,61500\nr1,90000\nr2,1200250\n",
         "REQUESTID,DURATIONMS\nr0,61500\nr1,90000\nr2,1200250\n",
         "job,elapsed\n-,ms\na,61500\nb,90000\nc,1200250\n",
@@ -55,7 +58,7 @@ def test_a_csv_as_people_save_it(text):
     ("text", "says"),
     [
         ("", "holds no job times"),
-        ("a,b\n1,2\n3,4\n", "2 columns could be the job time"),
+        ("a,b\n1,2\n3,4\n", "no plain job time.*a .1., b .2.*`time_column`"),
         ('seconds\n"1,200"\n"1,500"\n', "decimal comma or a thousands separator"),
         ("id;latency_ms\na;53.173\nb;980\n", "53.173 could have a decimal point or a thousands"),
         ("seconds\n60\n70\nn/a\n", "line 4 needs a job time"),
@@ -64,11 +67,27 @@ def test_a_csv_as_people_save_it(text):
         ("model,seconds\nother,60\n", "no job time for chat. It has other"),
         ("seconds\n200\n210\n220\ntimeout\n60\n70\n", "line 5 needs a job time"),
         ("200\n210\nseconds\n60\n", "line 1 has a time, but comes before the header"),
-        ("run,prompt_tokens,tokens_per_second\n1,501,41\n", "has no job time.*`time_column`"),
-        ("tokens_per_second\n41\n42\n", "has no job time"),
+        ("run,prompt_tokens,tokens_per_second\n1,501,41\n", "has no plain job time.*`time_column`"),
+        ("tokens_per_second\n41\n42\n", "has no plain job time"),
         ("elapsed\n53173\n45754\n", "seconds or milliseconds. Give `time_unit`"),
-        ('{"total_output_tokens": 5, "completed": 1}', "--percentile-metrics e2el"),
+        ('{"num_prompts": 5, "completed": 1}', "--percentile-metrics e2el"),
         ('{"benchmarks": [{}]}', "GuideLLM, but lacks its figures"),
+        ("latency\n420\n380\n", "420 could be seconds or milliseconds. Give `time_unit`"),
+        ("duration\n42\n38\n", "42 could be seconds or milliseconds"),
+        ("420\n380\n", "420 could be seconds or milliseconds"),
+        ("ttft_ms,e2e_ms\n300,9000\n310,9100\n", "several times.*ttft_ms .300., e2e_ms .9000."),
+        ("ttft_ms\n300\n310\n", "a part of a job's time"),
+        ("start,end,response_time_s\n100,130,0.6\n130,160,0.7\n", "has several times"),
+        ("time_s\n" + "".join(f"{5 * i}\n" for i in range(1, 10)), "the readings of a clock"),
+        ("requests,duration_s\n200,600\n", "the totals of a test"),
+        ("test,min,max\na,20,40\nb,21,42\n", "the totals of a test"),
+        ("figure,seconds\nmean,30\np50,28\np95,50\n", "the totals of a test"),
+        ("users,seconds\n1,12\n16,18\n", "different loads: users has 1.*`time_load`"),
+        ("concurrency,seconds\n1,12\n,18\n", "line 3 needs a number of jobs in flight"),
+        ("seconds,from_cache\n30,0\n0.1,1\n", "may mark failures or cache hits"),
+        ("seconds,note\n30,\n0.1,timeout\n", "may mark failures or cache hits"),
+        ("seconds,status\n1,500\n2,500\n", "no request that succeeded"),
+        ("[1, 2", "not valid JSON"),
         ('{"a": ', "not valid JSON at line 1"),
     ],
 )
@@ -91,82 +110,135 @@ def test_three_decimals_are_decimals_where_nothing_hints_at_thousands(text, mean
 
 
 def test_the_reader_names_a_column_or_a_unit_that_is_not_plain():
-    assert read("a,b\n1,2000\n3,4000\n", column="B", unit="ms").whole.mean == 3
+    assert read("a,b\n1,2000\n3,4000\n", time_column="B", time_unit="ms").whole.mean == 3
 
 
-def guidellm(mean, streams):
-    latency = {"mean": mean, "count": 40, "percentiles": {"p95": 1.5 * mean}}
-    return {
-        "metrics": {
-            "request_latency": {"successful": latency, "errored": {"count": 1}},
-            "request_concurrency": {"successful": {"mean": streams - 0.02}},
-        }
-    }
+MARKED = "seconds,verdict,tier\n" + "90,good,hot\n94,good,cold\n0.2,bad,cold\n" * 4
 
 
-def vllm(mean, load):
-    return {"model_id": "llama", "completed": 40, "num_prompts": 41, "max_concurrency": load} | {
-        "mean_e2el_ms": 1000 * mean,
-        "p95_e2el_ms": 1500 * mean,
-    }
+def test_a_question_shows_what_was_found_and_its_answers_sort_the_rows():
+    with pytest.raises(InputError) as asked:
+        read(MARKED)
+    assert "verdict has good (8) and bad (4); tier has cold (8) and hot (4)" in str(asked.value)
+    assert "`time_success`" in str(asked.value) and "`time_skip`" in str(asked.value)
+    found = read(MARKED, time_success="Verdict=good", time_skip="tier=hot")
+    assert (found.whole.mean, found.whole.error_rate, found.left_out["skipped"]) == (94, 0.5, 4)
+    assert read(MARKED, time_success="all").whole.jobs == 12
 
 
-# Each has jobs of 20 s and 40 s, or a summary with that mean, and one request that failed.
-TESTERS = {
-    "JMeter": "timeStamp,elapsed,label,responseCode,success,allThreads,Latency\n"
-    "1790000000000,20000,chat,200,true,4,900\n1790000005000,40000,chat,200,true,4,900\n"
-    "1790000006000,12,chat,503,false,4,12\n",
-    "k6": "metric_name,timestamp,metric_value,error,status\nhttp_reqs,1790000000,1.000000,,200\n"
-    "http_req_duration,1790000000,20000.000000,,200\nhttp_req_waiting,1790000000,19997.0,,200\n"
-    "http_req_duration,1790000020,40000.000000,,200\nhttp_req_duration,1790000021,0.000000,reset,0\n",
-    "hey": "response-time,DNS+dialup,DNS,Response-delay,status-code,offset\n"
-    "20,0.001,0,19.9,200,0\n40,0.001,0,39.9,200,9\n0.04,0.001,0,0.039,429,60\n",
-    "oha": "request-start,DNS,DNS+dialup,request-duration,bytes,status\n"
-    "0.1,0,0.001,20,2100,200\n0.2,0,0.001,40,2100,200\n0.3,0,0.001,0.04,20,429\n",
-    "llmperf": [
-        {"error_code": code, "inter_token_latency_s": 0.2, "ttft_s": 0.8, "end_to_end_latency_s": s}
-        for code, s in ((None, 20), (None, 40), (429, 0.1))
-    ],
-    "vllm bench serve": vllm(30, 8),
-    "GuideLLM": {"benchmarks": [guidellm(30, 8)]},
-    "AIPerf": {
-        "request_latency": {"unit": "ms", "avg": 30_000, "p95": 40_000},
-        "request_count": {"avg": 40},
-        "error_request_count": {"avg": 1},
-    },
-}
-
-
-@pytest.mark.parametrize("tool", TESTERS)
-def test_a_load_testers_file_is_known_by_its_own_headers(tool):
-    found = read(TESTERS[tool])
-    assert (found.tool, found.whole.mean, found.left_out["failed"]) == (tool, 30, 1)
-
-
-def test_locust_gives_a_summary_and_is_refused_if_its_mean_has_failures():
-    header = "Type,Name,Request Count,Failure Count,Average Response Time,Requests/s,95%\n"
-    rows = "POST,/v1/chat,200,0,24000.0,0.33,39000\n,Aggregated,200,0,24000.0,0.33,39000\n"
-    whole = read(header + rows).whole
-    assert (whole.rows, whole.mean, whole.p95) == (200, 24, 39)
-    with pytest.raises(InputError, match="includes the 7 requests that failed"):
-        read(header + rows.replace("200,0", "200,7"))
+@pytest.mark.parametrize("word", ["canceled", "pending", "", "1"])
+def test_a_status_that_is_not_known_to_be_a_success_is_asked_about(word):
+    text = f"seconds,status\n90,success\n0.2,{word}\n94,OK\n"
+    with pytest.raises(InputError, match="may mark failures"):
+        read(text)
+    assert read(text, time_success="status=success,ok").whole.mean == 92
 
 
 @pytest.mark.parametrize(
-    "files",
+    ("title", "good", "bad", "cause"),
     [
-        [{"benchmarks": [guidellm(12, 1), guidellm(18, 16)]}],
-        [vllm(12, 1), vllm(18, 16)],
-        [json.dumps(vllm(12, 1)) + "\n" + json.dumps(vllm(18, 16))],
-        ["concurrency,seconds\n1,12\n7,99\n" + "16,18\n" * 16],
+        ("status", "200.0", "503.0", "failed"),
+        ("Status", "completed", "fail", "failed"),
+        ("httpStatus", "201", "429", "throttled"),
+        ("success", "TRUE", "FALSE", "failed"),
+        ("error", "NaN", "Connection reset", "failed"),
+        ("error", "", "Rate limit reached", "throttled"),
+        ("cache_hit", "False", "True", "cached"),
     ],
 )
-def test_a_sweep_gives_a_curve(files):
-    texts = (file if isinstance(file, str) else json.dumps(file) for file in files)
-    backend = read_backends([Upload(f"{i}.json", text.encode()) for i, text in enumerate(texts)])[
-        "chat"
-    ]
-    assert (backend.mean, backend.slots, backend.mean_for("chat", 16)) == (12, 16, 18)
+def test_a_plain_status_is_read_unasked(title, good, bad, cause):
+    found = read(f"seconds,{title}\n90,{good}\n0.2,{bad}\n94,{good}\n")
+    assert (found.whole.mean, found.left_out) == (92, {cause: 1})
+    assert found.whole.failed == (cause == "failed")
+
+
+def test_a_late_or_nested_key_of_json_records_is_seen():
+    records = [{"seconds": 90}] * 20_000 + [{"seconds": 1, "error": {"code": 500}}]
+    assert (read(records).whole.mean, read(records).whole.failed) == (90, 1)
+    with pytest.raises(InputError, match=r"reply\.status has 200 .1. and 500"):
+        read([{"seconds": 90, "reply": {"status": 200}}, {"seconds": 1, "reply": {"status": 500}}])
+
+
+def test_a_question_quotes_no_text_that_could_be_a_secret():
+    with pytest.raises(InputError, match="key has 2 or more different values") as asked:
+        read("seconds,key\n" + "90,sk-s3cret-1\n94,sk-s3cret-2\n" * 2)
+    assert "s3cret" not in str(asked.value)
+
+
+@pytest.mark.parametrize("text", ["seconds\n200\n", "job,elapsed\n-,s\na,200\nb,200\n"])
+def test_a_stated_unit_may_not_contradict_the_files(text):
+    with pytest.raises(InputError, match="is in s, but `time_unit` says ms"):
+        read(text, time_unit="ms")
+    assert read(text, time_unit="s").whole.mean == 200
+
+
+def test_the_reader_names_the_load():
+    text = "users,seconds\n1,12\n16,18\n1,12\n16,18\n"
+    assert read(text, time_load="Users").curve == {1: 12, 16: 18}
+    assert read(text, time_load=8).curve == {8: 15}
+    assert read(text, time_load="unknown").curve == {}
+
+
+def failing(*loads):
+    """Return a table with so many successes and failures at each load."""
+    rows = (f"{n},{10 + n},200\n" * good + f"{n},1,503\n" * bad for n, good, bad in loads)
+    return "concurrency,seconds,status\n" + "".join(rows)
+
+
+def test_failures_that_overload_explains_end_the_curve_and_are_no_error_rate():
+    found = read(failing((1, 48, 2), (8, 96, 4), (32, 100, 100)))
+    assert (found.curve, found.whole.error_rate) == ({1: 11, 8: 18}, 0.04)
+    assert read(failing((1, 10, 10), (8, 50, 50))).whole.error_rate == 0.5
+
+
+@pytest.mark.parametrize("command", [check, forecast, size])
+def test_a_files_failure_rate_is_played_and_reported(command):
+    half = Upload("half.csv", ("seconds,status\n" + "90,200\n1,500\n1,429\n" * 10).encode())
+    seeds = {} if command is check else {"seeds": 2, "incident_lasts": "1m", "duration": "1h"}
+    report = command(make_config(concurrency=2), job_time=half, **seeds)
+    notes = " ".join(report.to_json()["notes"])
+    assert "50% of attempts fail, as 10 of 20 did in half.csv" in notes and "1%" not in notes
+    assert read_backends(half)["chat"].error_rate == 0.5
+    assert read_backends(half, error_rate="2%")["chat"].error_rate == 0.02
+
+
+def vllm(model, mean, load):
+    result = {"model_id": model, "completed": 40, "mean_e2el_ms": 1000 * mean}
+    result["request_throughput"] = load / mean
+    return Upload(f"{model}-{load}.json", json.dumps(result).encode())
+
+
+def test_files_for_several_models_go_by_the_model_that_each_names():
+    backends = read_backends([vllm("chat", 10, 1), vllm("coder", 50, 4), vllm("chat", 20, 8)])
+    assert (backends["chat"].mean, backends["chat"].slots) == (10, 8)
+    assert (backends["code"].mean, backends["code"].slots) == (50, 4)
+
+
+def test_files_that_name_no_model_of_the_config_are_never_pooled():
+    llama, qwen = vllm("llama", 10, 1), vllm("qwen", 50, 4)
+    for job_time in ([llama, qwen], {"chat": [llama, qwen]}):
+        with pytest.raises(InputError, match="as MODEL=FILE"):
+            read_backends(job_time)
+    backends = read_backends({"chat": llama, "code": qwen})
+    assert (backends["chat"].mean, backends["code"].mean) == (10, 50)
+
+
+def test_files_of_unknown_load_are_joined_only_once_it_is_stated():
+    files = {"chat": [Upload("a.csv", b"seconds\n10\n"), Upload("b.csv", b"seconds\n30\n")]}
+    with pytest.raises(InputError, match=r"a\.csv: does not say how many jobs.*`time_load`"):
+        read_backends(files)
+    assert read_backends(files, time_load=4)["chat"].mean == 20
+
+
+def test_a_model_that_a_table_lacks_gets_no_job_time_from_it():
+    rows = b"model,seconds\nchat,10\nchat,30\n"
+    assert list(read_backends(Upload("t.csv", rows))) == ["chat"]
+    backends = read_backends(Upload("t.csv", rows + b"code,70\n"))
+    assert (backends["chat"].mean, backends["code"].mean) == (20, 70)
+
+
+def test_stated_slots_outrank_the_load_of_one_run():
+    assert read_backends({"chat": vllm("chat", 14, 4)}, backend_slots=16)["chat"].slots == 16
 
 
 def test_a_long_file_is_read_whole_and_played_with_its_mean():

@@ -1,20 +1,23 @@
-"""A CSV as a spreadsheet saves it: its rows, and the times in its cells."""
+"""The titles and the cells of a table, as people and spreadsheets write them."""
 
-import csv
-import io
 import re
-from collections import Counter
-from collections.abc import Iterator
-from itertools import islice
+from datetime import datetime
+from math import isfinite
 
 from vorq_lab.durations import parse_duration
 from vorq_lab.errors import InputError
 
-Row = tuple[int, list[str]]  # A line's number, and its cells.
-
 UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
-HEAD = 50  # The rows from which a file's layout is judged.
+# Words that make a title a length of time, where "time" alone may be the time of day.
+LENGTH_WORDS = {"duration", "latency", "elapsed", "took", "runtime", "walltime", "job"}
+# Words for a part of a job's time.
+PART_WORDS = {"ttft", "ttfb", "tpot", "itl", "first", "token", "queue", "queued", "wait", "idle"}
+PART_WORDS |= {"connect", "dns", "prefill", "decode", "load"}
 
+_TIME_WORDS = (LENGTH_WORDS - {"job"}) | {"time", "times", "ttft", "ttfb", "tpot", "itl"}
+_NO_LENGTH = {"per", "stamp", "timestamp", "start", "started", "created", "at", "date", "id"}
+_NO_LENGTH |= {"throughput", "rate", "count"}
+_LATEST_UNIX_TIME = 1e11  # In seconds, that is the year 5138.
 _UNIT_NAMES = {
     "ns": "ns|nanos|nanoseconds?",
     "us": "us|µs|micros|microseconds?",
@@ -46,28 +49,62 @@ def unit_named(word: str) -> str | None:
     return next((unit for unit, names in _UNIT_NAMES.items() if re.fullmatch(names, word)), None)
 
 
-def separator_of(text: str, source: str) -> str:
-    for separator in "\t;|,":
-        head = list(islice(rows_of(text[:100_000], separator, source), HEAD))
-        widths = Counter(len(cells) for _, cells in head)
-        if widths[1] < widths.total() / 2:
-            break
-    # Under a lone title, a comma can only be a decimal mark. A tab splits nothing there, and unlike
-    # a semicolon says nothing of how numbers are written.
-    titles = [cells for _, cells in head if not any(map(is_time, cells))]
-    alone = titles and all(len(cells) == 1 for cells in titles[:2]) and max(widths) <= 2
-    return "\t" if alone and separator == "," else separator
+def unit_in(title: str) -> str | None:
+    """Return the unit that a title states.
+
+    >>> unit_in("latency_ms"), unit_in("time (min)"), unit_in("min latency")
+    ('ms', 'min', None)
+    """
+    *first, last = words(title) or [""]
+    candidates = [last, *(word for word in first if word != "min")]
+    return next(filter(None, map(unit_named, candidates)), None)
 
 
-def rows_of(text: str, separator: str, source: str) -> Iterator[Row]:
-    """Yield the rows that hold anything. Cells are not yet stripped of spaces."""
-    reader = csv.reader(io.StringIO(text, newline=None), delimiter=separator)
+def names_a_length(title: str) -> bool:
+    """Return whether a title is that of a length of time, and not of a moment or a rate.
+
+    >>> names_a_length("ttft"), names_a_length("startTime"), names_a_length("tokens/s")
+    (True, False, False)
+    """
+    said = set(words(title))
+    if said & _NO_LENGTH or "/" in title or names_an_end(title):
+        return False
+    return bool(said & _TIME_WORDS or unit_in(title))
+
+
+def names_an_end(title: str) -> bool:
+    said = set(words(title))
+    return bool(said & {"end", "ended", "finished"}) and "to" not in said
+
+
+def is_clock(cell: str) -> bool:
+    return bool(_CLOCK.fullmatch(cell))
+
+
+def number(cell: str) -> float | None:
+    """Read a plain number, which a spreadsheet may have given a decimal comma."""
     try:
-        for cells in reader:
-            if "".join(cells).strip() and not cells[0].startswith(("sep=", "# ")):
-                yield reader.line_num, cells
-    except csv.Error:
-        raise InputError(f"{source}: is not a CSV file.") from None
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return value if isfinite(value) else None
+
+
+def moment(cell: str) -> float | None:
+    """Read a moment as seconds: a date, an offset, or a Unix time in any unit.
+
+    >>> moment("1790000000500"), moment("1970-01-01T00:01:00Z")
+    (1790000000.5, 60.0)
+    """
+    value = number(cell)
+    if value is None:
+        try:
+            return datetime.fromisoformat(cell.strip().upper().replace("/", "-")).timestamp()
+        except (ValueError, OverflowError):
+            return None
+    while value > _LATEST_UNIX_TIME:
+        value /= 1000
+    return value
 
 
 def is_time(cell: str) -> bool:
@@ -78,8 +115,9 @@ def has_unit(cell: str) -> bool:
     return not _NUMBER.fullmatch(_ungrouped(cell))
 
 
-def decimal_mark(cells: list[str], source: str, points_may_group: bool) -> str:
-    commas, points = ([cell for cell in cells if mark in cell] for mark in ",.")
+def decimal_mark(cells: list[str], source: str, *, points_may_group: bool) -> str:
+    commas = [cell for cell in cells if "," in cell]
+    points = [cell for cell in cells if "." in cell]
     if not commas:
         if points_may_group and points and all(map(_GROUPED.fullmatch, points)):
             raise InputError(
@@ -87,7 +125,8 @@ def decimal_mark(cells: list[str], source: str, points_may_group: bool) -> str:
                 "separator. Save the numbers with no separator, and any fraction after a comma."
             )
         return "."
-    if both := next((cell for cell in commas if "." in cell), None):
+    both = next((cell for cell in commas if "." in cell), None)
+    if both:
         return max(",.", key=both.rfind)
     if all(map(_GROUPED.fullmatch, commas)):
         if points:
@@ -105,7 +144,9 @@ def seconds(cell: str, decimal: str, unit: float) -> float | None:
     """Read a number in `unit`, or a time that brings its own."""
     if decimal == "." and cell.replace(".", "", 1).isdecimal():
         return float(cell) * unit
-    if clock := _CLOCK.fullmatch(cell := _ungrouped(cell)):
+    cell = _ungrouped(cell)
+    clock = _CLOCK.fullmatch(cell)
+    if clock:
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3].replace(",", "."))
     plain = cell.replace("," if decimal == "." else ".", "").replace(",", ".")
     try:

@@ -1,152 +1,304 @@
-"""What load testers write: how to know each one's file, and where its job times are."""
+"""The summaries that load testers write. Each is known by a mark that no other has."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 from math import isfinite
 
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
-from vorq_lab.inputs.cells import UNITS, unit_named
-from vorq_lab.inputs.measured import Measured, Run
+from vorq_lab.inputs.cells import UNITS, number, unit_named
+from vorq_lab.inputs.measured import Measured, Point, load_of
+from vorq_lab.inputs.sheet import Sheet
+from vorq_lab.inputs.statuses import by_quota
 
-Summary = tuple[str | None, Run, int]  # The model, if it is named; a run; its failed requests.
+LOCUST_TITLES = {"name", "requests/s", "95%"}
+
+_LACKS_FIGURES = (LookupError, TypeError, AttributeError, ValueError, ArithmeticError)
 
 
 @dataclass(frozen=True)
-class Layout:
-    """A table with a row for each request. Titles are in lower case."""
+class Summary:
+    """One run of a load tester. Times are in seconds, and are of the requests that succeeded."""
 
-    tool: str
-    known_by: tuple[str, ...]
-    column: str
+    jobs: int
+    mean: float
+    p95: float | None
+    per_second: float
+    failed: int = 0
+    throttled: int = 0  # Of those that failed.
+    cut_off: int = 0  # By the end of the run.
+    model: str | None = None
+
+    def point(self) -> Point:
+        failed = self.failed - self.throttled
+        if not self.jobs:
+            return Point(0, 0, None, 1, failed)
+        if not (isfinite(self.mean) and self.mean > 0):
+            raise ValueError("no mean")
+        return Point(self.jobs, self.mean, self.p95, load_of(self.per_second, self.mean), failed)
+
+
+@dataclass(frozen=True)
+class Tester:
+    name: str
+    marks: tuple[str, ...]  # Keys, any of which is its own.
+    figure: str
     unit: str
-    only: tuple[str, str] | None = None  # The column and value of the rows that are requests.
-    in_flight: str | None = None
+    read: Callable[[Json], Iterable[Summary]]
 
 
-LAYOUTS = (
-    Layout("JMeter", ("timestamp", "label", "success"), "elapsed", "ms", in_flight="allthreads"),
-    Layout("k6", ("metric_name",), "metric_value", "ms", ("metric_name", "http_req_duration")),
-    Layout("hey", ("dns+dialup", "status-code"), "response-time", "s"),
-    Layout("oha", ("request-start", "status"), "request-duration", "s"),
-    Layout("llmperf", ("inter_token_latency_s", "ttft_s"), "end_to_end_latency_s", "s"),
-)
-LOCUST_TITLES = ("name", "requests/s", "95%")
+def tester_of(record: Json) -> Tester | None:
+    return next((tester for tester in TESTERS if record.keys() & set(tester.marks)), None)
 
 
-def layout_of(titles: list[str]) -> Layout | None:
-    return next((each for each in LAYOUTS if {each.column, *each.known_by} <= set(titles)), None)
+def read_summaries(tester: Tester, records: Iterable[Json], source: str) -> list[Measured]:
+    """Return what the records say of each model that they name."""
+    summaries = (summary for record in records for summary in tester.read(record))
+    return _gathered(summaries, Measured(source, tester.name, tester.figure, tester.unit, []))
 
 
-def locust(rows: list[dict[str, str]], source: str) -> Measured:
-    """Read the totals of a `_stats.csv`, or the last totals of a `_stats_history.csv`."""
-    prefix = "total " * ("total request count" in rows[0])
+def read_locust(sheet: Sheet) -> list[Measured]:
+    return _gathered(
+        _locust(sheet), Measured(sheet.source, "Locust", "average response time", "ms", [])
+    )
 
-    def number(row: dict[str, str], title: str) -> float:
-        if not isfinite(value := float(row[title].replace(",", "."))):
-            raise ValueError(title)
-        return value
 
-    totals = [row for row in rows if row["name"].lower() == "aggregated"]
-    named = {row["name"] for row in rows if row not in totals}
-    if len(named) > 1:
+def _gathered(summaries: Iterator[Summary], file: Measured) -> list[Measured]:
+    found: dict[str | None, Measured] = {}
+    try:
+        for summary in summaries:
+            new = Measured(file.source, file.tool, file.column, file.unit, [], model=summary.model)
+            measured = found.setdefault(summary.model, new)
+            point = summary.point()
+            measured.points.append(point)
+            lost = Counter(failed=point.failed, throttled=summary.throttled, cut=summary.cut_off)
+            measured.left_out.update(+lost)
+    except InputError as error:
+        problem = str(error).removeprefix(f"{file.source}: ")
+        raise InputError(f"{file.source}: {problem}") from None
+    except _LACKS_FIGURES:
         raise InputError(
-            f"{source}: sums up {len(named)} kinds of request. Keep the row of the one that is a "
-            "job, and delete the others."
-        )
-    row = [row for row in rows if row not in totals or not named][-1]
-    if number(row, f"{prefix}failure count"):
+            f"{file.source}: looks like the results of {file.tool}, but lacks its figures."
+        ) from None
+    return list(found.values())
+
+
+def _seconds(time: float | None, unit: str) -> float | None:
+    return time * UNITS[unit] if time else None
+
+
+def _throttled(errors: Iterable[object]) -> int:
+    return sum(by_quota(str(error).lower()) == "throttled" for error in errors)
+
+
+def _refuse_failures(failed: float, cure: str) -> None:
+    if failed:
         raise InputError(
-            f"{source}: Locust's mean includes the {row[f'{prefix}failure count']} requests that "
-            "failed, so it is not the job time. Run the test at a load that gives no failure."
+            f"its mean includes the {failed:,.0f} requests that failed, so it is not the job "
+            f"time. {cure}"
         )
-    mean = number(row, column := f"{prefix}average response time") / 1000
-    p95 = None if prefix else number(row, "95%") / 1000  # In a history it is of the last moments.
-    run = Run(int(number(row, f"{prefix}request count")), mean, p95)
-    return Measured(source, "Locust", column, "ms", [run])
 
 
 def _vllm(result: Json) -> Iterator[Summary]:
     if "mean_e2el_ms" not in result:
         raise InputError(
             "holds no end-to-end latency. Run vllm bench serve with --percentile-metrics e2el "
-            "--metric-percentiles 95"
+            "--metric-percentiles 95."
         )
-    p95, done = result.get("p95_e2el_ms"), result["completed"]
-    run = Run(
-        done, result["mean_e2el_ms"] / 1000, p95 and p95 / 1000, result.get("max_concurrency")
+    if result.get("ramp_up_strategy"):
+        raise InputError("is one mean over a rising load. Make a run at each load instead.")
+    jobs = result["completed"]
+    yield Summary(
+        jobs,
+        mean=result["mean_e2el_ms"] / 1000,
+        p95=_seconds(result.get("p95_e2el_ms"), "ms"),
+        per_second=result.get("request_throughput") or jobs / result["duration"],
+        failed=result.get("failed", result.get("num_prompts", jobs) - jobs),
+        throttled=_throttled(result.get("errors", ())),
+        model=result.get("model_id"),
     )
-    yield result.get("model_id"), run, result.get("num_prompts", done) - done
+
+
+def _sglang(result: Json) -> Iterator[Summary]:
+    errors = [error for error in result.get("errors", ()) if error]
+    yield Summary(
+        result["completed"],
+        mean=result["mean_e2e_latency_ms"] / 1000,
+        p95=_seconds(result.get("p95_e2e_latency_ms"), "ms"),
+        per_second=result["completed"] / result["duration"],
+        failed=len(errors),
+        throttled=_throttled(errors),
+        model=(result.get("server_info") or {}).get("served_model_name"),
+    )
 
 
 def _guidellm(report: Json) -> Iterator[Summary]:
     for benchmark in report["benchmarks"]:
-        latency, load = (benchmark["metrics"][f"request_{m}"] for m in ("latency", "concurrency"))
-        good, in_flight = latency["successful"], max(1, round(load["successful"]["mean"]))
-        lost = sum((latency.get(kind) or {}).get("count", 0) for kind in ("errored", "incomplete"))
-        yield None, Run(good["count"], good["mean"], good["percentiles"]["p95"], in_flight), lost
+        metrics = benchmark["metrics"]
+        latency = metrics["request_latency"]["successful"]
+        totals = metrics["request_totals"]
+        # It gives throughput times mean for each kind of request. Those cut off were load too.
+        concurrency = metrics["request_concurrency"]
+        in_flight = sum(concurrency[kind]["mean"] for kind in ("successful", "incomplete"))
+        errored = (benchmark.get("requests") or {}).get("errored") or ()
+        errors = [(request.get("info") or {}).get("error") for request in errored]
+        backend = (benchmark.get("config") or {}).get("backend") or {}
+        yield Summary(
+            totals["successful"],
+            mean=latency["mean"],
+            p95=latency["percentiles"]["p95"],
+            per_second=in_flight / latency["mean"] if latency["mean"] else 0,
+            failed=totals["errored"],
+            throttled=_throttled(errors),
+            cut_off=totals["incomplete"],
+            model=backend.get("model") or None,
+        )
 
 
 def _aiperf(export: Json) -> Iterator[Summary]:
-    latency, given = export["request_latency"], export.get("input_config") or {}
-    unit = UNITS[unit_named(latency["unit"]) or ""]
-    in_flight = (given.get("loadgen") or {}).get("concurrency")
-    p95 = latency.get("p95") and latency["p95"] * unit
-    run = Run(int(export["request_count"]["avg"]), latency["avg"] * unit, p95, in_flight)
-    yield None, run, int((export.get("error_request_count") or {}).get("avg", 0))
+    errors = export.get("error_summary") or ()
+    throttled = [each["count"] for each in errors if each["error_details"].get("code") == 429]
+    failed = (export.get("error_request_count") or {}).get("avg", 0)
+    failed = max(int(failed), sum(each["count"] for each in errors))
+    models = ((export.get("input_config") or {}).get("models") or {}).get("items") or ()
+    if len(models) > 1:
+        raise InputError(f"is one mean over {len(models)} models. Make a run for each.")
+    model = models[0]["name"] if models else None
+    latency = export.get("request_latency")
+    if failed and not latency:
+        yield Summary(0, 0, None, 0, failed, sum(throttled), model=model)
+        return
+    unit = unit_named(export["request_latency"]["unit"]) or ""
+    yield Summary(
+        int(export["request_count"]["avg"]),
+        mean=export["request_latency"]["avg"] * UNITS[unit],
+        p95=_seconds(export["request_latency"].get("p95"), unit),
+        per_second=export["request_throughput"]["avg"],
+        failed=failed,
+        throttled=sum(throttled),
+        model=model,
+    )
 
 
 def _llmperf(summary: Json) -> Iterator[Summary]:
-    mean, p95 = (
-        summary[f"results_end_to_end_latency_s_{key}"] for key in ("mean", "quantiles_p95")
+    codes = str(summary.get("results_error_code_frequency"))  # A dict, as Python prints it.
+    counts = dict(pair.partition(": ")[::2] for pair in codes.strip("{}").split(", "))
+    yield Summary(
+        summary["results_num_completed_requests"],
+        mean=summary["results_end_to_end_latency_s_mean"],
+        p95=summary["results_end_to_end_latency_s_quantiles_p95"],
+        per_second=summary["results_num_completed_requests_per_min"] / 60,
+        failed=summary.get("results_number_errors", 0),
+        throttled=int(counts.get("429.0") or counts.get("429") or 0),
+        model=summary.get("model"),
     )
-    run = Run(
-        summary["results_num_completed_requests"], mean, p95, summary["num_concurrent_requests"]
-    )
-    yield summary.get("model"), run, summary.get("results_number_errors", 0)
 
 
 def _oha(report: Json) -> Iterator[Summary]:
     statuses = report["statusCodeDistribution"]
-    if failed := sum(count for status, count in statuses.items() if not status.startswith("2")):
+    refused = sum(count for status, count in statuses.items() if not status.startswith("2"))
+    _refuse_failures(refused, "Run oha with --output-format csv, which gives each request.")
+    errors = dict(report.get("errorDistribution") or {})
+    cut_off = errors.pop("aborted due to deadline", 0)
+    jobs = sum(statuses.values())
+    yield Summary(
+        jobs,
+        mean=report["summary"]["average"],
+        p95=report["latencyPercentiles"]["p95"],
+        per_second=jobs / report["summary"]["total"],
+        failed=sum(errors.values()),
+        cut_off=cut_off,
+    )
+
+
+def _vegeta(report: Json) -> Iterator[Summary]:
+    failed = round(report["requests"] * (1 - report["success"]))
+    _refuse_failures(failed, "Run the test at a load that gives no failure.")
+    yield Summary(
+        report["requests"],
+        mean=report["latencies"]["mean"] * UNITS["ns"],
+        p95=_seconds(report["latencies"]["95th"], "ns"),
+        per_second=report["throughput"],
+    )
+
+
+def _k6(summary: Json) -> Iterator[Summary]:
+    raise InputError("is k6's JSON. Run k6 with --out csv=FILE, which gives each request.")
+
+
+TESTERS = (
+    Tester("AIPerf", ("aiperf_version", "error_summary"), "request_latency", "ms", _aiperf),
+    Tester(
+        "SGLang",
+        ("mean_e2e_latency_ms", "total_output_tokens_retokenized"),
+        "mean_e2e_latency_ms",
+        "ms",
+        _sglang,
+    ),
+    Tester("vllm bench serve", ("mean_e2el_ms", "num_prompts"), "mean_e2el_ms", "ms", _vllm),
+    Tester("GuideLLM", ("benchmarks",), "request_latency", "s", _guidellm),
+    Tester(
+        "llmperf", ("results_end_to_end_latency_s_mean",), "end_to_end_latency_s", "s", _llmperf
+    ),
+    Tester("oha", ("latencyPercentiles",), "summary.average", "s", _oha),
+    Tester("Vegeta", ("status_codes",), "latencies.mean", "ns", _vegeta),
+    Tester("k6", ("root_group",), "http_req_duration", "ms", _k6),
+)
+
+
+def _locust(sheet: Sheet) -> Iterator[Summary]:
+    titles = sheet.titles
+    rows = [dict(zip(titles, map(str.strip, row), strict=False)) for _, row in sheet.rows()]
+    rows = [row for row in rows if row.get("name", "").lower() not in ("", "name")]
+    names = {row["name"] for row in rows if row["name"].lower() != "aggregated"}
+    if len(names) > 1:
         raise InputError(
-            f"has a mean that includes {failed} requests that failed. Run oha with "
-            "--output-format csv, which gives each request"
+            f"sums up {len(names)} kinds of request. Keep the rows of the one that is a job, and "
+            "delete the others."
         )
-    mean, p95 = report["summary"]["average"], report["latencyPercentiles"]["p95"]
-    lost = sum((report.get("errorDistribution") or {}).values())
-    yield None, Run(sum(statuses.values()), mean, p95), lost
+    rows = [row for row in rows if row["name"] in names or not names]
+    is_history = "user count" in titles
+    failed = _figure(rows[-1], "total failure count" if is_history else "failure count")
+    _refuse_failures(failed, "Run the test at a load that gives no failure.")
+    if is_history:
+        yield from _locust_stages(rows)
+        return
+    yield Summary(
+        int(_figure(rows[-1], "request count")),
+        mean=_figure(rows[-1], "average response time") / 1000,
+        p95=_seconds(number(rows[-1]["95%"]), "ms"),
+        per_second=_figure(rows[-1], "requests/s"),
+    )
 
 
-# By a key that each alone has: the tool, what is read, its unit, and its reader.
-SUMMARIES: dict[str, tuple[str, str, str, Callable[[Json], Iterator[Summary]]]] = {
-    "total_output_tokens": ("vllm bench serve", "mean_e2el_ms", "ms", _vllm),
-    "mean_e2el_ms": ("vllm bench serve", "mean_e2el_ms", "ms", _vllm),
-    "benchmarks": ("GuideLLM", "request_latency", "s", _guidellm),
-    "request_latency": ("AIPerf", "request_latency", "ms", _aiperf),
-    "results_end_to_end_latency_s_mean": ("llmperf", "end_to_end_latency_s", "s", _llmperf),
-    "latencyPercentiles": ("oha", "summary.average", "s", _oha),
-}
+def _locust_stages(rows: list[dict[str, str]]) -> list[Summary]:
+    """Take the running totals of a history apart, at each number of users that was held."""
+    stages = []
+    for users, held in groupby(rows, key=lambda row: _figure(row, "user count")):
+        totals = [_running_totals(row) for row in held]
+        # Until a request has ended, the totals say nothing of the pace.
+        totals = [each for each in totals if each[1]] or totals
+        lasted, jobs, spent = (
+            end - start for start, end in zip(totals[0], totals[-1], strict=True)
+        )
+        if jobs >= max(1, users) and lasted >= spent / jobs:
+            stages.append(Summary(int(jobs), spent / jobs, None, jobs / lasted))
+    if not stages:
+        raise InputError("holds no number of users for long enough. Hold each for a few jobs.")
+    return stages
 
 
-def summaries(objects: list[Json], source: str) -> dict[str | None, Measured] | None:
-    """Read JSON summaries, by the model that each names. Return None if they are no tool's."""
-    key = next((key for key in SUMMARIES if key in objects[0]), None)
-    if key is None or isinstance(objects[0].get("request_latency"), int | float):
-        return None
-    tool, column, unit, read = SUMMARIES[key]
-    found: dict[str | None, Measured] = {}
-    try:
-        for model, run, failed in (summary for each in objects for summary in read(each)):
-            measured = found.setdefault(model, Measured(source, tool, column, unit, []))
-            measured.left_out.update(Counter(failed=failed) if failed > 0 else None)
-            if run.rows > 0 and run.mean > 0:
-                measured.runs.append(run)
-    except InputError as error:
-        raise InputError(f"{source}: {error}.") from None
-    except (KeyError, TypeError, AttributeError, ValueError):
-        raise InputError(
-            f"{source}: looks like the JSON of {tool}, but lacks its figures."
-        ) from None
-    return found
+def _running_totals(row: dict[str, str]) -> tuple[float, float, float]:
+    """Return the moment of a row, the requests so far, and the seconds that they took."""
+    jobs = _figure(row, "total request count")
+    spent = jobs * _figure(row, "total average response time") / 1000
+    return _figure(row, "timestamp"), jobs, spent
+
+
+def _figure(row: dict[str, str], title: str) -> float:
+    value = number(row[title])
+    if value is None:
+        raise ValueError(title)
+    return value

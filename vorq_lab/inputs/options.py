@@ -14,7 +14,7 @@ from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES, STATUSES
 from vorq_lab.durations import DAY
 from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import Readable
-from vorq_lab.inputs import values
+from vorq_lab.inputs import statuses, values
 from vorq_lab.inputs.cells import UNITS, unit_named
 from vorq_lab.inputs.values import PerModel
 from vorq_lab.scenario.values import MAX_DURATION, MAX_ORDERS
@@ -163,6 +163,36 @@ class BackendOptions(Pages, total=False):
     time_unit: Annotated[
         str | None,
         _backend("That column's unit: s, ms or min.", "ms", _time_unit, about="job_time"),
+    ]
+    time_success: Annotated[
+        str | None,
+        _backend(
+            "The rows of a file of times that succeeded, as COLUMN=VALUE, or all.",
+            "outcome=done",
+            statuses.successes,
+            label="succeeded",
+            about="job_time",
+        ),
+    ]
+    time_skip: Annotated[
+        str | None,
+        _backend(
+            "Its rows that are neither jobs nor failures, as COLUMN=VALUE.",
+            "cache=hit",
+            statuses.values_by_column,
+            label="skip",
+            about="job_time",
+        ),
+    ]
+    time_load: Annotated[
+        str | int | None,
+        _backend(
+            "The jobs in flight while it was measured: a column, a number, or unknown.",
+            "users",
+            str,
+            label="load",
+            about="job_time",
+        ),
     ]
 
 

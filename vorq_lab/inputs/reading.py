@@ -13,9 +13,11 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
 from vorq_lab.inputs.options import DayOptions, Options, StandingOptions, declared, read
+from vorq_lab.inputs.times_columns import Answers
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
 from vorq_lab.scenario.file import parse_backends
+from vorq_lab.words import percent
 
 MOST_UNHELD = (
     2000  # Of an assumed burst. More orders than this past the ceiling go to rivals anyway.
@@ -129,8 +131,8 @@ def _job_times(inputs: Inputs, models: list[str]) -> dict[str, dict[str, Any]]:
     _read_files_of_times(inputs)
     times = {}
     for model in models:
-        if model in stated:
-            measured = inputs.measured.get(model)
+        measured = inputs.measured.get(model)
+        if measured or isinstance(stated.get(model), dict):
             times[model] = measured.backend_keys() if measured else stated[model]
             if model in from_pages:
                 inputs.notes.append(f"{model}: {option('job_time')} is used, and not the metrics.")
@@ -146,22 +148,32 @@ def _job_times(inputs: Inputs, models: list[str]) -> dict[str, dict[str, Any]]:
 
 def _read_files_of_times(inputs: Inputs) -> None:
     options = inputs.options
-    models_of: dict[Readable, list[str]] = {}
+    answers = Answers(
+        column=options.get("time_column"),
+        unit=options.get("time_unit"),
+        success=options.get("time_success"),
+        skip=options.get("time_skip", {}),
+        load=options.get("time_load"),
+    )
+    # The models that were not named as MODEL=FILE all have one and the same list of files.
+    given: dict[int, tuple[list[Readable], dict[str, list[str]]]] = {}
     for model, stated in options.get("job_time", {}).items():
         if isinstance(stated, list):
-            for file in stated:
-                models_of.setdefault(file, []).append(model)
-    for file, models in models_of.items():
-        found = read_times(file, models, options.get("time_column"), options.get("time_unit"))
-        for model, new in found.items():
-            if old := inputs.measured.get(model):
-                new = replace(
-                    old,
-                    source=f"{old.source}, {new.source}",
-                    runs=old.runs + new.runs,
-                    left_out=old.left_out + new.left_out,
-                )
-            inputs.measured[model] = new
+            _, names = given.setdefault(id(stated), (stated, {}))
+            served_as = inputs.file.item(model)["backend"].get("model")
+            names[model] = [str(served_as)] if served_as else []
+    for files, names in given.values():
+        inputs.measured |= read_times(files, names, answers)
+        for model in names:
+            if model not in inputs.measured:
+                inputs.notes.append(f"{model} has no rows in {', '.join(map(str, files))}.")
+    for model, measured in inputs.measured.items():
+        whole = measured.whole
+        if whole.failed and model not in options.get("error_rate", ()):
+            inputs.notes.append(
+                f"{model}: with no {option('error_rate')}, {percent(whole.error_rate)} of attempts "
+                f"fail, as {whole.failed:,} of {whole.requests:,} did in {measured.source}."
+            )
 
 
 def _alone(inputs: Inputs, model: str, keys: dict[str, Any]) -> Backend:
@@ -169,7 +181,16 @@ def _alone(inputs: Inputs, model: str, keys: dict[str, Any]) -> Backend:
     slots = inputs.options.get("backend_slots", {}).get(model)
     concurrency = inputs.file.config.entries[model].limits.concurrency
     flag = option("backend_slots")
-    if not isinstance(keys.get("job_time"), dict):
+    curve = keys["job_time"] if isinstance(keys["job_time"], dict) else {}
+    if len(curve) == 1:
+        ((load, mean),) = curve.items()
+        if slots:
+            keys = keys | {"job_time": mean, "slots": slots}
+            said = f"but {flag} says {slots}, and that is used"
+        else:
+            said = "so the backend is not known to sustain more. Measure it at a higher load too"
+        inputs.notes.append(f"{model}: it was measured with {load} in flight, {said}.")
+    elif not curve:
         keys = keys | {"slots": slots or concurrency}
         if not keys["slots"]:
             inputs.slots_unknown.add(model)

@@ -1,206 +1,256 @@
-"""Job times from a table with a row for each request."""
+"""Job times from a table with a row for each request. Only a few numbers of a row are kept."""
 
-import re
+from array import array
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain, islice
-from statistics import median
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from math import fsum
 
+from vorq_lab.durations import DAY
 from vorq_lab.errors import InputError, option
-from vorq_lab.inputs import cells as cell
-from vorq_lab.inputs.cells import UNITS, Row
-from vorq_lab.inputs.load_testers import LOCUST_TITLES, layout_of, locust
-from vorq_lab.inputs.measured import Measured, Run
+from vorq_lab.inputs import cells
+from vorq_lab.inputs.measured import Measured, Point, load_of, pooled
+from vorq_lab.inputs.sheet import Row, Sheet
+from vorq_lab.inputs.statuses import STATUSES, Status, spelled
+from vorq_lab.inputs.times_columns import Answers, Columns, columns_of, is_no_request
 
-# With no unit in sight, a typical number below this is taken for seconds. Above it, milliseconds
-# are as likely. A bare list is documented as seconds, so it is doubted later than a titled one.
-PLAINLY_SECONDS, PLAINLY_SECONDS_UNTITLED = 600, 3600
+# A number of users counts as held if it lasts this many jobs, and this many seconds.
+HELD_FOR_JOBS, HELD_FOR_SECONDS = 1.5, 3
+STEADY = 2  # The most by which the load of a run's two halves may differ, as a factor.
+FEW_JOBS = 20  # Too few to tell whether the load changed.
 
-_TIME_WORDS = {"time", "times", "duration", "latency", "elapsed", "took", "runtime", "walltime"}
-_OTHER_WORDS = {
-    *("per", "token", "tokens", "ttft", "tpot", "itl", "first", "queue", "queued", "wait", "idle"),
-    *("stamp", "timestamp", "start", "started", "finished", "created", "at", "date", "id", "run"),
-    *("connect", "dns", "bytes", "count", "status", "code", "throughput", "rate", "concurrency"),
-}
-_TOTALS = re.compile(r"(grand |sub)?(total|sum|average|avg|mean|median|min|max|count):?")
-_MODEL = (["model"], ["model", "name"], ["model", "id"])
-_IN_FLIGHT = (["concurrency"], ["in", "flight"])
+_ANY_DIGIT = str.maketrans("0123456789", "1" * 10)
 
 
-def _bad_status(text: str) -> bool:
-    failed = ("error", "failed", "failure", "timeout", "cancelled")
-    return text.lower() in failed or (text.isdecimal() and not 200 <= int(text) < 300)
+@dataclass
+class Stage:
+    """The requests of one stated load, or of a stretch with one number of users."""
+
+    label: int | None = None  # That load, or that number.
+    times: "array[float]" = field(default_factory=lambda: array("d"))
+    starts: "array[float]" = field(default_factory=lambda: array("d"))
+    failed: int = 0
+
+    def span(self) -> tuple[float, float]:
+        ends = map(float.__add__, self.starts, self.times)
+        return min(self.starts), max(ends)
+
+    def is_held(self) -> bool:
+        if len(self.times) + self.failed < (self.label or 1):
+            return False
+        if not self.times:
+            return True
+        first, last = self.span()
+        mean = fsum(self.times) / len(self.times)
+        return last - first >= max(HELD_FOR_JOBS * mean, HELD_FOR_SECONDS)
+
+    def is_steady(self) -> bool:
+        if len(self.times) < FEW_JOBS:
+            return True
+        first, last = self.span()
+        middle = (first + last) / 2
+        requests = zip(self.starts, self.times, strict=True)
+        early = fsum(min(time, max(0, middle - start)) for start, time in requests)
+        late = fsum(self.times) - early
+        # In a single round of requests, the load can only fall as they end.
+        is_one_round = max(self.starts) - first < fsum(self.times) / len(self.times)
+        return is_one_round or max(early, late) <= STEADY * min(early, late)
+
+    def point(self) -> Point:
+        """Return the point at the load that the starts and the times imply."""
+        point = Point.of(self.times, 1, self.failed)
+        if not self.times:
+            return point
+        first, last = self.span()
+        lasted = max(last - first, point.mean)
+        return replace(point, load=load_of(point.jobs / lasted, point.mean))
 
 
-# The titles that say whether a request failed, and how each says it.
-_FAILED: dict[str, Callable[[str], bool]] = {
-    **dict.fromkeys(("status", "status code", "http status", "response code"), _bad_status),
-    **dict.fromkeys(("success", "ok"), lambda text: text.lower() in ("false", "no", "0")),
-    **dict.fromkeys(
-        ("error", "error code", "error msg"),
-        lambda text: text.lower() not in ("", "0", "false", "no", "none"),
-    ),
-}
-
-
-def read_table(
-    rows: Iterator[Row], source: str, column: str | None, unit: str | None, separator: str = ","
-) -> dict[str | None, Measured]:
-    """Return the times by the model that each row names, or under None if no column does."""
-    head = [(line, [each.strip() for each in row]) for line, row in islice(rows, cell.HEAD)]
-    above, header, units, body = _parts(head, source)
-    titles = [title.lower() for title in header]
-    if set(LOCUST_TITLES) <= set(titles):
-        records = [dict(zip(titles, row, strict=False)) for _, row in chain(body, rows)]
-        try:
-            return {None: locust(records, source)}
-        except (KeyError, ValueError):
-            raise InputError(f"{source}: looks like Locust's, but lacks its figures.") from None
-
-    layout = None if column else layout_of(titles)
-    at = titles.index(layout.column) if layout else _column(header, body, source, column)
-    for line, row in above:
-        if len(row) == len(header) and all(cell.is_time(row[i]) for i in {at, *_numeric(body)}):
-            raise InputError(f"{source}: line {line} has a time, but comes before the header.")
-    names = [cell.words(title) for title in header]
-    model_at = next((i for i, name in enumerate(names) if name in _MODEL), None)
-    load_at = next((i for i, name in enumerate(names) if name in _IN_FLIGHT), None)
-    if layout and layout.in_flight in titles:
-        load_at = titles.index(layout.in_flight or "")
-    only = layout and layout.only and (titles.index(layout.only[0]), layout.only[1])
-    tests = [
-        (i, _FAILED[key]) for i, name in enumerate(names) if (key := " ".join(name)) in _FAILED
+def read_table(sheet: Sheet, answers: Answers) -> list[Measured]:
+    """Return the times of each model that the rows name."""
+    columns = columns_of(sheet, answers)
+    stages, left_out = _stages(sheet, columns)
+    jobs = sum(len(stage.times) for own in stages.values() for stage in own)
+    totals = sum(causes["totals"] for causes in left_out.values())
+    if totals > max(jobs, 1) and not answers.column:
+        raise InputError(
+            f"{sheet.source}: holds the totals of a test, and not a row for each request. Give "
+            f"its mean as {option('job_time')}."
+        )
+    title = "".join(sheet.header[columns.time : columns.time + 1])
+    if columns.since is not None:
+        title += f" - {sheet.header[columns.since]}"
+    first = [row[columns.time] for _, row in sheet.head if row[columns.time :]]
+    return [
+        Measured(
+            sheet.source,
+            columns.tool,
+            title,
+            columns.unit or "s",
+            _points(own, columns, sheet.source),
+            left_out[model] + left_out[""],
+            unit_stated=bool(columns.unit) or all(map(cells.has_unit, first)),
+            load_stated=columns.load is not None,
+            model=model,
+        )
+        for model, own in stages.items()
     ]
 
-    left_out: Counter[str] = Counter()
-    groups: dict[tuple[str | None, str], list[tuple[int, str]]] = defaultdict(list)
-    for line, row in chain(body, rows):
-        row += [""] * (max(len(header), at + 1) - len(row))
-        if only and row[only[0]] != only[1]:
-            left_out["other_metric"] += 1
-        elif header and row[at].strip() == header[at]:
-            left_out["header"] += 1
-        elif not layout and _is_totals(row, at):
-            left_out["totals"] += 1
-        elif tests and any(failed(row[i].strip()) for i, failed in tests):
-            left_out["failed"] += 1
-        elif not (text := row[at].strip()):
-            left_out["empty"] += 1
-        elif model_at is not None and not row[model_at].strip():
-            raise InputError(f"{source}: line {line} names no model.")
-        else:
-            model = None if model_at is None else row[model_at].strip().lower()
-            groups[model, "" if load_at is None else row[load_at].strip()].append((line, text))
-    if not groups:
-        raise InputError(f"{source}: holds no request that succeeded.")
 
-    title = header[at] if at < len(header) else ""
-    texts = [text for group in groups.values() for _, text in group]
-    unit = unit or (layout.unit if layout else _unit_in(" ".join([title, *units[at : at + 1]])))
+def _padded_rows(sheet: Sheet, columns: Columns) -> Iterator[Row]:
+    width = max(len(sheet.header), columns.time + 1)
+    for line, row in sheet.rows():
+        yield line, row + [""] * (width - len(row)) if len(row) < width else row
+
+
+def _decimal_mark(sheet: Sheet, columns: Columns) -> str:
+    if columns.since is not None:
+        return "."
+    examples: dict[tuple[bool, str], str] = {}  # One for each way in which a time is written.
+    for _, row in _padded_rows(sheet, columns):
+        cell = row[columns.time].strip()
+        if cell[:1].isdigit():
+            examples.setdefault((cell[0] == "0", cell[:30].translate(_ANY_DIGIT)), cell)
     # Spreadsheets that save with semicolons group by points, and milliseconds run into thousands.
-    decimal = cell.decimal_mark(texts, source, separator == ";" and UNITS[unit or "s"] < 1)
-    stated = bool(unit) or all(map(cell.has_unit, texts))
-    if not stated:
-        _check_seconds(texts, decimal, title, source)
-    found: dict[str | None, Measured] = {}
-    for (model, load), group in groups.items():
-        new = Measured(
-            source, layout.tool if layout else None, title, unit or "s", [], left_out, stated
-        )
-        times = _times(group, decimal, UNITS[unit or "s"], source)
-        found.setdefault(model, new).runs.append(
-            Run.of(times, int(load) if load.isdecimal() else None)
-        )
-    return found
+    may_group = sheet.separator == ";" and cells.UNITS[columns.unit or "s"] < 1
+    return cells.decimal_mark(list(examples.values()), sheet.source, points_may_group=may_group)
 
 
-def _parts(head: list[Row], source: str) -> tuple[list[Row], list[str], list[str], list[Row]]:
-    """Split a file's first rows: those above its header, the header, any units, and the rest."""
-    rows = [row for _, row in head]
-    data = [i for i, row in enumerate(rows) if any(map(cell.is_time, row))]
-    if not data:
-        raise InputError(f"{source}: holds no job times. It needs a column of seconds.")
-    # A title can hold a number too, so the header may come after the first row that has one.
-    naming = [i for i, row in enumerate(rows) if i not in data and any(map(_names_a_time, row))]
-    start = next((i for i in data if naming and i > naming[0]), data[0])
-    units = (
-        start - 1 if start > 1 and _is_units(rows[start - 1]) and start - 2 not in data else None
-    )
+def _stages(
+    sheet: Sheet, columns: Columns
+) -> tuple[dict[str | None, list[Stage]], dict[str | None, Counter[str]]]:
+    """Return each model's stages and the rows left out. Under "" are rows that are no model's."""
+    reader = _RowReader(sheet, columns)
+    stages: dict[str | None, dict[int | None, Stage]] = defaultdict(dict)
+    left_out: dict[str | None, Counter[str]] = defaultdict(Counter)
+    users: int | None = None
+    changes = 0  # Of the number of users. Each begins a new stage.
+    for line, row in _padded_rows(sheet, columns):
+        users_now = reader.users(row)
+        if users_now not in (None, users):
+            users = users_now
+            changes += 1
+        cause = reader.why_no_request(row)
+        if cause:
+            left_out[""][cause] += 1
+            continue
 
-    def likeness(i: int) -> tuple[bool, int, int]:
-        return i in naming, sum(map(bool, rows[i])), i if i in naming else -i
+        model = reader.model(line, row)
+        load = reader.load(line, row)
+        key = load or changes
+        if key not in stages[model]:
+            stages[model][key] = Stage(load or users)
+        stage = stages[model][key]
 
-    at = max((i for i in range(start) if i not in data and i != units), key=likeness, default=None)
-    if at is None:
-        return [], [], [], head
-    rest = [row for i, row in enumerate(head) if i > at and i != units]
-    return head[:at], rows[at], rows[units] if units else [], rest
-
-
-def _is_units(row: list[str]) -> bool:
-    units = [cell.unit_named(word) for text in row for word in cell.words(text)]
-    return bool(units) and all(units)
-
-
-def _names_a_time(title: str) -> bool:
-    words = cell.words(title)
-    if _OTHER_WORDS & set(words) or "/" in title or ("end" in words and "to" not in words):
-        return False
-    return bool(_TIME_WORDS & set(words) or _unit_in(title))
-
-
-def _unit_in(title: str) -> str | None:
-    return next(filter(None, map(cell.unit_named, cell.words(title)[-1:])), None) or next(
-        (unit for word in cell.words(title) if word != "min" and (unit := cell.unit_named(word))),
-        None,
-    )
+        status = reader.status(line, row)
+        if status != "ok":
+            left_out[model][status] += 1
+            if status == "failed":
+                stage.failed += 1
+        elif not row[columns.time].strip():
+            left_out[model]["empty"] += 1
+        else:
+            reader.add(stage, line, row)
+    return {model: list(own.values()) for model, own in stages.items()}, left_out
 
 
-def _numeric(body: list[Row]) -> list[int]:
-    counts = Counter(i for _, row in body for i, text in enumerate(row) if cell.is_time(text))
-    return sorted(i for i, count in counts.items() if count >= len(body) / 2)
+class _RowReader:
+    def __init__(self, sheet: Sheet, columns: Columns) -> None:
+        self._sheet, self._columns = sheet, columns
+        self._decimal = _decimal_mark(sheet, columns)
+        self._unit = cells.UNITS[columns.unit or "s"]
+        self._judged = [column for column, _ in columns.judges]
+        self._status_of = lru_cache(1000)(self._judge)
+
+    def users(self, row: list[str]) -> int | None:
+        columns = self._columns
+        if columns.metric is not None and row[columns.metric].strip().lower() == "vus":
+            return int(cells.number(row[columns.time]) or 0)
+        return None if columns.users is None else int(cells.number(row[columns.users]) or 0)
+
+    def why_no_request(self, row: list[str]) -> str | None:
+        metric = self._columns.metric
+        if metric is not None and row[metric].strip().lower() != "http_req_duration":
+            return "other_metric"
+        return is_no_request(self._sheet, row)
+
+    def model(self, line: int, row: list[str]) -> str | None:
+        if self._columns.model is None:
+            return None
+        model = row[self._columns.model].strip().lower()
+        if not model:
+            raise self._wrong(line, "names no model")
+        return model
+
+    def load(self, line: int, row: list[str]) -> int | None:
+        if self._columns.load is None:
+            return None
+        load = cells.number(row[self._columns.load])
+        if load is None or load <= 0:
+            raise self._wrong(line, "needs a number of jobs in flight that is above 0")
+        return max(1, round(load))
+
+    def status(self, line: int, row: list[str]) -> Status:
+        status = self._status_of(*[row[column] for column in self._judged])
+        if not status:
+            raise self._wrong(line, "has a status that the lab does not know")
+        return status
+
+    def add(self, stage: Stage, line: int, row: list[str]) -> None:
+        columns = self._columns
+        if columns.since is None:
+            time = cells.seconds(row[columns.time].strip(), self._decimal, self._unit)
+        else:
+            time = self._moment(line, row, columns.time) - self._moment(line, row, columns.since)
+        if time is None or not 0 < time <= DAY:
+            raise self._wrong(line, "needs a job time above 0 and within a day")
+        stage.times.append(time)
+        if columns.started is not None:
+            stage.starts.append(self._moment(line, row, columns.started))
+        elif columns.ended is not None:
+            stage.starts.append(self._moment(line, row, columns.ended) - time)
+
+    def _judge(self, *texts: str) -> Status | None:
+        judged = zip(self._columns.judges, texts, strict=True)
+        found = {judge(spelled(text)) for (_, judge), text in judged}
+        if found <= {"ok", None}:
+            return None if None in found else "ok"
+        return next(status for status in STATUSES if status in found)
+
+    def _moment(self, line: int, row: list[str], column: int) -> float:
+        moment = cells.moment(row[column])
+        if moment is None:
+            raise self._wrong(
+                line, f"needs a Unix time or an ISO date in {self._sheet.title(column)}"
+            )
+        return moment
+
+    def _wrong(self, line: int, problem: str) -> InputError:
+        return InputError(f"{self._sheet.source}: line {line} {problem}.")
 
 
-def _column(header: list[str], body: list[Row], source: str, wanted: str | None) -> int:
-    titles = {i: header[i] if header[i:] and header[i] else str(i + 1) for i in _numeric(body)}
-    listed = ", ".join(titles.values())
-    if wanted:
-        known = {title.lower(): i for i, title in (titles | dict(enumerate(header))).items()}
-        if wanted.strip().lower() not in known:
-            raise InputError(f"{source}: has no column {wanted}. Those with numbers are: {listed}.")
-        return known[wanted.strip().lower()]
-    named = [i for i, title in titles.items() if _names_a_time(title)]
-    if len(named) > 1:  # A bare "time" beside a "duration" is the time of day.
-        named = [i for i in named if titles[i].lower() != "time"]
-    possible = named or [i for i, t in titles.items() if not _OTHER_WORDS & set(cell.words(t))]
-    if len(possible) == 1 and (named or len(titles) == 1):
-        return possible[0]
-    said = f"{len(possible)} columns could be the job time" if possible[1:] else "has no job time"
-    raise InputError(
-        f"{source}: {said}. The columns with numbers are: {listed or 'none'}. If one of them is "
-        f"the time of a whole job, name it with {option('time_column')}."
-    )
+def _points(stages: list[Stage], columns: Columns, source: str) -> list[Point]:
+    if columns.load is not None:
+        return [Point.of(stage.times, stage.label, stage.failed) for stage in stages]
+    if columns.started is None and columns.ended is None:
+        return [pooled([Point.of(stage.times, None, stage.failed) for stage in stages])]
 
-
-def _is_totals(row: list[str], at: int) -> bool:
-    return at > 0 and any(_TOTALS.fullmatch(text.strip().lower()) for text in row[:at])
-
-
-def _check_seconds(texts: list[str], decimal: str, title: str, source: str) -> None:
-    typical = median(cell.seconds(text, decimal, 1) or 0 for text in texts)
-    if typical >= (PLAINLY_SECONDS if title else PLAINLY_SECONDS_UNTITLED):
+    # A tester that ramps up leaves a few requests at each load on the way. They are no point.
+    held = [stage for stage in stages if stage.is_held()]
+    if len({stage.label for stage in held if stage.label}) > 1:
+        return [stage.point() for stage in held]
+    whole = Stage()
+    for stage in stages:
+        whole.times += stage.times
+        whole.starts += stage.starts
+        whole.failed += stage.failed
+    if whole.is_steady():
+        return [whole.point()]
+    steady = [stage.point() for stage in held if stage.is_steady()]
+    if not steady:
         raise InputError(
-            f"{source}: {title or 'its column'} has no unit, and {typical:,.0f} could be "
-            "seconds or "
-            f"milliseconds. Give {option('time_unit')}: one of {', '.join(UNITS)}."
+            f"{source}: its load changed during the run, so its times are of no one load. Hold "
+            "each load for a few jobs, or make a run at each."
         )
-
-
-def _times(group: list[tuple[int, str]], decimal: str, unit: float, source: str) -> list[float]:
-    times = []
-    for line, text in group:
-        seconds = cell.seconds(text, decimal, unit)
-        if seconds is None or not 0 < seconds <= 86_400:
-            raise InputError(f"{source}: line {line} needs a job time above 0 and within a day.")
-        times.append(seconds)
-    return times
+    return steady

@@ -149,22 +149,11 @@ def measure(
     file = ConfigFile.of(config)
     asked = read(MeasureOptions, options)
     models, own = home_config.live_models(file), read_requests(asked.get("requests"))
-    sweeps = measuring.sweeps_of(file, models)
-    jobs = _most_jobs(asked, measuring.fewest_requests(sweeps))
+    plan = measuring.plan_for(file, models)
+    jobs = _most_jobs(asked, plan.fewest_requests)
     _confirm(ask, home_config.addresses(models), counted(jobs, "job"))
-    measuring.measure(
-        sweeps,
-        models,
-        own,
-        jobs,
-        lambda target, step: say(
-            f"{target.model}: {step.mean:,.2f} s a job, with {step.in_flight} in flight."
-        ),
-    )
-    for sweep in sweeps:
-        if not sweep.steps:
-            raise LabError(f"{sweep.targets[0].server} could not be measured: {sweep.failure}")
-    return MeasureReport(file.source, sweeps, own_requests=bool(own))
+    measuring.measure(plan, own, jobs, say)
+    return MeasureReport(file.source, plan.sweeps, own, plan.mix_size(len(own), jobs))
 
 
 def _most_jobs(asked: Options, fewest: int) -> int:

@@ -1,13 +1,13 @@
-"""Times the reader's backends through vorqd's own driver, at ever more jobs in flight."""
+"""Sends `measure`'s requests through vorqd's own driver, and judges the answers."""
 
 import asyncio
 import logging
 import secrets
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import aclosing, suppress
 from dataclasses import dataclass, field
-from itertools import cycle, islice
 from typing import Any
 
 import httpx
@@ -15,138 +15,148 @@ import httpx
 from vorq_lab.daemon.config import window_seconds
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.measured import Run
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.coordinator import MEDIA_UNITS, modality, units_out
-from vorq_lab.rehearsing.real_daemon import BackendDriver, BackendError, EvmJob
+from vorq_lab.rehearsing.measure_sweep import Failure, Sweep, Sweeper, fewest_requests, mix_size
+from vorq_lab.rehearsing.real_daemon import BackendDriver, BackendError, EvmJob, cache_parsed_paths
+from vorq_lab.rehearsing.requests_file import made_unique, spread_of
 
-GROWTH = 1.1  # Doubling the load must add this much throughput for the next step to be tried.
-ROUNDS, FEWEST = 3, 6  # Requests in a step: so many for each slot, and so many in all.
 READS = 1  # Seconds between status reads, so that the config's own cadence is not in the time.
 
+_ABORTED = ("abort", "aborted", "error", "cancelled")
 
-@dataclass(frozen=True)
-class Target:
-    """One model's backend, or the one that it has for a single SLA."""
-
-    model: str
-    sla: str | None
-    settings: Any = field(repr=False)  # vorqd's own, of the model.
-    server: str = ""
+cache_parsed_paths()  # Or parsing them would be timed with each job.
 
 
 @dataclass
-class Sweep:
-    """The targets that share one server. The first is swept, and the rest are timed beside it."""
+class Plan:
+    """What is to be measured, and then what was found."""
 
-    targets: list[Target]
-    steps: list[Run] = field(default_factory=list)
-    weights: dict[str, float] = field(default_factory=dict)
-    ended_by: str = "budget"  # Or "level", or "failure".
-    failure: str = ""
+    models: list[Json] = field(repr=False)  # They hold secrets.
+    settings: dict[str, Any] = field(repr=False)  # vorqd's own, by model.
+    sweeps: list[Sweep]
+
+    @property
+    def fewest_requests(self) -> int:
+        return len(self.sweeps) * max(fewest_requests(len(each.models)) for each in self.sweeps)
+
+    def mix_size(self, requests: int, most: int) -> int:
+        budget = most // len(self.sweeps)
+        return min(mix_size(requests, len(each.models), budget) for each in self.sweeps)
 
 
-def sweeps_of(file: ConfigFile, models: list[Json]) -> list[Sweep]:
+def plan_for(file: ConfigFile, models: list[Json]) -> Plan:
+    """Plan one sweep for the models at each address, and one for each SLA with its own backend."""
     text = home_config.config_text(file, models, home_config.Keys(), "http://127.0.0.1", "unused")
-    real = home_config.load(text, models, file.source)
-    shared: dict[tuple[str, str | None], list[Target]] = {}
-    for item, settings in {
-        m["model"]: (m, r) for m, r in zip(models, real.models, strict=True)
-    }.values():
+    loaded = home_config.load(text, models, file.source).models
+    items = {item["model"]: item for item in models}
+    sweeps: dict[tuple[str, str | None], Sweep] = {}
+    for model, item in items.items():
+        entry = file.config.entries[model]
         for sla, patch in [(None, {}), *(item.get("sla_backends") or {}).items()]:
-            server = (
-                home_config.addresses([patch]) or home_config.addresses([item["backend"]]) or [""]
-            )[0]
-            shared.setdefault((server, sla), []).append(
-                Target(item["model"], sla, settings, server)
-            )
-    return [Sweep(targets) for targets in shared.values()]
+            servers = home_config.addresses([patch]) or home_config.addresses([item["backend"]])
+            server = servers[0] if servers else ""
+            polled = entry.api_for(window_seconds(sla or "") or entry.shortest_sla).polled
+            sweep = sweeps.setdefault((server, sla), Sweep(server, [], sla, polled))
+            sweep.models.append(model)
+    settings = {item["model"]: own for item, own in zip(models, loaded, strict=True)}
+    return Plan(models, settings, list(sweeps.values()))
 
 
-def measure(
-    sweeps: list[Sweep],
-    models: list[Json],
-    requests: list[Json],
-    most: int,
-    tell: Callable[[Target, Run], object],
-) -> None:
-    """Fill in the sweeps, with at most `most` requests in all."""
+def measure(plan: Plan, requests: list[Json], most: int, tell: Callable[[str], object]) -> None:
+    """Fill in the plan's sweeps, with at most `most` requests in all."""
+    mix = spread_of(requests, plan.mix_size(len(requests), most))
+    budget = most // len(plan.sweeps)
 
     async def run() -> None:
-        limits = httpx.Limits(max_connections=None)
-        async with httpx.AsyncClient(limits=limits) as client:
-            for sweep in sweeps:
-                try:
-                    await _sweep(sweep, client, requests, most // len(sweeps), tell)
-                except (BackendError, TimeoutError) as error:
-                    reason = str(error) or "no answer within the SLA"
-                    sweep.ended_by, sweep.failure = "failure", home_config.redacted(reason, models)
+        for sweep in plan.sweeps:
+            async with aclosing(_Sender(plan, sweep.sla, mix)) as sender:
+                await Sweeper(sweep, sender.send, max(1, len(mix)), budget, tell).run()
 
     # vorqd's driver logs parts of the backend's answers, which could hold a secret.
     logger = logging.getLogger("vorqd")
-    level, loop = logger.level, asyncio.new_event_loop()
+    level = logger.level
     logger.setLevel(logging.CRITICAL)
-    task = loop.create_task(run())
-    with ThreadPoolExecutor(1) as thread:  # A notebook's own thread has a loop running.
+    try:
+        _run_in_thread(run())
+    finally:
+        logger.setLevel(level)
+
+
+def _run_in_thread(work: Coroutine[Any, Any, None]) -> None:
+    """Run beside a notebook's own loop, and stop sending at once if the reader interrupts."""
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    loop = runner.get_loop()
+    task = loop.create_task(work)
+    with ThreadPoolExecutor(1) as thread:
         try:
             thread.submit(loop.run_until_complete, task).result()
         finally:
             loop.call_soon_threadsafe(task.cancel)
-    loop.close()
-    logger.setLevel(level)
+            thread.submit(runner.close)
 
 
-def fewest_requests(sweeps: list[Sweep]) -> int:
-    return len(sweeps) * max(FEWEST * len(sweep.targets) + 1 for sweep in sweeps)
+class _Sender:
+    """Has a client for each job in flight. One pool for all would add its own time to theirs."""
+
+    def __init__(self, plan: Plan, sla: str | None, mix: list[Json]) -> None:
+        self._plan, self._sla = plan, sla
+        self._mix = mix  # If it is empty, each backend gets the lab's own request.
+        self._tls = httpx.create_ssl_context()
+        self._idle: list[httpx.AsyncClient] = []
+
+    async def aclose(self) -> None:
+        for client in self._idle:
+            await client.aclose()
+
+    async def send(self, name: str, place: int) -> Failure | None:
+        client = self._idle.pop() if self._idle else httpx.AsyncClient(verify=self._tls)
+        try:
+            return await self._run(client, name, place)
+        finally:
+            self._idle.append(client)
+
+    async def _run(self, client: httpx.AsyncClient, name: str, place: int) -> Failure | None:
+        model = self._plan.settings[name]
+        backend = model.backend_for(self._sla)
+        driver = BackendDriver.from_config(client, backend, sleep=lambda _: asyncio.sleep(READS))
+        request = made_unique(self._mix[place] if self._mix else home_config.sample_input(backend))
+
+        sla = self._sla or min(model.slas, key=lambda window: window_seconds(window) or 0)
+        job = EvmJob(f"0x{secrets.token_hex(32)}", model.model, "Claimed", sla, int(time.time()))
+        job.units_in = MEDIA_UNITS
+        job.units_out = units_out(model, request)
+        job.modality = modality(model)
+
+        # The config's `timeout_s` is left out: a job that it would cut is one to know the time of.
+        seconds = window_seconds(sla)
+        try:
+            answer = await asyncio.wait_for(driver.run(job, request, timeout_s=seconds), seconds)
+        except TimeoutError:
+            return Failure("no answer came within the SLA")
+        except BackendError as error:
+            reason = home_config.redacted(str(error), self._plan.models)
+            return Failure(reason, throttled="HTTP 429" in reason)
+        fault = _fault(answer)
+        return Failure(fault) if fault else None
 
 
-async def _sweep(
-    sweep: Sweep,
-    client: httpx.AsyncClient,
-    requests: list[Json],
-    budget: int,
-    tell: Callable[[Target, Run], object],
-) -> None:
-    first, *others = sweep.targets
-    await _step(first, client, requests, 1, 1)  # A cold server's first answer is not its pace.
-    budget, load = budget - 1 - FEWEST * len(others), 1
-    while (count := max(FEWEST, ROUNDS * load)) <= budget:
-        step = await _step(first, client, requests, load, count)
-        tell(first, step)
-        if load == 1:
-            for other in others:
-                tell(other, alone := await _step(other, client, requests, 1, FEWEST))
-                sweep.weights[other.model] = alone.mean / step.mean
-        sweep.steps.append(step)
-        if load > 1 and load / step.mean < GROWTH * (load // 2) / sweep.steps[-2].mean:
-            sweep.ended_by = "level"
-            return
-        budget, load = budget - count, 2 * load
-
-
-async def _step(
-    target: Target, client: httpx.AsyncClient, requests: list[Json], load: int, count: int
-) -> Run:
-    model, backend = target.settings, target.settings.backend_for(target.sla)
-    sla = target.sla or min(model.slas, key=lambda window: window_seconds(window) or 0)
-    driver = BackendDriver.from_config(client, backend, sleep=lambda _: asyncio.sleep(READS))
-    waiting: Iterator[Json] = islice(cycle(requests or [home_config.sample_input(backend)]), count)
-    times: list[float] = []
-
-    async def slot() -> None:
-        for request in waiting:
-            job = EvmJob(
-                f"0x{secrets.token_hex(32)}", model.model, "Claimed", sla, int(time.time())
-            )
-            job.units_in, job.units_out = MEDIA_UNITS, units_out(model, request)
-            job.modality, began, seconds = modality(model), time.monotonic(), window_seconds(sla)
-            await asyncio.wait_for(driver.run(job, dict(request), timeout_s=seconds), seconds)
-            times.append(time.monotonic() - began)
-
-    slots = [asyncio.create_task(slot()) for _ in range(load)]
-    try:
-        await asyncio.gather(*slots)
-    finally:
-        for task in slots:
-            task.cancel()
-    return Run.of(times, load)
+def _fault(answer: Any) -> str | None:
+    """Return why an answer is no job: vorqd would abandon it, or it holds no work."""
+    body = answer.raw if isinstance(answer.raw, dict) else {}
+    if answer.kind == "media":
+        return None if answer.media_urls or answer.media_blobs else "the answer held no media"
+    if answer.kind == "embedding":
+        return (
+            "the answer held no embedding" if body.get("error") or body.get("data") == [] else None
+        )
+    tokens = answer.completion_tokens
+    if type(tokens) is not int or tokens < 0:
+        return "the answer was an error or had no count of tokens, so vorqd would abandon the job"
+    with suppress(LookupError, TypeError):
+        if body["choices"][0]["finish_reason"] in _ABORTED:
+            return "the answer was aborted, which vorqd would settle all the same"
+    # Reasoning and tool calls use tokens, and may leave no text.
+    if tokens <= 1 and not answer.text:
+        return "the answer was empty, which vorqd would settle all the same"
+    return None

@@ -14,12 +14,23 @@ from vorq_lab.words import counted
 
 _LEFT_OUT = {
     "failed": "that failed",
+    "throttled": "that a quota refused",
+    "cached": "that a cache answered",
+    "skipped": "that you skipped",
+    "cut": "that the end of the run cut off",
     "other_metric": "of other metrics",
     "totals": "of totals",
     "header": "that repeat the header",
     "empty": "with no time",
 }
-_UNITS = {"s": "seconds", "ms": "milliseconds", "min": "minutes", "h": "hours"}
+_UNITS = {
+    "ns": "nanoseconds",
+    "us": "microseconds",
+    "ms": "milliseconds",
+    "s": "seconds",
+    "min": "minutes",
+    "h": "hours",
+}
 
 
 def what_was_read(model: str, read: Measured) -> str:
@@ -31,19 +42,37 @@ def what_was_read(model: str, read: Measured) -> str:
     if read.column:
         said += f", the column `{read.column}`"
     said += f", in {unit}" if read.unit_stated else ", which has no unit and is taken as seconds"
-    said += f". {counted(whole.rows, 'job')}, with a mean of {whole.mean:,.2f} s"
-    said += f" and a p95 of {whole.p95:,.2f} s." if whole.p95 else "."
+    said += f". {counted(whole.jobs, 'job')}"
+    if len(read.curve) > 1:
+        said += f", in a sweep: {_curve(read.curve)}."
+    elif whole.p95:
+        said += f", with a mean of {whole.mean:,.2f} s and a p95 of {whole.p95:,.2f} s."
+    else:
+        said += f", with a mean of {whole.mean:,.2f} s."
     said += f" Left out: {', '.join(left)}." if left else " No row was left out."
-    if read.curve:
-        said += f" It is a sweep: {_curve(read.curve)}."
+    if read.overload_failures:
+        said += (
+            f" Past {max(read.curve)} in flight more requests failed, {read.overload_failures:,} "
+            "in all. That is taken for overload, so those runs are left out."
+        )
+    if read.left_out["throttled"]:
+        said += " The lab does not know that quota: state it in a backend file."
     return said
 
 
 def read_json(read: Measured) -> dict[str, Any]:
-    whole = read.whole
-    figures = {"mean_s": whole.mean, "p95_s": whole.p95, "rows": whole.rows, "curve": read.curve}
-    names = {key: getattr(read, key) for key in ("source", "tool", "column", "unit")}
-    return figures | names | {"left_out": dict(read.left_out)}
+    return {
+        "mean_s": read.whole.mean,
+        "p95_s": read.whole.p95,
+        "rows": read.whole.jobs,
+        "curve": read.curve,
+        "error_rate": read.whole.error_rate,
+        "source": read.source,
+        "tool": read.tool,
+        "column": read.column,
+        "unit": read.unit,
+        "left_out": dict(read.left_out),
+    }
 
 
 def conditions_played(conditions: Conditions) -> list[str]:
