@@ -6,10 +6,11 @@ from benchmarks.mock_server import Habits, serving
 from tests.rehearsing.servers import THROTTLED, Server, peak_per_second, swept
 from tests.tools import vorq_lab
 from vorq_lab import LabError
+from vorq_lab.files import Upload
 from vorq_lab.rehearsing.api import measure
 from vorq_lab.rehearsing.measure_curve import peak
 from vorq_lab.rehearsing.measure_report import MeasureReport
-from vorq_lab.rehearsing.requests_file import made_unique, spread_of
+from vorq_lab.rehearsing.requests_file import made_unique, read_requests, spread_of
 from vorq_lab.scenario.file import parse_backends
 
 MIX = (1, 1.5, 0.8, 1.2, 2, 1, 9, 12, 7, 15, 10, 8)
@@ -105,6 +106,13 @@ def test_a_server_that_outruns_the_pool():
 def test_a_prompt_is_made_unique_at_its_start(request_):
     one, other = json.dumps(made_unique(request_)), json.dumps(made_unique(request_))
     assert one != other and "] Be brief" in one and one.count("] ") == 1
+
+
+def test_a_requests_length_is_read_or_refused():
+    lengths = Upload("in.jsonl", b'{"max_tokens": "200"}\n{"max_tokens": 300.0}')
+    assert json.dumps(read_requests(lengths)) == '[{"max_tokens": 200}, {"max_tokens": 300}]'
+    with pytest.raises(LabError, match="request 1 needs a whole number"):
+        read_requests(Upload("in.jsonl", b'{"max_tokens": "n/a"}'))
 
 
 def test_many_requests_are_stood_for_by_a_few():

@@ -74,7 +74,7 @@ def names_a_length(title: str) -> bool:
 
 def names_an_end(title: str) -> bool:
     said = set(words(title))
-    return bool(said & {"end", "ended", "finished"}) and "to" not in said
+    return bool(said & {"end", "ended", "stop", "finish", "finished"}) and "to" not in said
 
 
 def is_clock(cell: str) -> bool:

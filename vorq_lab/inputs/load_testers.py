@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from math import isfinite
 
@@ -69,8 +69,9 @@ def _gathered(summaries: Iterator[Summary], file: Measured) -> list[Measured]:
     found: dict[str | None, Measured] = {}
     try:
         for summary in summaries:
-            new = Measured(file.source, file.tool, file.column, file.unit, [], model=summary.model)
-            measured = found.setdefault(summary.model, new)
+            model = str(summary.model) if summary.model else None
+            new = replace(file, points=[], left_out=Counter(), model=model)
+            measured = found.setdefault(model, new)
             point = summary.point()
             measured.points.append(point)
             lost = Counter(failed=point.failed, throttled=summary.throttled, cut=summary.cut_off)
@@ -153,7 +154,7 @@ def _guidellm(report: Json) -> Iterator[Summary]:
             failed=totals["errored"],
             throttled=_throttled(errors),
             cut_off=totals["incomplete"],
-            model=backend.get("model") or None,
+            model=backend.get("model"),
         )
 
 

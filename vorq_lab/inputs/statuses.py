@@ -101,9 +101,12 @@ def may_hold_statuses(title: str, seen: dict[str, int]) -> bool:
         return not (len(seen) == 1 and texts <= _SUCCESSES | {"200", "stop"})
     if any(number(text) is None and by_status(text) in ("failed", "throttled") for text in texts):
         return True
+    if seen.get("0", 0) > 1 and len(seen) > 1:  # As in an exit code, or in a count of tokens.
+        return True
     sorts_rows = 2 <= len(seen) <= sum(seen.values()) / 2
     has_words = any(not text[0].isdigit() for text in texts)
-    return sorts_rows and (has_words or texts <= {"0", "1"} or "200" in texts)
+    are_statuses = all(map(by_status, texts))
+    return sorts_rows and (has_words or texts <= {"0", "1"} or ("200" in texts and are_statuses))
 
 
 def values_by_column(given: object) -> dict[str, set[str]]:

@@ -22,7 +22,7 @@ _MODEL = (["model"], ["model", "name"], ["model", "id"])
 _LOAD = (["concurrency"], ["in", "flight"], ["inflight"])
 _LOAD_HINTS = re.compile(
     r"concurren|flight|parallel|\b(users?|vus|threads?|workers|clients|streams|load|batch|qps|rps"
-    r"|rate|connections)\b"
+    r"|request rate|connections)\b"
 )
 _STATISTICS = {"mean", "avg", "average", "median", "p", "percentile", "max", "sum", "std"}
 _TOTALS = re.compile(
@@ -209,7 +209,8 @@ def _holds_moments(sheet: Sheet, column: int) -> bool:
     times = [cells.seconds(cell, ".", 1) or 0 for cell in first]
     always_rises = len(times) > 7 and all(early < late for early, late in pairwise(times))
     is_unix_time = bool(times) and min(times) > 1e9
-    return said in ({"time"}, {"elapsed"}, {"elapsed", "time"}) and (always_rises or is_unix_time)
+    may_be_a_clock = bool(said) and not said & (cells.LENGTH_WORDS - {"elapsed"})
+    return may_be_a_clock and (always_rises or is_unix_time)
 
 
 def _check_above(sheet: Sheet, time: int) -> None:
@@ -287,15 +288,22 @@ def _ask_about_loads(sheet: Sheet, seen: dict[int, Counter[str]]) -> None:
     if _titled(sheet, _LOAD) is not None:
         return
     for i, counts in seen.items():
-        hinted = _LOAD_HINTS.search(" ".join(cells.words(sheet.header[i])))
-        numbers = [text for text in counts if cells.number(text) is not None]
-        if hinted and 1 < len(numbers) <= MOST_VALUES:
+        if _may_hold_loads(sheet.header[i], counts):
             _ask(
                 sheet,
                 f"may hold runs at different loads: {_described(sheet, i, counts)}. If that column "
                 f"has the jobs in flight, name it with {option('time_load')}. If all rows had one "
                 "load, give its number, or `unknown`.",
             )
+
+
+def _may_hold_loads(title: str, counts: Counter[str]) -> bool:
+    said = " ".join(cells.words(title))
+    numbers = sorted(filter(None, map(cells.number, counts)))
+    if _LOAD_HINTS.search(said):
+        return len(numbers) > 1
+    doubles = all(high >= 2 * low for low, high in pairwise(numbers))
+    return doubles and 2 < len(numbers) == len(counts) <= counts.total() / 2 and "token" not in said
 
 
 def _answered(sheet: Sheet, answers: Answers) -> list[tuple[int, Judge]]:

@@ -1,6 +1,7 @@
 """Files of measured job times, whatever wrote them, and which model each is about."""
 
 import io
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import IO
@@ -15,6 +16,9 @@ from vorq_lab.inputs.times_table import read_table
 from vorq_lab.words import joined
 
 MAX_TIMES_BYTES = 300_000_000  # A million rows, as wide as JMeter's.
+
+# A stray line above the JSON gets the JSON's complaint, and not a CSV's.
+_JSON = re.compile(r"\s*(\[|(.*\n\s*)?\{)")
 
 Names = Mapping[str, Sequence[str]]  # What a file may call each model, besides its name in VORQ.
 
@@ -55,7 +59,7 @@ def _read(file: Readable, answers: Answers) -> list[Measured]:
 
 
 def _parse(text: IO[str], source: str, answers: Answers) -> list[Measured]:
-    if not text.read(CHUNK).lstrip().startswith(("{", "[")):
+    if not _JSON.match(text.read(CHUNK)):
         sheet = csv_sheet(text, source)
         return (
             read_locust(sheet) if set(sheet.titles) >= LOCUST_TITLES else read_table(sheet, answers)

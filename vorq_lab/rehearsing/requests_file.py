@@ -1,6 +1,7 @@
 """The reader's own requests, for a live rehearsal or a measurement."""
 
 import json
+import re
 import secrets
 from typing import Any
 
@@ -19,6 +20,14 @@ def read_requests(file: Readable | None) -> list[Json]:
     requests = json_values(read_text(file, MAX_REQUESTS_BYTES), str(file))
     if not requests or not all(isinstance(request, dict) and request for request in requests):
         raise InputError(f'{file}: must hold JSON objects, such as {{"messages": [...]}}.')
+    for place, request in enumerate(requests, 1):
+        tokens = request.get("max_tokens")
+        if tokens is None:
+            continue
+        # Anything else would be sent as the lab's own length, and timed as the reader's.
+        if not re.fullmatch(r"[1-9]\d{0,9}(\.0)?", str(tokens)):
+            raise InputError(f"{file}: request {place} needs a whole number above 0 as max_tokens.")
+        request["max_tokens"] = int(float(tokens))
     return requests
 
 
@@ -28,8 +37,7 @@ def spread_of(requests: list[Json], count: int) -> list[Json]:
         return requests
 
     def length(request: Json) -> tuple[int, int]:
-        tokens = request.get("max_tokens")
-        return tokens if type(tokens) is int else 0, len(json.dumps(request))
+        return request.get("max_tokens") or 0, len(json.dumps(request))
 
     ranked = sorted(requests, key=length)
     return [ranked[int((i + 0.5) * len(ranked) / count)] for i in range(count)]
