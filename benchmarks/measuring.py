@@ -22,7 +22,8 @@ from vorq_lab.scenario.file import parse_backends
 SEEDS, NEAR, ROWS = range(1, 11), 0.2, 1_000_000
 TOKENS = (100, 150, 80, 120, 200, 100, 900, 1200, 700, 1500, 1000, 800)
 
-# Each server's job times vary too, so that the seed matters.
+# Each server's job times vary too, so that the seed matters. Run it on an idle machine: a
+# busy one adds its delays to each job.
 _VARIED = partial(Habits, seconds=0.5, spread=0.3)
 SERVERS = {
     "16 slots, job times vary widely": _VARIED(slots=16, spread=0.8),
@@ -30,8 +31,8 @@ SERVERS = {
     "a prompt cache": _VARIED(slots=4, seconds=0.1, prefill=0.4),
     "short and long requests": _VARIED(slots=16, seconds=0.1, per_token=0.001),
     "a model that loads slowly": _VARIED(slots=4, loading=3),
-    "4% errors": _VARIED(slots=16, flaky=25),
-    "503 past 12 in flight": _VARIED(slots=12, healthy=12),
+    "4% errors": _VARIED(slots=16, seconds=2, flaky=25),
+    "503 past 12 in flight": _VARIED(slots=12, seconds=2, healthy=12),
     "errors inside a 200 past 4": _VARIED(slots=4, healthy=4, fault="error"),
     "empty answers past 4": _VARIED(slots=4, healthy=4, fault="empty"),
     "a quota of 20 a minute": _VARIED(slots=16, quota=20),
@@ -61,7 +62,7 @@ def measured_peak(habits: Habits) -> float:
 
 def peaks() -> None:
     for name, habits in SERVERS.items():
-        with ThreadPoolExecutor(5) as threads:  # A run mostly waits.
+        with ThreadPoolExecutor(len(SEEDS)) as threads:  # A run mostly waits.
             found = threads.map(measured_peak, [replace(habits, seed=seed) for seed in SEEDS])
             errors = [peak / true_peak(habits) - 1 for peak in found]
         near = sum(abs(error) <= NEAR for error in errors)

@@ -1,4 +1,5 @@
 import json
+import time
 
 import pytest
 
@@ -40,6 +41,7 @@ def test_a_steady_server_costs_few_requests():
     backend, said = reported(swept(server))
     assert (backend.mean, backend.mean_for("chat", 8), server.sent) == (10, 20, 55)
     assert "Throughput stops growing at 4" in said and "connections" not in said
+    assert "too busy" not in said
 
 
 def test_every_load_gets_the_same_mix():
@@ -141,6 +143,13 @@ def test_a_prompt_cache_cannot_answer(tmp_path):
     habits = Habits(seconds=0.01, prefill=0.1)
     backend, _, server = measured(tmp_path, habits, requests=tmp_path / "input.json", max_jobs=20)
     assert backend.mean >= 0.11 and len(server.requests) <= 20
+
+
+def test_a_stall_of_the_lab_itself_is_reported(tmp_path):
+    with serving(Habits(seconds=0.03)) as server:
+        config = server.write_config(tmp_path)
+        report = measure(config, ask=bool, say=lambda _: time.sleep(0.3), max_jobs=20)
+    assert "This machine was too busy" in str(report)
 
 
 def test_the_drivers_429_is_taken_for_a_quota(tmp_path, monkeypatch):

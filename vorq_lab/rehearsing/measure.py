@@ -22,6 +22,7 @@ from vorq_lab.rehearsing.real_daemon import BackendDriver, BackendError, EvmJob,
 from vorq_lab.rehearsing.requests_file import made_unique, spread_of
 
 READS = 1  # Seconds between status reads, so that the config's own cadence is not in the time.
+TICK = 0.02
 
 _ABORTED = ("abort", "aborted", "error", "cancelled")
 
@@ -71,7 +72,9 @@ def measure(plan: Plan, requests: list[Json], most: int, tell: Callable[[str], o
     async def run() -> None:
         for sweep in plan.sweeps:
             async with aclosing(_Sender(plan, sweep.sla, mix)) as sender:
+                watch = asyncio.create_task(_watch_lag(sweep))
                 await Sweeper(sweep, sender.send, max(1, len(mix)), budget, tell).run()
+                watch.cancel()
 
     # vorqd's driver logs parts of the backend's answers, which could hold a secret.
     logger = logging.getLogger("vorqd")
@@ -81,6 +84,17 @@ def measure(plan: Plan, requests: list[Json], most: int, tell: Callable[[str], o
         _run_in_thread(run())
     finally:
         logger.setLevel(level)
+
+
+async def _watch_lag(sweep: Sweep) -> None:
+    """Keep up how late this process is, at a typical moment. That time is in every job's."""
+    began = time.monotonic()
+    squares = 0.0
+    while True:
+        due = time.monotonic() + TICK
+        await asyncio.sleep(TICK)
+        squares += (time.monotonic() - due) ** 2  # A long stall is also met more often.
+        sweep.lag = squares / (time.monotonic() - began)
 
 
 def _run_in_thread(work: Coroutine[Any, Any, None]) -> None:

@@ -22,6 +22,7 @@ from vorq_lab.stage.report import Report
 from vorq_lab.words import counted, joined, percent
 
 UNSURE = 0.2  # A margin at the peak from which the report warns.
+MOST_LAG = 0.02  # As a share of the job time. A request meets the lag several times.
 
 
 class MeasureReport(Report):
@@ -132,6 +133,13 @@ def _described(sweep: Sweep) -> Iterator[Block]:
     yield _ending(sweep)
     yield from _failures(sweep)
 
+    if sweep.lag > MOST_LAG * times[1]:
+        yield Note(
+            "warn",
+            "This machine was too busy to time jobs this short.",
+            "Its own delays are in these times, and the margins leave them out. Measure again "
+            "when it is idle, or from another machine.",
+        )
     margin = min(each.margin for each in sweep.estimates if each.load >= peak(times))
     if margin > UNSURE and not sweep.quota:
         yield Note(

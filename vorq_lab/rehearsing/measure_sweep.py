@@ -55,6 +55,7 @@ class Sweep:
     quota: Quota | None = None
     failures: Counter[str] = field(default_factory=Counter)  # By reason, at any load.
     ended_by: Ending = "budget"
+    lag: float = 0  # Seconds by which the lab itself was typically late.
 
     @property
     def estimates(self) -> list[Estimate]:
