@@ -1,3 +1,4 @@
+from .alerting.report import alerts as alerts
 from .daemon.config import Config as Config
 from .daemon.loader import load_config as load_config
 from .daemon.loader import make_config as make_config

@@ -6,7 +6,7 @@ import pytest
 
 from tests.panels import click, lesson_panel, request, set_value, state
 from vorq_lab import make_config, sandbox
-from vorq_lab.course import lesson10, lesson11, lesson12, welcome
+from vorq_lab.course import lesson10, lesson11, lesson12, lesson13, welcome
 from vorq_lab.sim.simulation import Simulation
 
 PANELS = {str(n): partial(lesson_panel, n) for n in range(1, 9)}
@@ -63,6 +63,7 @@ LATER_PANELS = {
     "10": lambda: lesson10.panel(lesson10.join(), make_config(capacity=20, concurrency=3)),
     "11": lesson11.panel,
     "12": lesson12.panel,
+    "13": lesson13.panel,
 }
 # For each goal of a lesson, moves that come close to it and must leave it open.
 NEAR_MISSES = [
@@ -105,6 +106,10 @@ NEAR_MISSES = [
     ("11", 0, ["2m", "Crash vorqd", "2m"]),
     ("11", 1, ["2m", "Outage", "2m"]),
     ("11", 2, ["2m", "Crash vorqd", "2m"]),
+    ("13", 0, [("ring after", 1200), "3h", "Hang", "30m"]),
+    ("13", 1, [("ring after", 1200), "1h", "Hang", "90m"]),
+    ("13", 2, [("ring after", 1200), "30m", "Hang", "90m"]),
+    ("13", 2, [("ring after", 300), "3h", "Hang", "90m"]),
     ("12", 0, [("down for", 1800), "10m", "Deploy", "90m"]),
     ("12", 1, [("down for", 3500), "1m", "Deploy", "90m"]),
     ("12", 2, [("stop timeout", 60), "10m", "Deploy", "90m"]),

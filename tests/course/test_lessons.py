@@ -25,9 +25,12 @@ from vorq_lab.course import solidity
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It is refused", 5: "1", 6: "the fail", 7: "3", 8: "150"}
 ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many", 12: "downtime"}
+ANSWERS[13] = "almost an hour"
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
+    (13, "20m", "10m", "false alarms"),
+    (13, "20m", "45m", "a minute less to act in"),
     (1, "request(15)", "request(16)", "A smaller request"),
     (1, "request(15)", "request(3)", "Ask for more"),
     (1, "you.request(15)", "practice.curation.set_reputation(you, 999)", "curation's powers"),

@@ -14,6 +14,7 @@ _COMMANDS = {
     "cli.run": ("run",),
     "sizing.command": ("check", "forecast", "size", "compare"),
     "rehearsing.command": ("rehearse", "measure"),
+    "alerting.command": ("alerts",),
     "explaining.command": ("explain",),
     "room.command": ("room", "roster"),
     "cli.site": ("site",),

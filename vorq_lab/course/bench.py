@@ -14,8 +14,9 @@ from vorq_lab.inputs.options import ForecastOptions, Options
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
+from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.sizing.forecast import Forecast
-from vorq_lab.sizing.forecast_report import ForecastReport, PlayedReport
+from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.stage.widgets.base import ShownAsWidget
 from vorq_lab.stage.widgets.controls import Button, Control, Heading
@@ -33,6 +34,8 @@ class _Stopped(Exception):
 class Bench(ShownAsWidget, Control[Any]):
     """A result stays on show for as long as the inputs that it was made from."""
 
+    _kind: type = api.SizeOptions
+
     def __init__(
         self,
         file: ConfigFile,
@@ -40,10 +43,10 @@ class Bench(ShownAsWidget, Control[Any]):
         at_first: Options,
         **examples: object,
     ) -> None:
-        self._brought = Brought(api.SizeOptions, file, **examples)
+        self._brought = Brought(self._kind, file, **examples)
         for name, value in at_first.items():
             self._brought.put(name, value)
-        self._result: tuple[type, object, PlayedReport] | None = None  # With its arguments.
+        self._result: tuple[type, object, ConfigReport] | None = None  # With its arguments.
         self._shown: object = None
         self._done: float | None = None  # The share of the work that is done, while there is any.
         self._stopping, self._trouble = False, ""
@@ -59,12 +62,17 @@ class Bench(ShownAsWidget, Control[Any]):
 
     def leaves(self, subject: object) -> Iterator[Control[Any]]:
         yield from bench_inputs.controls(self._brought)
-        idle = self._done is None
         yield Heading("Then")
+        yield from self._buttons(idle=self._done is None)
+        if HAS_THREADS:
+            yield Button("Stop", lambda _: self._stop(), enabled=self._done is not None)
+
+    def _stop(self) -> None:
+        self._stopping = True
+
+    def _buttons(self, *, idle: bool) -> Iterator[Control[Any]]:
         yield Button("Forecast", lambda _: self._start(api.forecast, ForecastOptions), enabled=idle)
         yield Button("Advise", lambda _: self._start(api.size, api.SizeOptions), enabled=idle)
-        if HAS_THREADS:
-            yield Button("Stop", lambda _: setattr(self, "_stopping", True), enabled=not idle)
         yield Button("Download advice", lambda _: self._download(), enabled=self._is_advised())
 
     @property
@@ -75,7 +83,7 @@ class Bench(ShownAsWidget, Control[Any]):
     def _arguments(self, kind: type) -> tuple[ConfigFile, dict[str, Any]]:
         return self._file, self._brought.options(kind)
 
-    def _report(self) -> PlayedReport | None:
+    def _report(self) -> ConfigReport | None:
         if not self._result:
             return None
         kind, arguments, report = self._result
@@ -103,7 +111,7 @@ class Bench(ShownAsWidget, Control[Any]):
                 self._viewer.show([card("bad", "", str(error))])
         return self._trouble if self._done is None else render("progress", self._done)
 
-    def _start(self, work: Callable[..., PlayedReport], kind: type) -> None:
+    def _start(self, work: Callable[..., ConfigReport], kind: type) -> None:
         file, options = self._arguments(kind)
 
         def progress(done: float) -> None:

@@ -31,14 +31,16 @@ def controls(brought: Brought) -> Iterator[Control[Any]]:
     yield Heading("Your standing")
     yield _slider(brought, "reputation", knobs.REPUTATION.values)
     yield _slider(brought, "ceiling", knobs.COUNTS, most=MAX_SLOTS)
-    yield _slider(brought, "risk", _RATES[1:], unit=units.PERCENT)
+    if "risk" in declared(brought.kind):
+        yield _slider(brought, "risk", _RATES[1:], unit=units.PERCENT)
     yield Heading("Your backend")
     yield from _backend(brought)
-    for heading in ("Your days", "The runs"):
-        yield Heading(f"{heading} (optional)")
-        for name, opt in declared(brought.kind).items():
-            if opt.heading == heading and not opt.per_model:
-                yield brought.field(name)
+    typed = {name: opt for name, opt in declared(brought.kind).items() if not opt.per_model}
+    for heading in ("Your days", "The runs", "Prometheus"):
+        names = [name for name, opt in typed.items() if opt.heading == heading]
+        if names:
+            yield Heading(f"{heading} (optional)")
+            yield from map(brought.field, names)
 
 
 def _backend(brought: Brought) -> Iterator[Control[Any]]:

@@ -66,6 +66,7 @@ class Rehearsal(RealRun):
         every_tick: bool = False,
     ) -> None:
         self._every_tick = every_tick
+        self._others: list[VirtualVorqd] = []
         file, keys = file or ConfigFile.of(scenario.providers[0].config), home_config.Keys()
         self._folder = TemporaryDirectory(prefix="vorq-")
         models, state = home_config.stand_in_models(file), str(Path(self._folder.name, "state"))
@@ -88,14 +89,21 @@ class Rehearsal(RealRun):
         """Return the real daemon's /metrics page as it is now, or None while it is down."""
         return self._vorqd.metrics()
 
+    def start_another(self) -> "VirtualVorqd":
+        """Start a second daemon under the same provider id, as an overlapping deploy does."""
+        self._others.append(VirtualVorqd(self._real, self._around, self.api, self.log))
+        return self._others[-1]
+
     def close(self) -> None:
         with self._between_events():
-            self._vorqd.kill()
+            for vorqd in (self._vorqd, *self._others):
+                vorqd.kill()
             self._folder.cleanup()
             super().close()
 
     def _start_daemon(self, config: Config, around: Surroundings) -> "VirtualVorqd":
-        self._vorqd = VirtualVorqd(self._real, around, self._open_api(config, around), self.log)
+        self._around, self.api = around, self._open_api(config, around)
+        self._vorqd = VirtualVorqd(self._real, around, self.api, self.log)
         self._vorqd.every_tick = self._every_tick
         return self._vorqd
 

@@ -58,10 +58,15 @@ def _text(block: Block) -> str:
         said = " ".join(filter(None, (MARKS[block.tone], block.title, block.text)))
         return fill(said, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
     if isinstance(block, str):
-        return "\n".join(fill(line, WIDTH, break_on_hyphens=False) for line in block.splitlines())
+        return "\n".join(map(_wrapped, block.splitlines()))
     if isinstance(block, Table):
         return repr(replace(block, caption=_text(block.caption)))
     return ""
+
+
+def _wrapped(line: str) -> str:
+    indent = "  " if line.startswith("• ") else ""
+    return fill(line, WIDTH, subsequent_indent=indent, break_on_hyphens=False)
 
 
 def _html(block: str | Note | Table) -> str:

@@ -25,6 +25,7 @@ class Tally(Market):
         }
         self.free_failures: Counter[Lane] = Counter()
         self.late_failures: Counter[Lane] = Counter()
+        self.penalty_times: list[float] = []
         self.reputations: list[tuple[float, int]] = []  # Each change, with its time.
         self.halt_at_grant = 0  # If set, the clock stops when the grant has reached this.
         self._requested = 0
@@ -78,17 +79,20 @@ class Tally(Market):
         if int(self._clock.now) <= order.claimed_at + rules.FAIL_GRACE:
             self.free_failures[order.model, order.sla] += 1
         else:
-            self.late_failures[order.model, order.sla] += 1
-            self._stand(rules.moved(self.account.reputation, rules.PENALTY))
+            self._penalise(order)
         return None
 
     def reclaim(self, order: Order) -> str | None:
         order.holder = None
         del self.account.claimed[order.job]
-        self.late_failures[order.model, order.sla] += 1
-        self._stand(rules.moved(self.account.reputation, rules.PENALTY))
+        self._penalise(order)
         self.account.wake()
         return None
+
+    def _penalise(self, order: Order) -> None:
+        self.late_failures[order.model, order.sla] += 1
+        self.penalty_times.append(self._clock.now)
+        self._stand(rules.moved(self.account.reputation, rules.PENALTY))
 
     def _stand(self, reputation: int) -> None:
         account = self.account

@@ -9,7 +9,7 @@ from typing import Annotated, Unpack
 from vorq_lab.advice.finding import CODES
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
-from vorq_lab.errors import LabError, option
+from vorq_lab.errors import LabError
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import ForecastOptions, Opt
@@ -20,13 +20,18 @@ from vorq_lab.sizing.compare_report import CompareReport
 from vorq_lab.sizing.comparison import MARGIN, Comparison
 from vorq_lab.sizing.forecast import Forecast, Progress
 from vorq_lab.sizing.forecast_report import ForecastReport
-from vorq_lab.sizing.preparing import forecasts_of, playable, seeds_of, what_is_lacking
+from vorq_lab.sizing.preparing import (
+    forecasts_of,
+    playable,
+    seeds_of,
+    what_is_lacking,
+    with_some_errors,
+)
 from vorq_lab.sizing.search import LEAST_RISK, Search
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.sizing.switching_off import notice_needed
 from vorq_lab.sizing.week_one import week_one
 
-ASSUMED_ERROR_RATE = 0.01
 NOTICE_STEP = 5 * 60
 
 
@@ -97,17 +102,8 @@ def size(
 
 def _with_assumptions(stated: Inputs) -> Inputs:
     """Advice must hold up to some errors, and may count on notice before a machine goes off."""
-    conditions, notes = stated.conditions, list(stated.notes)
-    backends = dict(conditions.backends)
-    for name, backend in conditions.backends.items():
-        for model in backend.models or (name,):
-            if "error_rate" not in backend.timing(model).model_fields_set:
-                backends[name] = backends[name].with_error_rate(model, ASSUMED_ERROR_RATE)
-    if backends != conditions.backends:
-        notes.append(
-            f"With no {option('error_rate')}, advice is tested with {ASSUMED_ERROR_RATE:.0%} of "
-            "attempts failing."
-        )
+    inputs = with_some_errors(stated)
+    conditions, notes = inputs.conditions, inputs.notes
     if stated.options["risk"] < LEAST_RISK:
         notes.append(
             f"No number of seeds can show a smaller chance, so the risk is set to {LEAST_RISK:.0%}."
@@ -119,7 +115,7 @@ def _with_assumptions(stated: Inputs) -> Inputs:
         notice = NOTICE_STEP * ceil(slowest / NOTICE_STEP)
         off = replace(off, notice=min(notice, (DAY - off.lasts) // 2))
         notes.append(f"The advice assumes SIGTERM {spoken(off.notice)} before each switching off.")
-    return replace(stated, conditions=replace(conditions, backends=backends, off=off), notes=notes)
+    return replace(inputs, conditions=replace(conditions, off=off))
 
 
 def compare(

@@ -13,6 +13,7 @@ from vorq_lab.inputs.reading import Inputs, assumed_burst, read_inputs
 from vorq_lab.sizing import days
 from vorq_lab.sizing.forecast import Forecast, Progress, forecasts, jobs_played
 
+ASSUMED_ERROR_RATE = 0.01
 DEFAULT_SEEDS, FEWEST_SEEDS = 20, 5
 JOBS_A_FORECAST = 60_000  # A faster backend gets fewer seeds, each of which says more.
 
@@ -54,6 +55,22 @@ def playable(file: ConfigFile, kind: type, given: Any, also: Config | None = Non
             f"With no {option('ceiling')}, it is taken to equal the capacity requested."
         )
     return inputs
+
+
+def with_some_errors(stated: Inputs) -> Inputs:
+    """Every real backend has some errors, so give some to each whose rate is not known."""
+    conditions, notes = stated.conditions, list(stated.notes)
+    backends = dict(conditions.backends)
+    for name, backend in conditions.backends.items():
+        for model in backend.models or (name,):
+            if "error_rate" not in backend.timing(model).model_fields_set:
+                backends[name] = backends[name].with_error_rate(model, ASSUMED_ERROR_RATE)
+    if backends != conditions.backends:
+        notes.append(
+            f"With no {option('error_rate')}, it is tested with {ASSUMED_ERROR_RATE:.0%} of "
+            "attempts failing."
+        )
+    return replace(stated, conditions=replace(conditions, backends=backends), notes=notes)
 
 
 def what_is_lacking(inputs: Inputs) -> str | None:

@@ -21,13 +21,17 @@ class Scraper:
         self._trace, self._provider = trace, trace.provider(provider).name
         self._page: _Page | None = _Page(trace, self._provider)
         self._read = 0
+        self._text = self._page.text() if self._page else None
 
     def scrape(self) -> str | None:
         """Return the page as it is now, or None while the daemon is down. A restart zeroes it."""
-        for event in self._trace.events[self._read :]:
+        news = self._trace.events[self._read :]
+        for event in news:
             self._follow(event)
-        self._read = len(self._trace.events)
-        return self._page.text() if self._page else None
+        if news:
+            self._read += len(news)
+            self._text = self._page.text() if self._page else None
+        return self._text
 
     def _follow(self, event: Event) -> None:
         match event:

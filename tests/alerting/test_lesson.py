@@ -1,0 +1,56 @@
+"""Lesson 13: its alert is the one that Prometheus would ring, and its deploy is the real one."""
+
+import pytest
+
+from tests.alerting.test_alerts import on_twin, pytestmark, rings
+from tests.course.test_bench import report
+from tests.panels import click, drawn, set_value, state
+from vorq_lab import simulate
+from vorq_lab.alerting.rules import Rules, rules_file
+from vorq_lab.alerting.series import Series
+from vorq_lab.course import lesson13
+from vorq_lab.inputs.conditions import Conditions
+
+__all__ = ["pytestmark"]
+
+
+@pytest.mark.parametrize(
+    ("ring_after", "reached"),
+    [("2m", [True, False, False]), ("45m", [False, True, False]), ("20m", [False, False, True])],
+)
+def test_each_goal_is_reached_by_its_threshold(ring_after, reached):
+    panel = lesson13.panel()
+    set_value(panel, "ring after", ring_after)
+    panel.advance("150m")
+    click(panel, "Hang")
+    panel.advance("48m")
+    assert "THE ALERT IS RINGING" in drawn(panel)
+    panel.advance("30m")
+    assert [goal["reached"] for goal in state(panel)["goals"]] == reached
+    panel.close()
+
+
+def test_the_panels_alert_rings_when_prometheus_would():
+    night = lesson13._NIGHT.replace(incidents=[lesson13._HANG], duration="3h")
+    (setup,) = night.providers
+    rules = Rules(setup.config, Conditions.of(setup), Series("vorqd"))
+    real = rings(rules_file(rules.alerts()), a=on_twin(night, 15))["VorqdJobsStalled"]
+    (shown,) = lesson13._rings(simulate(night).provider(), night.duration, rules.silences()[1])
+    assert real == pytest.approx(shown, abs=30)
+
+
+def test_a_second_daemon_runs_the_firsts_jobs_and_loses_its_asks():
+    overlapping, in_turn = lesson13.two_daemons().rows
+    assert (overlapping[1:], in_turn[1:]) == ((4, "withdrawn"), (0, "published"))
+
+
+def test_the_reader_leaves_with_two_files(monkeypatch):
+    bench, given = lesson13.yours(), {}
+    monkeypatch.setattr(bench._form._widget, "download", given.__setitem__)
+    set_value(bench._form, "seeds", 2)
+    set_value(bench._form, "job label", "gpus")
+    assert "VorqdDownWithJobs" in report(bench, "Write my alerts")
+    click(bench._form, "Download the rules")
+    click(bench._form, "Download the dashboard")
+    assert list(given) == ["vorqd.rules.yaml", "vorqd.dashboard.json"]
+    assert all("gpus" in text for text in given.values())
