@@ -8,7 +8,7 @@ from itertools import count, islice
 
 from joblib import Parallel, delayed
 
-from tests.rehearsing.cases import KINDS, both, random_scenario, story
+from harness.random_scenarios import KINDS, both, random_scenario, story
 
 
 def rehearsed(seed: int, kind: str) -> tuple[bool, int, int]:

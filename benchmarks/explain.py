@@ -12,7 +12,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.engines import seconds
-from tests.explaining.nights import CAUSES, SAVERS, Played, play, random_night, saved
+from harness.nights import CAUSES, SAVERS, Played, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.explaining.night import read_night

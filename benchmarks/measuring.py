@@ -16,7 +16,7 @@ from statistics import fmean
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
-from benchmarks.mock_server import Habits, serving
+from harness.mock_server import Habits, serving
 from vorq_lab.scenario.file import parse_backends
 
 SEEDS, NEAR, ROWS = range(1, 11), 0.2, 1_000_000

@@ -12,7 +12,7 @@ import psutil
 from nbformat.v4 import new_code_cell, new_notebook
 from playwright.sync_api import sync_playwright
 
-from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
+from harness.jupyter import Notebook, jupyterlab, launch_chromium
 from vorq_lab.files import Json
 
 STARTS = 3  # After one more, which fills the caches.

@@ -10,7 +10,7 @@ from time import process_time
 from types import FrameType
 
 from benchmarks.engines import DAY, processor_seconds, seconds
-from tests.conformance.daemon_runs import observed, scenario_of
+from harness.daemon_runs import observed, scenario_of
 from vorq_lab import Config, make_config, rehearse, simulate
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.files import Json

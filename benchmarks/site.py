@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from playwright.sync_api import sync_playwright
 
-from tests.room.hosting import Hosted, room_by_command
-from tests.site.reading import LAN_NAME, Reader, download_course, launch_offline
+from harness.hosting import Hosted, room_by_command
+from harness.reading import LAN_NAME, Reader, download_course, launch_offline
 from vorq_lab.files import Json
 
 ATTENDEES = 40

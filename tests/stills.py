@@ -8,8 +8,8 @@ from io import BytesIO
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from tests.browser.jupyter import launch_chromium
-from tests.tools import ROOT, need
+from harness.jupyter import launch_chromium
+from harness.tools import ROOT, need
 from vorq_lab import simulate
 from vorq_lab.course import welcome
 from vorq_lab.stage import picture

@@ -9,8 +9,8 @@ from random import Random
 import pytest
 import yaml
 
-from tests.rehearsing.cases import KINDS, api_keys
-from tests.tools import vorq_lab
+from harness.random_scenarios import KINDS, api_keys
+from harness.tools import vorq_lab
 from vorq_lab import InputError, alerts, make_config
 from vorq_lab.alerting import promtool
 from vorq_lab.alerting.dashboard import dashboard_file

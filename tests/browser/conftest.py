@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.browser.jupyter import Notebook, jupyterlab, launch_chromium
-from tests.tools import need
+from harness.jupyter import Notebook, jupyterlab, launch_chromium
+from harness.tools import need
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from selenium.webdriver import WebKitGTK, WebKitGTKService
 from websocket import create_connection
 
-from tests.tools import eventually, need
+from harness.tools import eventually, need
 
 # No name resolves, so Firefox cannot call home.
 FIREFOX_PREFERENCES = 'user_pref("network.dns.disabled", true); user_pref("network.proxy.type", 0);'

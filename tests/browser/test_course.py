@@ -3,7 +3,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot, serious_faults
+from harness.jupyter import screenshot, serious_faults
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.progress.record import parse_record
 

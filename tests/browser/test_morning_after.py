@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot, serious_faults
+from harness.jupyter import screenshot, serious_faults
 from tests.explaining.test_recordings import RECORDINGS
 from vorq_lab import load_config
 

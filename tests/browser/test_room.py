@@ -4,11 +4,11 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
-from tests.room.hosting import SAFE, room_in_a_thread, short_round
+from harness.hosting import SAFE, room_in_a_thread, short_round
+from harness.jupyter import screenshot
+from harness.tools import eventually
 from tests.room.pages import button, take_seat
 from tests.room.test_roster import COHORT
-from tests.tools import eventually
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 LONG_NAMES = ["Maximiliane Schwarzenberg-Okafor", "W" * 32, "👩‍💻 Zoë 東京"]

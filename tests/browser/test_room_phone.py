@@ -3,11 +3,11 @@
 import pytest
 from playwright.sync_api import expect
 
+from harness.hosting import room_in_a_thread
+from harness.jupyter import SCREENSHOTS, screenshot
+from harness.tools import eventually
 from tests.browser.engines import webkit_window
-from tests.browser.jupyter import SCREENSHOTS, screenshot
-from tests.room.hosting import room_in_a_thread
 from tests.room.pages import button, slow_link
-from tests.tools import eventually
 
 PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
 # The share of a message that is on the screen says nothing of what lies over it.

@@ -6,8 +6,8 @@ import psutil
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot, serious_faults
-from tests.tools import eventually
+from harness.jupyter import screenshot, serious_faults
+from harness.tools import eventually
 from vorq_lab import load_scenario
 
 ON_CHAIN = "panel.lab.provider_registry().functions.{}(1).call()"

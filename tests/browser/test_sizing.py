@@ -1,8 +1,8 @@
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot, serious_faults
+from harness.jupyter import screenshot, serious_faults
+from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED, leaks
-from tests.tools import vorq_lab
 from vorq_lab import load_config
 
 PASTE = """(input, text) => {

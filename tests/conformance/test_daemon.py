@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.conformance.daemon_runs import observed, scenario_of
+from harness.daemon_runs import observed, scenario_of
 from vorq_lab.daemon.loader import ConfigError, parse_config
 from vorq_lab.sim.simulation import simulate
 

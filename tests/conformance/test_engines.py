@@ -33,7 +33,12 @@ any_op = st.one_of(
     st.builds(ops.RequestCapacity, slots, operators, skews),
     st.builds(
         ops.Post,
-        *(registries, jobs, ids, slas, st.sampled_from([0, 300, 86_400, 86_401]), ids),
+        registries,
+        jobs,
+        ids,
+        slas,
+        st.sampled_from([0, 300, 86_400, 86_401]),
+        ids,
         cid=st.sampled_from(["cid", "cid", ""]),
         by=st.sampled_from([ops.CLIENT, ops.CLIENT, "p1"]),
     ),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.rehearsing.cases import both, story
+from harness.random_scenarios import both, story
 from vorq_lab import InputError, Scenario, forecast, make_config, simulate
 from vorq_lab.daemon.events import Tripped
 from vorq_lab.daemon.loader import config_from

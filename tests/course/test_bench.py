@@ -5,9 +5,9 @@ import json
 
 import pytest
 
+from harness.tools import eventually
 from tests.panels import click, control, drawn, set_value, state
 from tests.sizing.test_check import page
-from tests.tools import eventually
 from vorq_lab import make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson8, lesson9, lesson11

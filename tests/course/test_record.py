@@ -7,8 +7,8 @@ import sys
 import nbformat
 import pytest
 
+from harness.tools import vorq_lab
 from tests.panels import click, drawn, request, set_value, state
-from tests.tools import vorq_lab
 from vorq_lab import InputError, make_config
 from vorq_lab.course import Finding, Lesson, lesson1, lesson3, readiness, sharing
 from vorq_lab.progress.readiness import judge, situations

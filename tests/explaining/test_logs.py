@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.explaining.nights import DUSK, SAVERS, millis, saved
+from harness.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
 from vorq_lab.explaining.lines import MAX_LOG_BYTES
 from vorq_lab.explaining.night import read_night

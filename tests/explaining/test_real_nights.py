@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.explaining import nights
-from tests.explaining.nights import SHAPES, play, random_night, shaped_night
+from harness import nights
+from harness.nights import SHAPES, play, random_night, shaped_night
 from vorq_lab import Scenario, make_config
 
 NIGHTS = [(0, "hang"), (1, "outage"), (0, "slowdown"), (0, "overclaim"), (4, "overclaim")]

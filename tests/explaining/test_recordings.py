@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.tools import vorq_lab
 from tests.panels import drawn
-from tests.tools import vorq_lab
 from vorq_lab import LabError, explain, load_config, load_scenario, simulate
 from vorq_lab.files import Upload
 

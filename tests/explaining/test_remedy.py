@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.explaining.nights import long_hang_night, play, random_night, spent_quota_night
+from harness.nights import long_hang_night, play, random_night, spent_quota_night
 from tests.sizing.test_properties import keeps_every_window
 from vorq_lab import check, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited

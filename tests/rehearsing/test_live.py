@@ -10,7 +10,7 @@ import psutil
 import pytest
 import yaml
 
-from tests.tools import ROOT, VORQ_LAB, eventually, vorq_lab
+from harness.tools import ROOT, VORQ_LAB, eventually, vorq_lab
 from vorq_lab import forecast
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config

@@ -3,9 +3,9 @@ import time
 
 import pytest
 
-from benchmarks.mock_server import Habits, serving
+from harness.mock_server import Habits, serving
+from harness.tools import vorq_lab
 from tests.rehearsing.servers import THROTTLED, Server, peak_per_second, swept
-from tests.tools import vorq_lab
 from vorq_lab import LabError
 from vorq_lab.files import Upload
 from vorq_lab.rehearsing.api import measure

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.rehearsing.cases import both, story
+from harness.random_scenarios import both, story
 from vorq_lab import Scenario, forecast, make_config, rehearse, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.events import Crashed

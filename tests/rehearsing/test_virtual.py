@@ -6,8 +6,8 @@ import sys
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.rehearsing.cases import KINDS, both, random_scenario, story
-from tests.tools import vorq_lab
+from harness.random_scenarios import KINDS, both, random_scenario, story
+from harness.tools import vorq_lab
 from vorq_lab import InputError, LabError, Scenario, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.files import Upload

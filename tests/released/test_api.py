@@ -5,7 +5,7 @@ import json
 import httpx
 import pytest
 
-from tests.tools import vorq_lab
+from harness.tools import vorq_lab
 from vorq_lab import (
     Config,
     InputError,

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.room.hosting import room_in_a_thread
+from harness.hosting import room_in_a_thread
 
 
 @pytest.fixture(autouse=True)

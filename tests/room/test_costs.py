@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.room.hosting import SAFE, on_twin
+from harness.hosting import SAFE, on_twin
 from vorq_lab.room.board import penalty_feed, ranking
 from vorq_lab.room.cost_words import ordinal
 from vorq_lab.room.costs import SMALL_ROOM, cost_most

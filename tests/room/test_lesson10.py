@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
+from harness.hosting import SAFE, room_in_a_thread
 from tests.panels import click, control, set_value, state
-from tests.room.hosting import SAFE, room_in_a_thread
 from vorq_lab import make_config
 from vorq_lab.course import lesson10
 from vorq_lab.room.link import Link

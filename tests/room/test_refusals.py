@@ -5,8 +5,8 @@ import json
 import httpx
 import pytest
 
-from tests.room.hosting import SAFE, room_in_a_thread
-from tests.tools import eventually
+from harness.hosting import SAFE, room_in_a_thread
+from harness.tools import eventually
 from vorq_lab.room.guards import WRONG_CODES_A_MINUTE
 from vorq_lab.room.seats import MAX_SEATS
 from vorq_lab.room.tokens import new_token

@@ -6,7 +6,7 @@ import json
 
 import pytest
 
-from tests.tools import vorq_lab
+from harness.tools import vorq_lab
 from vorq_lab import InputError
 from vorq_lab.progress.readiness import situations
 from vorq_lab.room.client import send_record

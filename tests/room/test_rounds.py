@@ -6,7 +6,7 @@ from statistics import correlation, fmean
 
 import pytest
 
-from tests.room.hosting import SAFE, on_twin, room_in_a_thread, short_round
+from harness.hosting import SAFE, on_twin, room_in_a_thread, short_round
 from vorq_lab import Scenario, load_scenario, make_config, simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.room.bots import bot_configs

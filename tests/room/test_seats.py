@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from tests.room.hosting import SAFE
+from harness.hosting import SAFE
 from vorq_lab import InputError, LabError, make_config, parse_config
 from vorq_lab.course import lesson10
 from vorq_lab.room.client import send_record

@@ -6,8 +6,8 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.room.hosting import SAFE, room_by_command, room_in_a_thread, short_round
-from tests.tools import eventually, vorq_lab
+from harness.hosting import SAFE, room_by_command, room_in_a_thread, short_round
+from harness.tools import eventually, vorq_lab
 from vorq_lab import InputError, simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.room.store import Store

@@ -2,8 +2,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.site.reading import OWN_LESSON, Reader, launch_offline, served
-from tests.tools import need, vorq_lab
+from harness.reading import OWN_LESSON, Reader, launch_offline, served
+from harness.tools import need, vorq_lab
 
 
 @pytest.fixture(scope="session")

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
+from harness.jupyter import SCREENSHOTS
+from harness.reading import LAN_NAME, served
+from harness.tools import eventually
 from tests.browser.engines import firefox_window, webkit_window
-from tests.browser.jupyter import SCREENSHOTS
-from tests.site.reading import LAN_NAME, served
-from tests.tools import eventually
 
 SOLUTION = "lesson2.check(make_config(capacity=20, concurrency=4))"
 

@@ -10,10 +10,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
-from tests.site.reading import OWN_LESSON, PHONE, served
+from harness.jupyter import screenshot
+from harness.reading import OWN_LESSON, PHONE, served
+from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
-from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
 SLOW = 240_000

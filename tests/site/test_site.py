@@ -5,9 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import screenshot
+from harness.jupyter import screenshot
+from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
-from tests.tools import vorq_lab
 from vorq_lab.bundled import NOTEBOOKS
 
 SLOW = 240_000

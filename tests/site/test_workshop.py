@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import segno
 from playwright.sync_api import expect
 
-from tests.room.hosting import room_by_command, room_in_a_thread, short_round
+from harness.hosting import room_by_command, room_in_a_thread, short_round
+from harness.reading import LAN_NAME, PHONE, download_course
+from harness.tools import need
 from tests.room.pages import button
-from tests.site.reading import LAN_NAME, PHONE, download_course
-from tests.tools import need
 from vorq_lab import simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.scenario.file import parse_scenario

@@ -3,7 +3,7 @@
 import json
 from random import Random
 
-from tests.rehearsing.cases import KINDS, api_keys
+from harness.random_scenarios import KINDS, api_keys
 from vorq_lab import InputError, parse_config
 
 __all__ = ["KINDS", "random_case"]

@@ -4,7 +4,7 @@ import os
 import pytest
 from vorqd.config import load_config_text
 
-from tests.tools import vorq_lab
+from harness.tools import vorq_lab
 from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.sizing import search

@@ -6,7 +6,7 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from tests.tools import ROOT
+from harness.tools import ROOT
 from vorq_lab import check, compare, forecast, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools import vorq_lab
+from harness.tools import vorq_lab
 from vorq_lab import InputError, check
 from vorq_lab.files import Upload
 

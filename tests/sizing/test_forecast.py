@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tests.rehearsing.cases import KINDS, random_scenario
-from tests.tools import vorq_lab
+from harness.random_scenarios import KINDS, random_scenario
+from harness.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.inputs.conditions import Conditions

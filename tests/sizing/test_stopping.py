@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from tests.tools import VORQ_LAB, eventually, vorq_lab
+from harness.tools import VORQ_LAB, eventually, vorq_lab
 from vorq_lab import InputError
 from vorq_lab.files import write_text
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.tools import ROOT, vorq_lab
+from harness.tools import ROOT, vorq_lab
 from vorq_lab import simulate
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.scenario.file import parse_scenario

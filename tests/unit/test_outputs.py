@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from tests.tools import VORQ_LAB, vorq_lab
+from harness.tools import VORQ_LAB, vorq_lab
 from vorq_lab import InputError
 from vorq_lab.outputs import Outputs
 from vorq_lab.progress.record import Record

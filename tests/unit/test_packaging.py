@@ -8,8 +8,8 @@ import venv
 
 import pytest
 
-from tests.browser.jupyter import jupyterlab
-from tests.tools import ROOT, missing, need, vorq_lab
+from harness.jupyter import jupyterlab
+from harness.tools import ROOT, missing, need, vorq_lab
 from vorq_lab import rules
 
 

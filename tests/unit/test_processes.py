@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.tools import VORQ_LAB, eventually, need, vorq_lab
+from harness.tools import VORQ_LAB, eventually, need, vorq_lab
 from vorq_lab import Lab, LabError
 from vorq_lab.network.chain.binary import find_anvil
 

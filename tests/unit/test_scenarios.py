@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.tools import vorq_lab
+from harness.tools import vorq_lab
 from vorq_lab import InputError, Scenario, load_scenario, make_config, simulate
 from vorq_lab.scenario.file import shipped_scenarios
 

@@ -1,4 +1,4 @@
-"""What several test folders share."""
+"""Finds, runs and waits for the programs that a test or a benchmark needs."""
 
 import os
 import shutil

@@ -1,4 +1,4 @@
-"""Rooms for tests to use, over real HTTP on loopback."""
+"""Rooms that are hosted over real HTTP on loopback."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ from threading import Thread
 
 import httpx
 
-from tests.tools import VORQ_LAB, eventually
+from harness.tools import VORQ_LAB, eventually
 from vorq_lab import simulate
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.room import Room

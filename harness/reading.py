@@ -9,8 +9,8 @@ from urllib.parse import quote
 import httpx
 from playwright.sync_api import expect
 
-from tests.browser.jupyter import Notebook
-from tests.tools import need
+from harness.jupyter import Notebook
+from harness.tools import need
 
 # Browsers treat loopback as secure. Under this name it is plain HTTP, as on a local network.
 LAN_NAME = "laptop.test"

@@ -1,4 +1,4 @@
-"""Drives JupyterLab as a reader does. The benchmarks use this too."""
+"""Drives JupyterLab as a reader does."""
 
 import os
 import re
@@ -13,7 +13,7 @@ import httpx
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from tests.tools import ROOT, VORQ_LAB, eventually
+from harness.tools import ROOT, VORQ_LAB, eventually
 
 SCREENSHOTS = ROOT / "screenshots"
 expect.set_options(timeout=60_000)

@@ -1,0 +1,1 @@
+"""Drivers and mocks that the tests and the benchmarks share."""
