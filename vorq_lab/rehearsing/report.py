@@ -286,18 +286,11 @@ class LiveReport(ConfigReport):
     def _blocks(self) -> list[Block]:
         you, ordered = self.trace.provider(), len(self.trace.ledger.jobs)
         took = spoken(self.trace.now)
-        rows = [
-            (
-                model,
-                each["claimed"],
-                each["settled"],
-                *(
-                    f"{each[key]:,.1f}" if each[key] else ""
-                    for key in ("mean_s", "settled_per_hour")
-                ),
-            )
-            for model, each in self._models().items()
-        ]
+        rows = []
+        for model, each in self._models().items():
+            figures = [each["mean_s"], each["settled_per_hour"]]
+            shown = [f"{figure:,.1f}" if figure else "" for figure in figures]
+            rows.append((model, each["claimed"], each["settled"], *shown))
         said = f"{you.outcomes['settled']} of {counted(ordered, 'job')} settled in {took}."
         unclaimed = ordered - len(you.jobs)
         if self._exit_line:
@@ -309,13 +302,12 @@ class LiveReport(ConfigReport):
             detail = f"{_POOL} {detail}"
         if not you.jobs:
             detail = f'vorqd last wrote: "{self._last_line}". {detail}'
+        notes = [Note("good" if self.passed else "bad", said, detail)]
+        notes += [Note("warn", "", caution) for caution in self._cautions()]
+        for (model, why), count in self._failures.items():
+            notes.append(Note("bad", f"{model}, {counted(count, 'job')}:", why))
         return [
-            Note("good" if self.passed else "bad", said, detail),
-            *(Note("warn", "", caution) for caution in self._cautions()),
-            *(
-                Note("bad", f"{model}, {counted(n, 'job')}:", why)
-                for (model, why), n in self._failures.items()
-            ),
+            *notes,
             Table(("model", "claimed", "settled", "seconds, claim to settle", "an hour"), rows),
             *_figures(self.trace),
         ]

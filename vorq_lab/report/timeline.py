@@ -43,13 +43,10 @@ def timeline(trace: Trace, provider: str, rows: int = 8) -> Figure:
             lines[mark] += [(sqrt(age), row - 0.5), (sqrt(age), row + 0.5), (None, None)]
         if job.ended_at is not None:
             ends[_ENDINGS.get(job.outcome, "penalty")].append((ages[-1], row))
-    data = [
-        *(_line(name, points) for name, points in lines.items() if points),
-        *(
-            _trace(name, points) | {"mode": "markers", "marker": {"size": 9} | _MARKERS[name]}
-            for name, points in ends.items()
-        ),
-    ]
+    data = [_line(name, points) for name, points in lines.items() if points]
+    for name, points in ends.items():
+        marker = {"size": 9} | _MARKERS[name]
+        data.append(_trace(name, points) | {"mode": "markers", "marker": marker})
     oldest = max((x or 0 for points in lines.values() for x, _ in points), default=0)
     ticks = [tick for tick in _TICKS if tick != 60 or reach <= 3600]
     ticks = [tick for tick in ticks if tick not in (900, 1800) or reach <= 3 * 3600]

@@ -28,8 +28,11 @@ PLOTLY_SHA512 = (
 )
 PLOTLY_FILE = "plotly-basic.min.js"
 _PYODIDE_FILES = (
-    *("pyodide.mjs", "pyodide.asm.mjs", "pyodide.asm.wasm"),
-    *("python_stdlib.zip", "pyodide-lock.json"),
+    "pyodide.mjs",
+    "pyodide.asm.mjs",
+    "pyodide.asm.wasm",
+    "python_stdlib.zip",
+    "pyodide-lock.json",
 )
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _BYTECODE = Path(__file__).with_name("bytecode.mjs")
@@ -37,8 +40,12 @@ _BYTECODE = Path(__file__).with_name("bytecode.mjs")
 _UNUSED = re.compile(r"-linux-gnu\.so$|\.data/|/(lab|nb)extension/|/typeshed/stubs/|django-stubs")
 # PyYAML and MarkupSafe have no wheel for a browser. Their Linux wheels work without the C parts.
 _PIP_OPTIONS = (
-    *("--no-deps", "--require-hashes", "--only-binary=:all:", "--python-version=3.14"),
-    *("--platform=pyemscripten_2026_0_wasm32", "--platform=manylinux2014_x86_64"),
+    "--no-deps",
+    "--require-hashes",
+    "--only-binary=:all:",
+    "--python-version=3.14",
+    "--platform=pyemscripten_2026_0_wasm32",
+    "--platform=manylinux2014_x86_64",
 )
 
 

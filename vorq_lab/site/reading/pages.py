@@ -24,8 +24,14 @@ _HERE = Path(__file__).parent
 _STATIC = _HERE / "static"
 # JupyterLite's own kernel and its completer, and plotly, whose figures a page draws by itself.
 _NOT_FOR_PAGES = {
-    *("ipykernel", "piplite", "pyodide-kernel", "micropip"),
-    *("jedi", "parso", "plotly", "narwhals"),
+    "ipykernel",
+    "piplite",
+    "pyodide-kernel",
+    "micropip",
+    "jedi",
+    "parso",
+    "plotly",
+    "narwhals",
 }
 
 
