@@ -29,8 +29,6 @@ ANSWERS[13] = "almost an hour"
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
-    (13, "20m", "10m", "false alarms"),
-    (13, "20m", "45m", "a minute less to act in"),
     (1, "request(15)", "request(16)", "A smaller request"),
     (1, "request(15)", "request(3)", "Ask for more"),
     (1, "you.request(15)", "practice.curation.set_reputation(you, 999)", "curation's powers"),
@@ -66,6 +64,8 @@ SLIPS = [
     (12, '"20m", stop_timeout="20m"', '"40m", stop_timeout="10s"', "most. The stop timeout killed"),
     (10, "retries=0", "retries=4", "`retries` was too high"),
     (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
+    (13, "20m", "10m", "false alarms"),
+    (13, "20m", "45m", "The hang gave 14m warning"),
 ]
 # Right answers that are not the folded one, and what the verdict must say of that very run.
 OTHER_ROUTES = [

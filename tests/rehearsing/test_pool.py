@@ -88,7 +88,8 @@ def test_a_run_can_be_copied_while_its_sweep_waits():
     assert world.daemons["you"].pool.waiting
     clock, tally = pickle.loads(pickle.dumps((clock, tally)))
     clock.run_until(300, 10**6)
-    assert len(tally.settled["example/chat"]) == simulate(scenario).provider().outcomes["settled"]
+    (settled,) = tally.settled.values()
+    assert len(settled) == simulate(scenario).provider().outcomes["settled"]
 
 
 class Enough(Exception):

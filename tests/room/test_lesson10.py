@@ -82,7 +82,7 @@ def test_a_solo_seat_is_warned_and_told_what_cost_it_most():
     assert "Your timeout was shorter than a job. With `timeout_s: 280`" in repr(seat.result())
 
 
-def test_playing_the_bots_loads_no_server_and_no_document():
+def test_playing_the_bots_loads_no_server_and_no_figure():
     code = """
 import sys
 from vorq_lab import make_config
@@ -90,14 +90,14 @@ from vorq_lab.course import lesson10
 seat = lesson10.join()
 seat.hand_in(make_config(capacity=4))
 seat.result()
-print(*{"uvicorn", "fastapi", "httpx", "web3", "vorq_lab.report.document"} & sys.modules.keys())
+print(*{"uvicorn", "fastapi", "httpx", "web3", "plotly"} & sys.modules.keys())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
 
 
 def test_the_exercise_advises_fewer_penalties_before_more_jobs():
     said = repr(lesson10.check(make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)))
-    assert "With the `1h` window removed" in said and "with 4 penalties" in said
+    assert "With `capacity: 55` you would have settled 102 with 12 penalties" in said
 
 
 def test_the_hint_points_to_a_hung_job_that_has_cost_no_penalty_yet():

@@ -168,6 +168,7 @@ def test_nobody_gains_by_sitting_out(tmp_path):
     with room_in_a_thread(tmp_path, rounds) as room:
         ada, absent = room.join("ada", SAFE), room.join("absent")
         earned = room.play()["ranking"][0]["reputation"]
+        room.order("choose/1")
         starts = [room.seat(token)["reputation"] for token in (ada, absent, room.join("late"))]
     assert starts == [earned] * 3 and earned < 1000
 

@@ -76,7 +76,8 @@ class Sweep:
 
 
 def fewest_requests(models: int) -> int:
-    return models * (WARM_UPS + FEWEST)
+    """Each model needs one request to warm it up, and those that are timed."""
+    return models * (1 + FEWEST)
 
 
 def mix_size(requests: int, models: int, budget: int) -> int:

@@ -87,7 +87,8 @@ def _trials(
         would = Placing.of(provider, simulate(scenario.replace(providers=providers), "twin"))
         return Score(not would.beats(got, clean=clean), would.settled, would.penalties, would)
 
-    return ranked(tried(only, setup.config, conditions, play), as_good=1 - NOISE)
+    as_good = LEAST_KEPT if clean else 1 - NOISE
+    return ranked(tried(only, setup.config, conditions, play), as_good)
 
 
 def _against_two_rivals(trace: Trace, provider: str) -> Trace:
