@@ -252,6 +252,16 @@ def test_a_readers_own_files_give_downloads_and_are_neither_sent_nor_stored(phon
     assert sent == [] and "mine.yaml" not in stored and "night.log" not in stored
 
 
+def test_a_reader_leaves_with_rules_and_a_dashboard(phone):
+    phone.read("13_going_live")
+    phone.page.get_by_label("seeds").fill("2")
+    phone.press("Write my alerts")
+    for button, holds in [("the rules", "VorqdJobsStalled"), ("the dashboard", '"panels"')]:
+        with phone.page.expect_download(timeout=SLOW) as download:
+            phone.press(f"Download {button}")
+        assert holds in download.value.path().read_text()
+
+
 def test_an_endless_answer_can_be_stopped(reader):
     reader.read("02_earning")
     reader.check("while True: pass")

@@ -120,7 +120,7 @@ def test_a_lesson_on_the_twin_imports_nothing_that_a_browser_lacks():
 import sys
 import vorq_lab.network
 vorq_lab.network.DEFAULT_ENGINE = "twin"
-lacking = {"web3", "uvicorn", "prometheus_client", "pandas", "numpy", "httpx", "joblib"}
+lacking = {"web3", "uvicorn", "pandas", "numpy", "httpx", "joblib"}
 sys.modules.update(dict.fromkeys(lacking))
 from vorq_lab import Lab
 Lab.start().onboard().claim()

@@ -1,7 +1,6 @@
 """Ways for a cell to show part of a lab, which work in the browser edition too."""
 
 from collections.abc import Callable, Sequence
-from importlib.util import find_spec
 from inspect import signature
 from typing import TypeVar
 
@@ -57,10 +56,8 @@ def lines(*texts: object) -> Lines:
     return Lines([*map(str, texts)])
 
 
-def metrics(lab: Lab, *prefixes: str) -> Lines | Aside:
+def metrics(lab: Lab, *prefixes: str) -> Lines:
     """Return the lines of a daemon's /metrics page that start with one of these."""
-    if not find_spec("prometheus_client"):
-        return Aside("The browser edition has no `/metrics` page. Install the lab to see one.")
     return Lines([line for line in lab.metrics().splitlines() if line.startswith(prefixes)])
 
 

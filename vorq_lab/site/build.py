@@ -114,6 +114,8 @@ def _mend_kernel(wheel: Path) -> None:
         files = {name: archive.read(name) for name in archive.namelist()}
     mend = "from vorq_lab.site.nulls import keep_nulls\nkeep_nulls(Comm)\n"
     files["pyodide_kernel/comm.py"] += mend.encode()
+    # prometheus_client can do without `resource`, but not with the empty one that stands in for it.
+    files["pyodide_kernel/mocks.py"] += b"ALL_MOCKS.remove(mock_resource)\n"
     write_zip(wheel, files.items())
 
 

@@ -36,8 +36,17 @@ _PYODIDE_FILES = (
 )
 REQUIREMENTS = Path(__file__).with_name("requirements.txt")
 _BYTECODE = Path(__file__).with_name("bytecode.mjs")
-# Code for Linux, copies of the JupyterLab extensions, and type stubs of libraries that are absent.
-_UNUSED = re.compile(r"-linux-gnu\.so$|\.data/|/(lab|nb)extension/|/typeshed/stubs/|django-stubs")
+_UNUSED = re.compile(
+    r"""
+    -linux-gnu\.so$
+    | \.data/ | /(lab|nb)extension/  # Copies of the JupyterLab extensions.
+    | /typeshed/stubs/ | django-stubs  # Type stubs of libraries that are absent.
+    # The panels and data sources that the lab's dashboard does not have.
+    | grafana_foundation_sdk/(builders|models)/
+      (?!(__init__|common|dashboard\w*|prometheus|stat|timeseries)\.py)
+    """,
+    re.VERBOSE,
+)
 # PyYAML and MarkupSafe have no wheel for a browser. Their Linux wheels work without the C parts.
 _PIP_OPTIONS = (
     "--no-deps",
