@@ -211,8 +211,11 @@ def seeds_played(
     for config in configs:
         days.check_playable(config, conditions, duration)
     tasks = [(config, conditions, duration, seed, kinds) for config in configs for seed in seeds]
-    jobs = len(seeds) * sum(jobs_played(config, conditions, duration) for config in configs)
-    return workers.each(play_seed, tasks, jobs)
+    jobs_a_seed = sum(
+        jobs_played(config, conditions, duration + conditions.incident_range(config)[1])
+        for config in configs
+    )
+    return workers.each(play_seed, tasks, len(seeds) * jobs_a_seed)
 
 
 def forecasts(

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil
@@ -15,8 +16,8 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, exact
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import Forecast, forecasts
-from vorq_lab.sizing.play import TallyWorld, play_seed
+from vorq_lab.sizing.forecast import Forecast, forecasts, seeds_played
+from vorq_lab.sizing.play import TallyWorld
 
 SEEDS = range(1, 4)
 _MINUTES = (1, 2, 4, 10, 20, 30, 45, *(60 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 16, 24)))
@@ -42,8 +43,8 @@ def survived(forecast: Forecast, day: str, seeds: Sequence[int] = SEEDS) -> Surv
     def costs(length: float) -> bool:
         struck = replace(conditions, incident_lasts=(length, length))
         duration = days.horizon(config, struck)
-        played = (play_seed(config, struck, duration, seed, [day]) for seed in seeds)
-        return any(run.penalties for seed in played for run in seed.values())
+        with closing(seeds_played([config], struck, duration, seeds, [day])) as played:
+            return any(run.penalties for seed in played for run in seed.values())
 
     if lengths and costs(lengths[-1]):
         lengths = lengths[: bisect_left(lengths, True, hi=len(lengths) - 1, key=costs)]
