@@ -24,7 +24,7 @@ def test_each_goal_is_reached_by_its_threshold(ring_after, reached):
     panel.advance("150m")
     click(panel, "Hang")
     panel.advance("55m")  # The first job to hang is claimed four minutes in.
-    assert "THE ALERT IS RINGING" in drawn(panel)
+    assert "The alert is ringing" in drawn(panel)
     panel.advance("30m")
     assert [goal["reached"] for goal in state(panel)["goals"]] == reached
     panel.close()

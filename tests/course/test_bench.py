@@ -8,6 +8,7 @@ import pytest
 from harness.tools import eventually
 from tests.panels import click, control, drawn, set_value, state
 from tests.sizing.test_check import page
+from tests.sizing.test_job_times import MARKED
 from vorq_lab import make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson8, lesson9, lesson11
@@ -58,6 +59,15 @@ def test_the_goals_tick_themselves_off_from_the_reports(bench):
     set_value(bench._form, "job time", "15m")
     report(bench, "Forecast")
     assert met() == [True, True, True]
+
+
+def test_a_question_about_a_file_of_times_is_answered_on_the_form():
+    bench = lesson9.panel()
+    upload(bench, Upload("times.csv", MARKED.encode()))
+    assert "verdict has good (8) and bad (4)" in report(bench)
+    set_value(bench._form, "succeeded", "verdict=good")
+    set_value(bench._form, "skip", "tier=hot")
+    assert "4 jobs, with a mean of 94.00 s" in report(bench)
 
 
 def test_each_model_takes_its_own_numbers_and_the_days_take_theirs(bench):

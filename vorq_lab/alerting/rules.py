@@ -123,7 +123,9 @@ class Rules:
             f"unless ignoring (reason) {changed(series.failed, seconds)}"
             for held, seconds in silences.items()
         ]
-        spans = [f"{spoken(seconds)} with {held} held" for held, seconds in silences.items()]
+        spans = [
+            f"{spoken(seconds)} with {held} or more held" for held, seconds in silences.items()
+        ]
         return Alert(
             "VorqdJobsStalled",
             "critical",

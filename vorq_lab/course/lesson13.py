@@ -150,17 +150,18 @@ def _warned_well(run: Run) -> bool:
     return calm and (_warning_in(run) or 0) >= _ENOUGH_WARNING
 
 
-def _alert(run: Run) -> str:
+def _alert(run: Run) -> Aside:
     after, now = _RING_AFTER.read(run), run.lab.now
     quiet_for = now - silences(run.record, now)[-1].began if run.record.held else 0
+    is_ringing = quiet_for >= after
     said = "The alert is quiet."
-    if quiet_for >= after:
-        said = f"THE ALERT IS RINGING: jobs are held, and none has ended for {spoken(quiet_for)}."
+    if is_ringing:
+        said = f"The alert is ringing: jobs are held, and none has ended for {spoken(quiet_for)}."
     said += f" So far it has given {counted(_false_alarms(run), 'false alarm')}."
     warning = _warning_in(run)
     if warning is not None:
         said += f" It gave {spoken(warning) if warning else 'no'} warning of the first penalty."
-    return said
+    return Aside(said, "bad" if is_ringing else "info")
 
 
 def _metrics(run: Run) -> Table:

@@ -48,12 +48,13 @@ def html_table(
 @dataclass(frozen=True, repr=False)
 class Aside(Shown):
     text: str
+    tone: Tone = "info"
 
     def __repr__(self) -> str:
         return self.text
 
     def _html(self) -> str:
-        return card("info", "", self.text)
+        return card(self.tone, "", self.text)
 
 
 @dataclass(frozen=True, repr=False)
