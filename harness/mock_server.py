@@ -3,12 +3,12 @@
 import asyncio
 import json
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from math import inf
 from pathlib import Path
 from random import Random
-from threading import Thread
 from time import monotonic
 
 FAULT_TAKES = 0.02
@@ -127,15 +127,18 @@ _FAULTS = {
 @contextmanager
 def serving(habits: Habits) -> Iterator[MockServer]:
     mock = MockServer(habits)
-    with asyncio.Runner(loop_factory=asyncio.new_event_loop) as runner:
-        server = runner.run(asyncio.start_server(mock.serve, "127.0.0.1", 0, backlog=512))
+    runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+    stop = asyncio.Event()
+    loop = runner.get_loop()
+    # Playwright keeps a loop running on the main thread, and a thread can run only one.
+    with ThreadPoolExecutor(1) as thread:
+        starting = asyncio.start_server(mock.serve, "127.0.0.1", 0, backlog=512)
+        server = thread.submit(runner.run, starting).result()
         mock.url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}"
-        loop = runner.get_loop()
-        thread = Thread(target=loop.run_forever)
-        thread.start()
+        thread.submit(runner.run, stop.wait())
         try:
             yield mock
         finally:
-            loop.call_soon_threadsafe(loop.stop)
-            thread.join()
-            server.close()
+            loop.call_soon_threadsafe(stop.set)
+            thread.submit(server.close)
+            thread.submit(runner.close).result()
