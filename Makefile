@@ -3,8 +3,8 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
 QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
-	$(addprefix tests/unit/test_,$(addsuffix .py,book heavy lab scenarios stage world)) \
-	$(addprefix tests/sizing/test_,$(addsuffix .py,check forecast job_times rewrite)) \
+	tests/sim tests/lab tests/scenario tests/stage/test_stage.py tests/advice/test_check.py \
+	tests/advice/test_rewrite.py tests/forecasting tests/inputs/test_job_times.py \
 	tests/explaining/test_logs.py
 
 .PHONY: lab author site test quick lint lowest contracts notebooks bench fidelity real-server

@@ -5,8 +5,8 @@ import json
 from vorq_lab import Config, Scenario, make_config, parse_config, size
 from vorq_lab.advice.plans import best_load
 from vorq_lab.files import Json, Upload
+from vorq_lab.forecasting.days import scenario_for
 from vorq_lab.rehearsing.virtual import Rehearsal
-from vorq_lab.sizing.days import scenario_for
 
 UNSEEN_SEED, LONGEST = 777, 3 * 3600
 TWO_MODELS = [{"model": name, "slas": {"1h": {}}, "backend": {"concurrency": 4}} for name in "ab"]

@@ -19,11 +19,11 @@ from vorq_lab.alerting.report import AlertsOptions
 from vorq_lab.alerting.rules import Rules, rules_file
 from vorq_lab.alerting.series import Series
 from vorq_lab.durations import DAY, HOUR
+from vorq_lab.forecasting.days import open_scenario
+from vorq_lab.forecasting.preparing import playable, with_some_errors
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.simulation import Simulation
-from vorq_lab.sizing.days import open_scenario
-from vorq_lab.sizing.preparing import playable, with_some_errors
 from vorq_lab.trace.metrics import Scraper
 
 pytestmark = pytest.mark.skipif(

@@ -6,9 +6,9 @@ import json
 import pytest
 
 from harness.tools import eventually
+from tests.advice.test_check import page
+from tests.inputs.test_job_times import MARKED
 from tests.panels import click, control, drawn, set_value, state
-from tests.sizing.test_check import page
-from tests.sizing.test_job_times import MARKED
 from vorq_lab import make_config, size
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import lesson8, lesson9, lesson11

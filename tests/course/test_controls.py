@@ -20,7 +20,7 @@ BEFORE = {
     "window 1 length": [("job time", 5), ("orders/hour", 1000)],
 }
 AFTER = {"stop timeout": ["5m", "Send SIGTERM"], "retries": ["Outage"]}
-FILE_CONTROLS = {"Load", "Save"}  # tests/unit/test_panel.py has these.
+FILE_CONTROLS = {"Load", "Save"}  # tests/stage/test_panel.py has these.
 
 # The moves that reach each goal of a lesson, in their order.
 GOALS = {

@@ -3,7 +3,7 @@
 import pytest
 
 from harness.nights import long_hang_night, play, random_night, spent_quota_night
-from tests.sizing.test_properties import keeps_every_window
+from tests.advice.test_properties import keeps_every_window
 from vorq_lab import check, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 

@@ -7,8 +7,8 @@ from vorqd.config import load_config_text
 from harness.tools import vorq_lab
 from vorq_lab import InputError, check, forecast, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.forecasting.play import DayPlayed
 from vorq_lab.sizing import search
-from vorq_lab.sizing.play import DayPlayed
 
 SECRETS = ("0xS3CRETWALLET", "s3cretboxkey", "s3cret.internal", "sk-s3cretapikey", "s3cretfromenv")
 PLANTED = """\

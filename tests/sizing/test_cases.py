@@ -10,7 +10,7 @@ from harness.tools import ROOT
 from vorq_lab import check, compare, forecast, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases" / "sizing"
 FLEET = ROOT / "benchmarks/fleet.yaml"
 DAY = {"backend": CASES / "day-backend.yaml", "ceiling": 300, "incident_lasts": "2h"}
 TAIL = {"job_time": CASES / "tail.csv", "backend_slots": 8}

@@ -12,11 +12,11 @@ from vorq_lab.alerting.promtool import Ring, Scrapes
 from vorq_lab.alerting.rules import INTERVAL
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import Crash, CurationChange, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.sim.tally import tallied
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.trace.metrics import Scraper
 
 TIME_TO_ACT = 300  # With less warning than this, a person who is asleep prevents nothing.

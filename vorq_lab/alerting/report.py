@@ -14,15 +14,15 @@ from vorq_lab.alerting.series import Series
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json, writing
+from vorq_lab.forecasting.config_report import ConfigReport
+from vorq_lab.forecasting.forecast import Progress
+from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import ForecastOptions, Opt
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
-from vorq_lab.sizing.check_report import ConfigReport
-from vorq_lab.sizing.forecast import Progress
-from vorq_lab.sizing.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.words import counted, joined, sentence
 
 FILES = {"rules": "vorqd.rules.yaml", "dashboard": "vorqd.dashboard.json"}

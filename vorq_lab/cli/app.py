@@ -16,7 +16,7 @@ _COMMANDS = {
     "rehearsing.command": ("rehearse", "measure"),
     "alerting.command": ("alerts",),
     "explaining.command": ("explain",),
-    "room.command": ("room", "roster"),
+    "cli.room": ("room", "roster"),
     "cli.site": ("site",),
 }
 

@@ -9,13 +9,13 @@ from typing import Any
 from vorq_lab.course import bench_inputs
 from vorq_lab.course.brought import Brought
 from vorq_lab.errors import LabError
+from vorq_lab.forecasting.config_report import ConfigReport
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions, Options
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
-from vorq_lab.sizing.check_report import ConfigReport
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.stage.widgets.base import ShownAsWidget

@@ -11,12 +11,12 @@ from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolve
 from vorq_lab.daemon.events import Stopping
 from vorq_lab.daemon.log import failure_reason
 from vorq_lab.errors import InputError, LabError
+from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.rehearsing import api as rehearsing
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.report.page import Aside, Lines
-from vorq_lab.sizing.preparing import playable
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import Heading

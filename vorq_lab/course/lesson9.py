@@ -9,13 +9,13 @@ from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
+from vorq_lab.forecasting.forecast import forecasts
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing import api as sizing
-from vorq_lab.sizing.forecast import forecasts
 
 _LESSON = Lesson("9")
 _AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}

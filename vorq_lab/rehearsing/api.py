@@ -9,6 +9,10 @@ from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError, LabError, option
 from vorq_lab.files import Readable
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Progress
+from vorq_lab.forecasting.play import play_seed
+from vorq_lab.forecasting.preparing import playable, usual_duration
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, StandingOptions, read
@@ -18,10 +22,6 @@ from vorq_lab.rehearsing.measure_report import MeasureReport
 from vorq_lab.rehearsing.report import LiveReport, RehearsalReport, totals
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
-from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import Progress
-from vorq_lab.sizing.play import play_seed
-from vorq_lab.sizing.preparing import playable, usual_duration
 from vorq_lab.words import counted
 
 Say = Callable[[str], object]

@@ -12,6 +12,8 @@ from vorq_lab.daemon.log import failure_reason
 from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES
 from vorq_lab.durations import clock_time, exact, spoken
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import conditions_played
+from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.rehearsing.log import LogLine
@@ -19,8 +21,6 @@ from vorq_lab.report.document import Block, Note
 from vorq_lab.report.history import history
 from vorq_lab.report.page import Table
 from vorq_lab.report.timeline import timeline
-from vorq_lab.sizing.assumptions import conditions_played
-from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted

@@ -10,23 +10,23 @@ from vorq_lab.advice.finding import CODES
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
 from vorq_lab.errors import LabError
-from vorq_lab.inputs import values
-from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import ForecastOptions, Opt
-from vorq_lab.inputs.reading import Inputs, read_inputs
-from vorq_lab.sizing import days
-from vorq_lab.sizing.check_report import CheckReport
-from vorq_lab.sizing.compare_report import CompareReport
-from vorq_lab.sizing.comparison import MARGIN, Comparison
-from vorq_lab.sizing.forecast import Forecast, Progress
-from vorq_lab.sizing.forecast_report import ForecastReport
-from vorq_lab.sizing.preparing import (
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Forecast, Progress
+from vorq_lab.forecasting.preparing import (
     forecasts_of,
     playable,
     seeds_of,
     what_is_lacking,
     with_some_errors,
 )
+from vorq_lab.inputs import values
+from vorq_lab.inputs.config_file import ConfigFile, Source
+from vorq_lab.inputs.options import ForecastOptions, Opt
+from vorq_lab.inputs.reading import Inputs, read_inputs
+from vorq_lab.sizing.check_report import CheckReport
+from vorq_lab.sizing.compare_report import CompareReport
+from vorq_lab.sizing.comparison import MARGIN, Comparison
+from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.search import LEAST_RISK, Search
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.sizing.switching_off import notice_needed

@@ -6,12 +6,12 @@ from dataclasses import asdict
 from vorq_lab.advice.file_rules import all_findings
 from vorq_lab.advice.findings import worsened
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import legend
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import MARKS, Table
 from vorq_lab.sizing import tables
-from vorq_lab.sizing.assumptions import legend
 from vorq_lab.sizing.comparison import Comparison, Difference
 from vorq_lab.sizing.figures import fans
 from vorq_lab.sizing.forecast_report import PlayedReport

@@ -8,8 +8,8 @@ from statistics import fmean, stdev
 from typing import Literal
 
 from vorq_lab.durations import DAY, HOUR
-from vorq_lab.sizing.forecast import Day, Forecast, Spread
-from vorq_lab.sizing.play import DayPlayed
+from vorq_lab.forecasting.forecast import Day, Forecast, Spread
+from vorq_lab.forecasting.play import DayPlayed
 
 Figure = Literal["settled_per_hour", "settled_of_burst", "late_failures", "collapse"]
 WORK: tuple[Figure, ...] = ("settled_per_hour", "settled_of_burst")

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from vorq_lab.durations import DAY, spoken
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import conditions_played, legend
+from vorq_lab.forecasting.config_report import ConfigReport
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table, Tone
 from vorq_lab.sizing import tables
-from vorq_lab.sizing.assumptions import conditions_played, legend
-from vorq_lab.sizing.check_report import ConfigReport
 from vorq_lab.sizing.figures import fans
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.trades import taken_each_morning
 from vorq_lab.sizing.week_one import Milestone
 from vorq_lab.words import counted, joined

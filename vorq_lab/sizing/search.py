@@ -17,10 +17,10 @@ from vorq_lab.advice.moves import Move, whole_plans
 from vorq_lab.advice.plans import Plan
 from vorq_lab.advice.ranking import AS_GOOD, Score, Trial, ranked
 from vorq_lab.daemon.config import Config
+from vorq_lab.forecasting.days import DAYS, horizon
+from vorq_lab.forecasting.forecast import Forecast, Progress, Spread, forecasts, seeds_played
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.sizing.comparison import Comparison
-from vorq_lab.sizing.days import DAYS, horizon
-from vorq_lab.sizing.forecast import Forecast, Progress, Spread, forecasts, seeds_played
 
 # Far from the seeds on which the result is shown. The first has the longest incident.
 SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)

@@ -17,13 +17,13 @@ from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.durations import job_length, spoken
 from vorq_lab.errors import InputError, in_terminal
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import legend
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing import figures, tables, trades
-from vorq_lab.sizing.assumptions import legend
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.sizing.forecast_report import PlayedReport
 from vorq_lab.sizing.search import Advice
 from vorq_lab.words import counted, percent, sentence

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.play import TallyWorld
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.sizing import days
-from vorq_lab.sizing.play import TallyWorld
 
 _MINUTES = (0, 1, 2, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, *range(240, 1440, 120))
 MOST_SEEDS = 10

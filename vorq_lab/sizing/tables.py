@@ -7,10 +7,10 @@ from statistics import fmean
 
 from vorq_lab.durations import exact, spoken
 from vorq_lab.files import Json
+from vorq_lab.forecasting.forecast import Day, Forecast, Spread
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.sim.tally import Lane
-from vorq_lab.sizing.forecast import Day, Forecast, Spread
 from vorq_lab.sizing.trades import Holding
 from vorq_lab.sizing.week_one import Milestone
 from vorq_lab.words import counted, percent

@@ -14,10 +14,10 @@ from vorq_lab.advice.plans import MOST_CONNECTIONS, Plan, best_load
 from vorq_lab.advice.policies import Policy, share_cut, with_policy
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, exact
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Forecast, forecasts, seeds_played
+from vorq_lab.forecasting.play import TallyWorld
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import Forecast, forecasts, seeds_played
-from vorq_lab.sizing.play import TallyWorld
 
 SEEDS = range(1, 4)
 _MINUTES = (1, 2, 4, 10, 20, 30, 45, *(60 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 16, 24)))

@@ -6,10 +6,10 @@ from math import inf
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, HOUR
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.days import BadDay
+from vorq_lab.forecasting.play import TallyWorld
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.sizing import days
-from vorq_lab.sizing.days import BadDay
-from vorq_lab.sizing.play import TallyWorld
 
 WEEK = 7 * DAY
 MOST_STEPS = 6

@@ -12,14 +12,14 @@ from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.errors import LimitReached
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.days import DAYS, DISTURBANCES, BadDay
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.scenario.model import CurationChange
 from vorq_lab.scenario.size import MAX_EVENTS
 from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sim.tally import Lane, Tally
 from vorq_lab.sim.world import World
-from vorq_lab.sizing import days
-from vorq_lab.sizing.days import DAYS, DISTURBANCES, BadDay
 
 LOOKS = 30  # At the first hour, and again at the whole run, to find where it is most exposed.
 NEARLY = 0.9

@@ -6,16 +6,16 @@ from harness.random_scenarios import KINDS, random_scenario
 from harness.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.clock import Clock
+from vorq_lab.forecasting import days, workers
+from vorq_lab.forecasting.forecast import Forecast, forecasts
+from vorq_lab.forecasting.play import Counts, DayPlayed
+from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
-from vorq_lab.sizing import days, workers
 from vorq_lab.sizing.comparison import Comparison
-from vorq_lab.sizing.forecast import Forecast, forecasts
-from vorq_lab.sizing.play import Counts, DayPlayed
-from vorq_lab.sizing.preparing import playable
 
 DAILY_QUOTA = make_config(
     concurrency=8, timeout_s=120, retries=2, rate_limit={"1m": 20, "24h": 1000}

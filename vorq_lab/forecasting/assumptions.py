@@ -5,11 +5,11 @@ from typing import Any
 from vorq_lab.advice.plans import best_load
 from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import DAY, HOUR, exact, spoken
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.scenario.backend import Backend, Timing
 from vorq_lab.scenario.model import OUTAGE_STATUS
-from vorq_lab.sizing.forecast import Forecast
 from vorq_lab.words import counted
 
 _LEFT_OUT = {

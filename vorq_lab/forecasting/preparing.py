@@ -7,11 +7,11 @@ from typing import Any
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR, exact
 from vorq_lab.errors import InputError, option
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Forecast, Progress, forecasts, jobs_played
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs, assumed_burst, read_inputs
-from vorq_lab.sizing import days
-from vorq_lab.sizing.forecast import Forecast, Progress, forecasts, jobs_played
 
 ASSUMED_ERROR_RATE = 0.01
 DEFAULT_SEEDS, FEWEST_SEEDS = 20, 5

@@ -11,7 +11,7 @@ from vorq_lab.advice.file_rules import stray_keys
 from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.inputs.config_file import ConfigFile
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases" / "sizing"
 RECORDED = json.loads(
     (Path(__file__).parents[1] / "conformance/recordings/daemon/configs.json").read_text()
 )
