@@ -2,10 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
-QUICK := vorq_lab tests/conformance/test_contracts.py tests/conformance/test_daemon.py \
-	tests/sim tests/lab tests/scenario tests/stage/test_stage.py tests/advice/test_check.py \
-	tests/advice/test_rewrite.py tests/forecasting tests/inputs/test_job_times.py \
-	tests/explaining/test_logs.py
+QUICK := -n auto -q -m "not slow and not browser"
 
 .PHONY: lab author site test quick lint lowest contracts notebooks bench fidelity real-server
 
@@ -20,15 +17,15 @@ test: .venv/test.stamp  ## Run every test, and every notebook
 	$(BIN)/python -m pytest -n auto --dist loadgroup
 	$(BIN)/python -m pytest -n auto --dist loadscope --nbval notebooks
 
-quick: .venv/test.stamp  ## Run the tests that need no browser, no server and no long search
-	$(BIN)/python -m pytest -n auto -q $(QUICK)
+quick: .venv/test.stamp  ## Run the tests that are marked neither slow nor browser
+	$(BIN)/python -m pytest $(QUICK)
 
 lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
 	$(INSTALL) uv
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/lowest
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e '.[rehearse]'
 	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis pytest pytest-xdist
-	.venv/lowest/bin/python -m pytest -n auto -q $(QUICK) tests/released tests/room/test_refusals.py
+	.venv/lowest/bin/python -m pytest $(QUICK) --ignore tests/site --ignore tests/browser
 
 site: .venv/lab.stamp  ## Build the course as a static site, in site/
 	$(BIN)/vorq-lab site site

@@ -10,7 +10,7 @@ from vorq_lab.bundled import NOTEBOOKS
 
 
 def request(shown, do, **more):
-    shown._widget._handle_custom_msg({"do": do, **more}, [])
+    shown.widget._handle_custom_msg({"do": do, **more}, [])
     if hasattr(shown, "advance"):
         shown.advance("0s")
 
@@ -24,7 +24,7 @@ def click(shown, label):
 
 
 def state(shown):
-    return shown._widget.state
+    return shown.widget.state
 
 
 def control(shown, label):

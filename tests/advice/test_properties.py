@@ -12,6 +12,8 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.inputs.reading import read_inputs
 
+pytestmark = pytest.mark.slow
+
 every_kind = pytest.mark.parametrize("kind", KINDS)
 
 

@@ -46,7 +46,7 @@ def test_a_second_daemon_runs_the_firsts_jobs_and_loses_its_asks():
 
 def test_the_reader_leaves_with_two_files(monkeypatch):
     bench, given = lesson13.yours(), {}
-    monkeypatch.setattr(bench._form._widget, "download", given.__setitem__)
+    monkeypatch.setattr(bench._form.widget, "download", given.__setitem__)
     set_value(bench._form, "seeds", 2)
     set_value(bench._form, "job label", "gpus")
     assert "VorqdDownWithJobs" in report(bench, "Write my alerts")

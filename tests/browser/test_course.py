@@ -7,6 +7,8 @@ from harness.jupyter import screenshot, serious_faults
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.progress.record import parse_record
 
+pytestmark = pytest.mark.browser
+
 LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("[01][0-9]*.ipynb"))][1:]
 
 

@@ -1,8 +1,11 @@
+import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot, serious_faults
 from tests.explaining.test_recordings import RECORDINGS
 from vorq_lab import load_config
+
+pytestmark = pytest.mark.browser
 
 
 def test_a_log_is_brought_explained_and_replayed(open_notebook, page):

@@ -10,6 +10,8 @@ from harness.tools import eventually
 from tests.room.pages import button, take_seat
 from tests.room.test_roster import COHORT
 
+pytestmark = pytest.mark.browser
+
 HOSTILE = "<img src=x onerror=alert(1)>"
 LONG_NAMES = ["Maximiliane Schwarzenberg-Okafor", "W" * 32, "👩‍💻 Zoë 東京"]
 # Whatever is off the screen, cut off, or in type too small to read from the back of a room.

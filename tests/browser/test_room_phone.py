@@ -9,6 +9,8 @@ from harness.tools import eventually
 from tests.browser.engines import webkit_window
 from tests.room.pages import button, slow_link
 
+pytestmark = pytest.mark.browser
+
 PHONE = {"viewport": {"width": 360, "height": 720}, "is_mobile": True, "has_touch": True}
 # The share of a message that is on the screen says nothing of what lies over it.
 UNCOVERED = """node => {

@@ -10,6 +10,8 @@ from harness.jupyter import screenshot, serious_faults
 from harness.tools import eventually
 from vorq_lab import load_scenario
 
+pytestmark = pytest.mark.browser
+
 ON_CHAIN = "panel.lab.provider_registry().functions.{}(1).call()"
 ANVIL_PID = "panel.lab._chain.anvil.pid"
 

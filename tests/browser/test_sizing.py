@@ -1,9 +1,12 @@
+import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot, serious_faults
 from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED, leaks
 from vorq_lab import load_config
+
+pytestmark = pytest.mark.browser
 
 PASTE = """(input, text) => {
     const clipboardData = new DataTransfer();

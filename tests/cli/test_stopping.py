@@ -12,6 +12,8 @@ from harness.tools import VORQ_LAB, eventually, vorq_lab
 from vorq_lab import InputError
 from vorq_lab.files import write_text
 
+pytestmark = pytest.mark.slow
+
 CONFIG = "provider: {}\nmodels: [{model: a, slas: {1h: {}}, backend: {concurrency: 4}}]\n"
 
 

@@ -1,10 +1,13 @@
 """The same random ops, sent to both engines, give the same receipts and the same state."""
 
+import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from vorq_lab.network import events, ops, start_network
+
+pytestmark = pytest.mark.slow
 
 operators = st.sampled_from(["p1", "p1", "p2", "p3"])
 ids = st.sampled_from([1, 1, 2, 3, 0])

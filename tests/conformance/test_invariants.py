@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+import pytest
 from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
@@ -9,6 +10,8 @@ from vorq_lab import InputError, Scenario, make_config
 from vorq_lab.daemon.events import AttemptStarted, Booted
 from vorq_lab.network import Receipt, events
 from vorq_lab.sim.simulation import Simulation
+
+pytestmark = pytest.mark.slow
 
 limits = st.fixed_dictionaries(
     {

@@ -1,11 +1,14 @@
 """Ops signed by vorqd's own signer land on the lab's contracts."""
 
+import pytest
 from eth_account import Account
 from vorqd._crypto import WalletSigner
 from vorqd.opsig import OpSigner
 from vorqd.types import ChainContext
 
 from vorq_lab import Lab
+
+pytestmark = pytest.mark.slow
 
 
 def test_request_claim_settle_and_fail():

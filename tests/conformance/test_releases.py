@@ -9,6 +9,8 @@ from vorq_lab.daemon.loader import config_from
 from vorq_lab.daemon.releases import STATUSES
 from vorq_lab.scenario.file import dump_scenario, parse_scenario
 
+pytestmark = pytest.mark.slow
+
 BACKEND = {"concurrency": 1, "retries": 1, "rate_limit": {"1h": 50}}
 MODELS = [{"model": name, "slas": {"1h": {}}, "backend": BACKEND} for name in "ab"]
 

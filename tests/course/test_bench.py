@@ -15,6 +15,8 @@ from vorq_lab.course import lesson8, lesson9, lesson11
 from vorq_lab.course.log_desk import LogDesk
 from vorq_lab.files import Upload
 
+pytestmark = pytest.mark.slow
+
 TWO_MODELS = b"""provider: {capacity: 8}
 models:
   - {model: chat, slas: {1h: {}}, backend: {concurrency: 2, timeout_s: 280}}
@@ -38,7 +40,7 @@ def bench():
 
 def upload(bench, *files):
     request = {"do": "set", "label": "Upload", "value": [file.name for file in files]}
-    bench._form._widget._handle_custom_msg(request, [file.data for file in files])
+    bench._form.widget._handle_custom_msg(request, [file.data for file in files])
 
 
 def report(bench, after=None):
@@ -202,7 +204,7 @@ def test_lesson_12_drops_its_report_with_the_files_that_it_came_from():
     def choose(*files):
         request = {"do": "set", "label": "Choose your vorqd.yaml and your log"}
         request["value"] = [file.name for file in files]
-        desk._form._widget._handle_custom_msg(request, [file.data for file in files])
+        desk._form.widget._handle_custom_msg(request, [file.data for file in files])
 
     examples = [NOTEBOOKS / "examples" / name for name in ("night.yaml", "night.log")]
     choose(*(Upload(path.name, path.read_bytes()) for path in examples))

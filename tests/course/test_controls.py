@@ -9,6 +9,8 @@ from vorq_lab import make_config, sandbox
 from vorq_lab.course import lesson10, lesson11, lesson12, lesson13, welcome
 from vorq_lab.sim.simulation import Simulation
 
+pytestmark = pytest.mark.slow
+
 PANELS = {str(n): partial(lesson_panel, n) for n in range(1, 9)}
 PANELS |= {"sandbox": sandbox, "welcome": welcome.panel}
 # What must be done first, and what afterwards, for a control to have anything to act on.

@@ -22,6 +22,8 @@ from vorq_lab import InputError
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import solidity
 
+pytestmark = pytest.mark.slow
+
 LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It is refused", 5: "1", 6: "the fail", 7: "3", 8: "150"}
 ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many", 12: "downtime"}

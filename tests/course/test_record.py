@@ -67,7 +67,7 @@ def test_the_readiness_check_names_the_lessons_to_revisit():
 
 def test_what_is_saved_is_what_is_shown(monkeypatch):
     page, saved = sharing.share(), []
-    monkeypatch.setattr(page._widget, "download", lambda name, text: saved.append(text))
+    monkeypatch.setattr(page.widget, "download", lambda name, text: saved.append(text))
     request(lesson1.predict(), "answer", value="4")
     click(page, "Save as a file")
     assert "Type your name" in drawn(page) and not saved

@@ -6,6 +6,8 @@ from harness import nights
 from harness.nights import SHAPES, play, random_night, shaped_night
 from vorq_lab import Scenario, make_config
 
+pytestmark = pytest.mark.slow
+
 NIGHTS = [(0, "hang"), (1, "outage"), (0, "slowdown"), (0, "overclaim"), (4, "overclaim")]
 NIGHTS += [(0, "downtime"), (0, "none")]
 

@@ -13,6 +13,8 @@ from tests.panels import drawn
 from vorq_lab import LabError, explain, load_config, load_scenario, simulate
 from vorq_lab.files import Upload
 
+pytestmark = pytest.mark.slow
+
 RECORDINGS = Path(__file__).with_name("recordings")
 KEYS = ("cause", "settled", "free_failures", "late_failures", "lowest_reputation")
 TRUTH = {

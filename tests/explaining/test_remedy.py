@@ -7,6 +7,8 @@ from tests.advice.test_properties import keeps_every_window
 from vorq_lab import check, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 
+pytestmark = pytest.mark.slow
+
 
 def hang_with_retries(seed):
     night = random_night(seed, "hang")

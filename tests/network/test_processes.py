@@ -16,6 +16,8 @@ from harness.tools import VORQ_LAB, eventually, need, vorq_lab
 from vorq_lab import Lab, LabError
 from vorq_lab.network.chain.binary import find_anvil
 
+pytestmark = pytest.mark.slow
+
 OWNER = """
 import sys, time
 from vorq_lab import Lab

@@ -9,6 +9,8 @@ from vorq_lab import simulate
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.scenario.file import parse_scenario
 
+pytestmark = pytest.mark.slow
+
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -12,6 +12,8 @@ from harness.jupyter import jupyterlab
 from harness.tools import ROOT, missing, need, vorq_lab
 from vorq_lab import rules
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_artifacts_are_not_stale():
     if not (ROOT / "contracts/node_modules/solc").exists():

@@ -16,6 +16,8 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.live import LiveRehearsal, live_scenario
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-s3cret-backend-key"
 CONFIG = """\
 provider:

@@ -14,6 +14,8 @@ from vorq_lab.rehearsing.measure_report import MeasureReport
 from vorq_lab.rehearsing.requests_file import made_unique, read_requests, spread_of
 from vorq_lab.scenario.file import parse_backends
 
+pytestmark = pytest.mark.slow
+
 MIX = (1, 1.5, 0.8, 1.2, 2, 1, 9, 12, 7, 15, 10, 8)
 
 

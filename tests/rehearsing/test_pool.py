@@ -21,6 +21,8 @@ from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
 
+pytestmark = pytest.mark.slow
+
 HEALTH = {"path": "http://127.0.0.1:1/private"}
 
 

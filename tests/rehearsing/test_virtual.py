@@ -16,6 +16,8 @@ from vorq_lab.rehearsing.virtual import Rehearsal
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.trace.metrics import Scraper
 
+pytestmark = pytest.mark.slow
+
 RAW = """\
 provider: {wallet_key: env:NOT_SET, capacity: 2}
 models:

@@ -10,6 +10,8 @@ from vorq_lab.room.cost_words import ordinal
 from vorq_lab.room.costs import SMALL_ROOM, cost_most
 from vorq_lab.room.round import load_round
 
+pytestmark = pytest.mark.slow
+
 RIVAL = {"capacity": 20, "concurrency": 4}
 HOARDER = {"concurrency": 4, "rate_limit": {"24h": 360}}
 HELD = {"concurrency": 4, "rate_limit": {"1h": 110}}

@@ -11,6 +11,8 @@ from vorq_lab import make_config
 from vorq_lab.course import lesson10
 from vorq_lab.room.link import Link
 
+pytestmark = pytest.mark.slow
+
 STARTER = make_config(capacity=4, concurrency=4)
 
 

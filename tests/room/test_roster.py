@@ -12,6 +12,8 @@ from vorq_lab.progress.readiness import situations
 from vorq_lab.room.client import send_record
 from vorq_lab.room.roster_sources import read_records
 
+pytestmark = pytest.mark.slow
+
 FORMULA = "=1+1"
 
 

@@ -18,6 +18,8 @@ from vorq_lab.scenario.file import shipped_scenarios
 from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sim.simulation import Simulation
 
+pytestmark = pytest.mark.slow
+
 
 def test_the_board_equals_the_chains_logs(tmp_path, monkeypatch):
     logs, close = {}, Simulation.close

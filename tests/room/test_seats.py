@@ -12,6 +12,8 @@ from vorq_lab.room.client import send_record
 from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.tokens import new_token
 
+pytestmark = pytest.mark.slow
+
 
 def names(room):
     return [seat["name"] for seat in room.board()["seats"]]

@@ -1,7 +1,11 @@
 """The reader's sharing page, against a room."""
 
+import pytest
+
 from tests.panels import click, drawn, request, set_value
 from vorq_lab.course import lesson1, sharing
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_guess_reaches_the_host_only_when_the_reader_sends_it(room):

@@ -13,6 +13,8 @@ from vorq_lab.room.board import ranking
 from vorq_lab.room.store import Store
 from vorq_lab.scenario.file import parse_scenario
 
+pytestmark = pytest.mark.slow
+
 FORMAT_1 = Path(__file__).with_name("room_format_1.sql")
 ZOES_TOKEN = "the token of the test's one seat"
 

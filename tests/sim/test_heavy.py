@@ -6,6 +6,8 @@ from vorq_lab import InputError, Scenario, make_config, simulate
 from vorq_lab.scenario import size
 from vorq_lab.scenario.file import dump_scenario, parse_scenario
 
+pytestmark = pytest.mark.slow
+
 
 def busy(config, duration="24h", **keys):
     providers = [{"ceiling": config.capacity, "config": config}]

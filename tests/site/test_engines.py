@@ -9,6 +9,8 @@ from harness.reading import LAN_NAME, served
 from harness.tools import eventually
 from tests.browser.engines import firefox_window, webkit_window
 
+pytestmark = pytest.mark.browser
+
 SOLUTION = "lesson2.check(make_config(capacity=20, concurrency=4))"
 
 

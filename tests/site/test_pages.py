@@ -16,6 +16,8 @@ from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
 
+pytestmark = pytest.mark.browser
+
 SLOW = 240_000
 PAGES = [*sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")), OWN_LESSON]
 OF_NOTEBOOKS = re.compile(r"\bcells?\b|\bkernel\b|Shift\+", re.IGNORECASE)

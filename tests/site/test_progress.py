@@ -1,4 +1,7 @@
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
 
 
 def test_a_guess_in_one_notebook_is_in_the_record_that_another_shows(reader):

@@ -10,6 +10,8 @@ from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
 
+pytestmark = pytest.mark.browser
+
 SLOW = 240_000
 PICTURES_LOADED = """() => {
     const pictures = [...document.querySelectorAll(".jp-mod-active .jp-MarkdownOutput img")];

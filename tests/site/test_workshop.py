@@ -3,6 +3,7 @@
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import segno
 from playwright.sync_api import expect
 
@@ -13,6 +14,8 @@ from tests.room.pages import button
 from vorq_lab import simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.scenario.file import parse_scenario
+
+pytestmark = pytest.mark.browser
 
 
 def test_lesson_10_joins_the_room_that_served_it_while_forty_load_the_course(reader_at, tmp_path):

@@ -10,6 +10,8 @@ from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.forecasting.play import DayPlayed
 from vorq_lab.sizing import search
 
+pytestmark = pytest.mark.slow
+
 SECRETS = ("0xS3CRETWALLET", "s3cretboxkey", "s3cret.internal", "sk-s3cretapikey", "s3cretfromenv")
 PLANTED = """\
 provider:

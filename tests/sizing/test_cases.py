@@ -10,6 +10,8 @@ from harness.tools import ROOT
 from vorq_lab import check, compare, forecast, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
 
+pytestmark = pytest.mark.slow
+
 CASES = Path(__file__).parents[1] / "cases" / "sizing"
 FLEET = ROOT / "benchmarks/fleet.yaml"
 DAY = {"backend": CASES / "day-backend.yaml", "ceiling": 300, "incident_lasts": "2h"}

@@ -16,6 +16,8 @@ from vorq_lab.report.history import MOST_POINTS, comparison, history
 from vorq_lab.report.timeline import timeline
 from vorq_lab.scenario.file import shipped_scenarios
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def panel(tmp_path, monkeypatch):
@@ -191,7 +193,7 @@ def test_an_error_in_the_loop_shows_in_the_panel_and_fails_nbval(tmp_path):
     cells = [
         "from vorq_lab import sandbox\npanel = sandbox()\npanel._readouts = [lambda run: 1 / 0]",
         "import asyncio\nawait asyncio.sleep(0.2)",
-        "assert 'ZeroDivisionError' in panel._widget.state['notice'], 'nothing shown'",
+        "assert 'ZeroDivisionError' in panel.widget.state['notice'], 'nothing shown'",
     ]
     nbformat.write(new_notebook(cells=[*map(new_code_cell, cells)]), tmp_path / "loop.ipynb")
     command = [sys.executable, "-m", "pytest", "--nbval", "loop.ipynb"]

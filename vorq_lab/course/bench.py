@@ -52,7 +52,7 @@ class Bench(ShownAsWidget, Control[Any]):
         self._stopping, self._trouble = False, ""
         self._viewer = Viewer()
         self._form = Form(self, [self], goals=goals, below=Bench._below)
-        self._widget = self._viewer.under(self._form)
+        self.widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
         return (
@@ -144,7 +144,7 @@ class Bench(ShownAsWidget, Control[Any]):
         report, source = self._report(), self._file.source
         if isinstance(report, SizeReport):
             stem = Path(source).stem if "." in source else "example"
-            self._form._widget.download(f"{stem}.advised.yaml", report._advised_text())
+            self._form.widget.download(f"{stem}.advised.yaml", report._advised_text())
 
 
 ADVISED = Goal[Bench]("Get advice that stays within your risk", Bench._is_advised)

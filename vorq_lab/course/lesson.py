@@ -71,15 +71,15 @@ class Prediction(ShownAsWidget):
             raise InputError("A prediction needs 2 to 8 different choices, of up to 80 characters.")
         self._lesson, self._experiment = lesson, experiment
         self._asking = Asking("Your guess", question, choices)
-        self._widget = Question(self._answer)
-        self._widget.ask(self._asking)
+        self.widget = Question(self._answer)
+        self.widget.ask(self._asking)
 
     def __repr__(self) -> str:
         return f"{self._asking.question}\nChoose: {' | '.join(self._asking.choices)}"
 
     def _answer(self, chosen: str) -> None:
         asking = self._asking
-        self._widget.ask(replace(asking, given=chosen, reply=card("info", "Trying it…")))
+        self.widget.ask(replace(asking, given=chosen, reply=card("info", "Trying it…")))
         try:
             finding = self._experiment()
             answer = str(finding.answer)
@@ -87,13 +87,13 @@ class Prediction(ShownAsWidget):
                 raise InputError(f"It found {answer!r}, which is not one of the choices.")
         except Exception as error:  # In a widget's callback, nothing else would show it.
             said = str(error) if isinstance(error, LabError) else repr(error)
-            self._widget.ask(replace(asking, reply=card("bad", "The experiment failed.", said)))
+            self.widget.ask(replace(asking, reply=card("bad", "The experiment failed.", said)))
             return
         if chosen == answer:
             reply = card("good", f"Yes: {answer}.", finding.story)
         else:
             reply = card("warn", f"You said {chosen}. The answer: {answer}.", finding.story)
-        self._widget.ask(replace(asking, given=chosen, answer=answer, reply=reply))
+        self.widget.ask(replace(asking, given=chosen, answer=answer, reply=reply))
         question, choices = asking.question[:600], tuple(asking.choices)
         guess = Guess(question=question, choices=choices, chosen=chosen, answer=answer)
         store.note(lambda kept: kept.merged(record_from({"predictions": {self._lesson: guess}})))

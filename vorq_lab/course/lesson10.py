@@ -22,7 +22,7 @@ from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
-from vorq_lab.stage.widgets.controls import Heading, Row, Slider
+from vorq_lab.stage.widgets.controls import Heading, Several, Slider
 from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.panel import Panel, open_panels
 from vorq_lab.trace.ledger import JobRecord
@@ -94,7 +94,7 @@ def panel(seat: Seat | SoloSeat, config: Config | None = None) -> Panel:
             timeout,
             knobs.WindowsKnob(),
             Heading("Try some trouble"),
-            Row([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
+            Several([knobs.OUTAGE, knobs.HANG, knobs.RESTART]),
         ],
         goals=[
             Goal("Keep the whole backend busy", _backend_is_full),

@@ -21,7 +21,7 @@ class LogDesk(ShownAsWidget, Control[Any]):
         self._result: tuple[object, ExplainReport] | None = None  # With its arguments.
         self._viewer = Viewer()
         self._form = Form(self, [self], below=LogDesk._drop_stale_report)
-        self._widget = self._viewer.under(self._form)
+        self.widget = self._viewer.under(self._form)
 
     def __repr__(self) -> str:
         return "Choose your vorqd.yaml and your log, and press Explain."
@@ -59,10 +59,10 @@ class LogDesk(ShownAsWidget, Control[Any]):
         self._viewer.show(report._drawn(), replay, report._watch)
 
     def _give_config(self) -> None:
-        self._form._widget.download("vorqd.changed.yaml", self._explained()._changed_text())
+        self._form.widget.download("vorqd.changed.yaml", self._explained()._changed_text())
 
     def _give_night(self) -> None:
-        self._form._widget.download("night.yaml", dump_scenario(self._explained().scenario))
+        self._form.widget.download("night.yaml", dump_scenario(self._explained().scenario))
 
     def _explained(self) -> ExplainReport:
         if self._result is None:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from random import Random, random
 
 from vorq_lab.progress import store
-from vorq_lab.progress.readiness import PASS_MARK, Mark, Result, judge, situations
+from vorq_lab.progress.readiness import PASS_MARK, Mark, Marks, judge, situations
 from vorq_lab.progress.record import MAX_SEED, SITUATIONS, Readiness, Record
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
@@ -16,7 +16,7 @@ LONGEST_ANSWER = 40
 
 class ReadinessCheck(ShownAsWidget):
     def __init__(self) -> None:
-        self._widget = Question(self._answer, self._go_on)
+        self.widget = Question(self._answer, self._go_on)
         self._seeds = Random(random())  # A web page seeds `random`, so that a reload asks the same.
         self._begin()
 
@@ -35,13 +35,13 @@ class ReadinessCheck(ShownAsWidget):
         self._asking = Asking(
             heading, situation.question, situation.choices, done=done, total=SITUATIONS
         )
-        self._widget.ask(self._asking)
+        self.widget.ask(self._asking)
 
     def _answer(self, typed: str) -> None:
         given = "".join(filter(str.isprintable, typed))[:LONGEST_ANSWER]
         answer, why = self._situation.answer, self._situation.why
         if not (self._situation.choices or (given.isascii() and given.isdecimal())):
-            self._widget.ask(replace(self._asking, reply=card("warn", "Type a whole number.")))
+            self.widget.ask(replace(self._asking, reply=card("warn", "Type a whole number.")))
             return
         self._answers.append(given)
         if Mark(self._situation, given).right:
@@ -50,14 +50,14 @@ class ReadinessCheck(ShownAsWidget):
             reply = card("warn", f"You said {given}. The answer: {answer}.", why)
         done = len(self._answers)
         onward = "Next" if done < SITUATIONS else "See my result"
-        self._widget.ask(
+        self.widget.ask(
             replace(self._asking, given=given, answer=answer, reply=reply, onward=onward, done=done)
         )
 
     def _go_on(self) -> None:
         if len(self._answers) < SITUATIONS:
             self._ask()
-        elif self._widget.state["question"]:
+        elif self.widget.state["question"]:
             self._conclude(Readiness(seed=self._seed, answers=tuple(self._answers)))
         else:
             self._begin()
@@ -65,11 +65,11 @@ class ReadinessCheck(ShownAsWidget):
     def _conclude(self, readiness: Readiness) -> None:
         result = judge(readiness)
         page = score_card(result) + render("readiness", result.marks, result.revisit)
-        self._widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
+        self.widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
         store.note(lambda kept: kept.merged(Record(readiness=readiness)))
 
 
-def score_card(result: Result) -> str:
+def score_card(result: Marks) -> str:
     said = f"{result.score} of {SITUATIONS} answers are right, and it takes {PASS_MARK}."
     return card("good", "Ready.", said) if result.ready else card("warn", "Not yet.", said)
 

@@ -70,7 +70,7 @@ class Sharing(Form["Sharing"]):
         return self._record
 
     def _save(self) -> str:
-        self._widget.download(FILE_NAME, self._named_record().to_text())
+        self.widget.download(FILE_NAME, self._named_record().to_text())
         return f"Your browser is saving {FILE_NAME}. Give that file to your host."
 
     def _send(self) -> str:

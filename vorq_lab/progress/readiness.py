@@ -22,7 +22,7 @@ class Mark:
 
 
 @dataclass(frozen=True)
-class Result:
+class Marks:
     marks: tuple[Mark, ...]
 
     @property
@@ -45,5 +45,5 @@ def situations(seed: int) -> tuple[Situation, ...]:
     return tuple(draw(Random(f"{seed}/{i}")) for i, draw in enumerate(DRAWS))
 
 
-def judge(readiness: Readiness) -> Result:
-    return Result(tuple(map(Mark, situations(readiness.seed), readiness.answers)))
+def judge(readiness: Readiness) -> Marks:
+    return Marks(tuple(map(Mark, situations(readiness.seed), readiness.answers)))

@@ -19,7 +19,7 @@ from vorq_lab.errors import InputError
 from vorq_lab.files import read_text, write_text
 from vorq_lab.progress.record import MAX_BYTES, Record, parse_record
 
-Change = Callable[[Record], Record]
+Update = Callable[[Record], Record]
 
 # Without a service worker the kernel cannot reach the notebooks' folder, but it can reach this.
 # In one transaction it replaces the text only if no other tab has, and returns what it found.
@@ -50,7 +50,7 @@ def record_path() -> Path:
     return Path(os.environ.get("VORQ_LAB_PROGRESS") or user_data_path("vorq-lab") / "progress.json")
 
 
-def update(change: Change, then: Callable[[Record], object] = lambda record: None) -> None:
+def update(change: Update, then: Callable[[Record], object] = lambda record: None) -> None:
     """Change the kept record, and hand it to `then`. In a browser that happens a moment later."""
     if sys.platform == "emscripten":
         task = asyncio.ensure_future(_update_in_browser(change, then))
@@ -60,7 +60,7 @@ def update(change: Change, then: Callable[[Record], object] = lambda record: Non
         then(_update_file(change))
 
 
-def note(change: Change) -> None:
+def note(change: Update) -> None:
     """Update the record if it can be kept. A lesson goes on either way."""
     try:
         if _recording.get():
@@ -79,7 +79,7 @@ def unrecorded() -> Iterator[None]:
         _recording.reset(token)
 
 
-def _changed(kept: Record, change: Change) -> Record:
+def _changed(kept: Record, change: Update) -> Record:
     """A record gets its id once it holds something. So does one that was kept in format 1."""
     record = change(kept)
     if record.id or record == Record():
@@ -87,7 +87,7 @@ def _changed(kept: Record, change: Change) -> Record:
     return record.model_copy(update={"id": uuid4().hex})
 
 
-def _update_file(change: Change) -> Record:
+def _update_file(change: Update) -> Record:
     from filelock import FileLock  # A browser has no use for it.
 
     path = record_path()
@@ -105,7 +105,7 @@ def _update_file(change: Change) -> Record:
     return record
 
 
-async def _update_in_browser(change: Change, then: Callable[[Record], object]) -> None:
+async def _update_in_browser(change: Update, then: Callable[[Record], object]) -> None:
     swap = import_module("pyodide.code").run_js(_SWAP_IN_INDEXED_DB)
     async with _turn:
         text = await swap("", "")

@@ -20,9 +20,9 @@ MAX_WINDOWS = 4
 MAX_SECONDS = 86_400
 BOT_PREFIX = "bot: "
 
-Count = Annotated[int, Field(strict=True, ge=1, le=MAX_COUNT)]
+Bounded = Annotated[int, Field(strict=True, ge=1, le=MAX_COUNT)]
 Seconds = Annotated[float, Field(strict=True, ge=1, le=MAX_SECONDS)]
-Window = Annotated[str, Field(max_length=8)]
+WindowName = Annotated[str, Field(max_length=8)]
 
 # Unseen, but part of many emoji, of some flags, and of words in Persian and in Indian scripts.
 _JOINERS = re.compile(r"[\u200c\u200d\U000e0020-\U000e007f]")
@@ -32,7 +32,7 @@ def _bounded(key: str) -> Any:
     """Return the type and default of a limit: what vorqd takes, within the room's own bounds."""
     limit, default = LIMITS[key], getattr(Limits(), key)
     if limit.kind == "windows":
-        return dict[Window, Count], Field(max_length=MAX_WINDOWS, default_factory=dict)
+        return dict[WindowName, Bounded], Field(max_length=MAX_WINDOWS, default_factory=dict)
     kind: Any = Seconds
     if limit.kind == "count":
         most = MAX_COUNT if key == "concurrency" else MAX_TRIES
@@ -40,7 +40,7 @@ def _bounded(key: str) -> Any:
     return (kind | None if limit.optional else kind), default
 
 
-_FIELDS: dict[str, Any] = {"capacity": (Count | None, None)} | {k: _bounded(k) for k in LIMITS}
+_FIELDS: dict[str, Any] = {"capacity": (Bounded | None, None)} | {k: _bounded(k) for k in LIMITS}
 if TYPE_CHECKING:
     _Keys = Any  # Its fields come from LIMITS, which a type checker cannot read.
 else:

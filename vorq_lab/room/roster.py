@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
 from vorq_lab.files import Json
-from vorq_lab.progress.readiness import Result, judge
+from vorq_lab.progress.readiness import Marks, judge
 from vorq_lab.progress.record import SITUATIONS, Attempts, Guess, Record
 from vorq_lab.room.export import spreadsheet
 
@@ -79,7 +79,7 @@ def roster_csv(table: Json) -> str:
     return spreadsheet([header, *map(_row, table["people"]), last])
 
 
-def _readiness(result: Result) -> Json:
+def _readiness(result: Marks) -> Json:
     return {
         "score": result.score,
         "of": SITUATIONS,

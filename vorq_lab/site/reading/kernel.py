@@ -30,7 +30,7 @@ from vorq_lab.report.theme import CSS
 from vorq_lab.stage.widgets.base import STYLE
 from vorq_lab.stage.widgets.panel import close_panels
 
-Post = Callable[[str, list[bytes]], object]  # Takes a message as JSON, and its files.
+ToPage = Callable[[str, list[bytes]], object]  # Takes a message as JSON, and its files.
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _NEEDS_NOTEBOOK = "This page cannot draw that. Open the lesson's notebook to see it."
@@ -71,7 +71,7 @@ class _Comm(comm.base_comm.BaseComm):
 
 
 class Kernel:
-    def __init__(self, post: Post) -> None:
+    def __init__(self, post: ToPage) -> None:
         self._post_text = post
         self._visit, self._seed = 0, 0
         self._comms: dict[str, _Comm] = {}  # By their widgets' names.

@@ -36,7 +36,7 @@ _NOT_FOR_PAGES = {
 
 
 @dataclass(frozen=True)
-class Page:
+class WebPage:
     notebook: Notebook
     recording: Json
 
@@ -60,7 +60,7 @@ def write_pages(site: Path) -> list[str]:
     notebooks = [read_notebook(path) for path in sorted((site / "files").glob("*.ipynb"))]
     python = _python(site / "pyodide")
     recordings = _record(site / "pyodide", python["packages"], notebooks)
-    pages = [Page(notebook, recordings[notebook.name]) for notebook in notebooks]
+    pages = [WebPage(notebook, recordings[notebook.name]) for notebook in notebooks]
     pages.sort(key=lambda page: (page.notebook.name != FRONT_PAGE, not page.lesson))
 
     folder = site / "read"
@@ -122,7 +122,7 @@ def _record(pyodide: Path, packages: list[str], notebooks: list[Notebook]) -> Js
     return recordings
 
 
-def _data(page: Page) -> Json:
+def _data(page: WebPage) -> Json:
     """Return what the page's script needs. What a reader did is kept under each part's `key`."""
     cells, widgets, scripts = {}, {}, list[str]()
     for i, cell in enumerate(page.notebook.cells):

@@ -37,7 +37,7 @@ def record(text: str) -> str:
             "widgets": json.loads(json.dumps(widgets)),
         }
         recordings[page]["films"] = {
-            kernel.name_of(panel._widget.model_id): panel.film(FILM_S, FRAME_S)
+            kernel.name_of(panel.widget.model_id): panel.film(FILM_S, FRAME_S)
             for panel in open_panels()
         }
     return json.dumps(recordings)

@@ -29,7 +29,7 @@ class Widget(AnyWidget):
     def __init__(self, on_request: Callable[[Json], object]) -> None:
         super().__init__()
 
-        def receive(_widget: object, request: Json, files: Sequence[memoryview]) -> None:
+        def receive(_sender: object, request: Json, files: Sequence[memoryview]) -> None:
             if files:  # Their names are the request's value.
                 request = request | {"value": [*map(Upload, request["value"], map(bytes, files))]}
             on_request(request)
@@ -49,7 +49,7 @@ def bundle(widget: Any, text: str) -> Json:
 class ShownAsWidget:
     """A notebook shows it as its widget, and anything else as its stable `repr`."""
 
-    _widget: Any
+    widget: Any
 
     def _repr_mimebundle_(self, **_: Any) -> Json:
-        return bundle(self._widget, repr(self))
+        return bundle(self.widget, repr(self))

@@ -181,7 +181,7 @@ class Files(Control[S]):
 
 
 @dataclass(frozen=True)
-class Row(Control[S]):
+class Several(Control[S]):
     controls: Sequence[Control[S]]
 
     def leaves(self, subject: S) -> Iterator[Control[S]]:
@@ -190,11 +190,11 @@ class Row(Control[S]):
 
 
 def describe(controls: Sequence[Control[S]], subject: S) -> list[Json]:
-    return [leaf.describe(subject) for leaf in Row(controls).leaves(subject)]
+    return [leaf.describe(subject) for leaf in Several(controls).leaves(subject)]
 
 
 def find(controls: Sequence[Control[S]], subject: S, label: str) -> Control[S]:
-    for leaf in Row(controls).leaves(subject):
+    for leaf in Several(controls).leaves(subject):
         if leaf.label == label:
             return leaf
     raise InputError(f"There is no control called “{label}” any more.")

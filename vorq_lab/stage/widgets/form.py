@@ -32,11 +32,11 @@ class Form(ShownAsWidget, Generic[S]):
     ) -> None:
         self._subject, self._controls, self._above, self._below = subject, controls, above, below
         self._goals, self._notice, self._answered = Checklist(goals), "", 0
-        self._widget = _FormWidget(self._receive)
+        self.widget = _FormWidget(self._receive)
         self.draw()
 
     def draw(self) -> None:
-        self._widget.state = {
+        self.widget.state = {
             "above": self._above(self._subject),
             "goals": self._goals.ticked(self._subject),
             "controls": describe(self._controls, self._subject),

@@ -80,7 +80,7 @@ class Panel(ShownAsWidget):
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self
-        self._widget = _PanelWidget(self._receive)
+        self.widget = _PanelWidget(self._receive)
         self._player = Player(
             self._frame, lambda: self._frames - self._painted, self._refuse, self._fail
         )
@@ -116,16 +116,16 @@ class Panel(ShownAsWidget):
         self._run.lab.close()
         self._closed = True
         stopped = card("info", "This run has stopped.", "Run its cell to start again.")
-        self._widget.state = self._widget.state | {"closed": True, "notice": stopped}
+        self.widget.state = self.widget.state | {"closed": True, "notice": stopped}
 
     def film(self, seconds: float, frame_s: float) -> list[Json]:
         """Play on untouched, and return for each frame the parts of the state that have changed."""
         frames: list[Json] = []
         while self._speed and self._player.playing and len(frames) * frame_s < seconds:
-            before = self._widget.state
+            before = self.widget.state
             self._run.simulation.run_until(min(self.lab.now + frame_s * self._speed, self._end()))
             self._frame(0)
-            frames.append({k: part for k, part in self._widget.state.items() if part != before[k]})
+            frames.append({k: part for k, part in self.widget.state.items() if part != before[k]})
         return frames
 
     def __repr__(self) -> str:
@@ -243,9 +243,9 @@ class Panel(ShownAsWidget):
             return
         self._start_over_if_due()
         if self._run.download:
-            self._widget.download(*self._run.download)
+            self.widget.download(*self._run.download)
             self._run.download = None
-        shown = self._widget.state
+        shown = self.widget.state
         if not self._failure:
             speed = self._speed if self._player.playing else None
             self._pass_time(elapsed * speed if speed else 0)
@@ -299,7 +299,7 @@ class Panel(ShownAsWidget):
         if over and self._controls and not self._failure:
             notices.append(card("info", "This run is over.", "Press Replay to play it again."))
         self._frames += 1
-        self._widget.state = picture | {
+        self.widget.state = picture | {
             "frame": self._frames,
             "answered": self._answered,
             "notice": "".join(notices),
@@ -316,7 +316,7 @@ class Panel(ShownAsWidget):
         said = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
         self._notice = card("bad", "The run has stopped.", f"{said} Reset starts it over.")
         self._failure, self._player.playing = error, False
-        self._draw(self._widget.state)
+        self._draw(self.widget.state)
         _raise_in_next_cell(lambda: self._failure)
 
 

@@ -28,7 +28,7 @@ class SideBySide(ShownAsWidget):
             for place, (caption, scenario) in enumerate(scenarios.items())
         ]
         layout = Layout(grid_template_columns=_COLUMNS, grid_gap="12px")
-        self._widget = GridBox([panel._widget for panel in self.panels], layout=layout)
+        self.widget = GridBox([panel.widget for panel in self.panels], layout=layout)
 
     def __repr__(self) -> str:
         return " | ".join(self._captions)

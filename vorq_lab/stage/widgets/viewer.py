@@ -29,7 +29,7 @@ class Viewer:
 
     def under(self, *above: ShownAsWidget) -> Any:
         """Return the one widget that shows all of this."""
-        return VBox([*(each._widget for each in above), self._screen, self._below])
+        return VBox([*(each.widget for each in above), self._screen, self._below])
 
     def show(
         self,
@@ -44,7 +44,7 @@ class Viewer:
         if replay:
             button = Button[None](label, lambda _: self._on_the_loop(lambda: self._open(replay)))
             self._button = Form(None, [button])
-            self._below.children = [self._button._widget]
+            self._below.children = [self._button.widget]
 
     def _on_the_loop(self, step: Callable[[], None]) -> None:
         # A click may come on another thread, and a panel must play on the kernel's own loop.
@@ -60,7 +60,7 @@ class Viewer:
         except LabError as error:
             self._screen.draw([*self._screen.parts, card("bad", "", str(error))])
         else:
-            self._below.children = [self._button._widget, self._panel._widget]
+            self._below.children = [self._button.widget, self._panel.widget]
 
     def _close_panel(self) -> None:
         if self._panel:
