@@ -17,7 +17,7 @@ def pytest_addoption(parser):
         type=Path,
         default=Path(__file__).parent / "tests" / "conformance" / "recordings",
         metavar="DIR",
-        help="holds contracts/*.json, daemon/runs/*.json and daemon/configs.json",
+        help="holds contracts/*.json, daemon/{runs,relayed}/*.json and daemon/configs.json",
     )
 
 

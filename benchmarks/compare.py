@@ -1,5 +1,7 @@
 """Plays random cases on the real vorqd and on the lab, and lists those that differ.
 
+Half have an instant chain, and half a random relay.
+
 python -m benchmarks.compare [--cases N]
 """
 
@@ -8,12 +10,13 @@ from itertools import count, islice
 
 from joblib import Parallel, delayed
 
-from harness.random_scenarios import KINDS, both, random_scenario, story
+from harness.random_scenarios import KINDS, both, random_scenario, story, with_random_relay
 
 
 def rehearsed(seed: int, kind: str) -> tuple[bool, int, int]:
     """Return whether the two tell one story, and the jobs that each settled."""
-    model, real = both(random_scenario(seed, kind))
+    scenario = random_scenario(seed, kind)
+    model, real = both(with_random_relay(scenario, f"{seed}/{kind}") if seed % 2 else scenario)
     return story(model) == story(real), *(
         run.provider().outcomes["settled"] for run in (model, real)
     )

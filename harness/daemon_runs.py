@@ -5,7 +5,10 @@ from vorq_lab.scenario.model import Scenario
 
 
 def scenario_of(run):
+    relay = run.get("relay", {})
+    names = {"block_s": "block_time", "send_s": "send_time", "depth": "relay_depth"}
     return Scenario(
+        **{names[key]: value for key, value in relay.items()},
         duration=run["duration_s"],
         providers=[{"config": run["config"], **run["provider"]}],
         orders_per_poll=1_000_000,  # The recorder's coordinator has no such limit.

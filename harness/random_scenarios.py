@@ -32,6 +32,18 @@ def api_keys(kind, draw):
     return {"preset": kind, "max_polls": draw.choice([20, 60, 120])}
 
 
+def with_random_relay(scenario, seed):
+    """Give a scenario a relay that may be slow, shallow, or away for a while."""
+    draw = Random(f"{seed}/relay")
+    away = {"kind": "away", "at": draw.randint(1, 2400) + 0.3125, "lasts": draw.randint(5, 600)}
+    return scenario.replace(
+        block_time=draw.choice([0.5, 2, 2, 4, 12]),
+        relay_depth=draw.choice([1, 2, 4, 32]),
+        send_time=draw.choice([0.0625, 0.75]),
+        incidents=[*scenario.incidents, *draw.choice([[], [away]])],
+    )
+
+
 def random_scenario(seed, kind):
     draw = Random(f"{seed}/{kind}")
     while True:

@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 # What happens first, of things due at the same instant. Within a phase the lower rank does.
-INCIDENT, KEEPER, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(6)
+INCIDENT, KEEPER, RELAY, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(7)
 
 # Opaque outside this module. It is a list because the heap compares lists in C.
 Timer = list[Any]

@@ -15,6 +15,11 @@ DEFAULT_SLAS = (3600, 86_400)
 ORDERS_PER_POLL = 100  # The most that the coordinator returns.
 LIVE_AFTER_POLL = 15  # For this long after a poll, the coordinator counts a provider as live.
 
+# The coordinator's defaults, from its source. They were not measured on the live network.
+BLOCK_TIME = 2.0
+RELAY_DEPTH = 32  # How many ops may be queued, or being sent.
+SEND_TIME = 0.05  # For each op.
+
 MAX_SLOTS = 2**32 - 1  # The contracts keep a request and a ceiling in a uint32.
 
 

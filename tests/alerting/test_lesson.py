@@ -33,7 +33,7 @@ def test_each_goal_is_reached_by_its_threshold(ring_after, reached):
 def test_the_panels_alert_rings_when_prometheus_would():
     night = lesson13._NIGHT.replace(incidents=[lesson13._HANG], duration="3h")
     (setup,) = night.providers
-    rules = Rules(setup.config, Conditions.of(setup), Series("vorqd"))
+    rules = Rules(setup.config, Conditions.of(setup, night), Series("vorqd"))
     real = rings(rules_file(rules.alerts()), a=on_twin(night, 15))["VorqdJobsStalled"]
     (shown,) = lesson13._rings(simulate(night).provider(), night.duration, rules.silences()[1])
     assert real == pytest.approx(shown, abs=30)

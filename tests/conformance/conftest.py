@@ -11,7 +11,7 @@ def read(path):
 
 def recordings(folder):
     configs = folder / "daemon" / "configs.json"
-    runs = [read(path) for path in sorted(folder.glob("daemon/runs/*.json"))]
+    runs = [read(path) for path in sorted(folder.glob("daemon/*/*.json"))]
     return {
         "contract_case": [read(path) for path in sorted(folder.glob("contracts/*.json"))],
         "daemon_run": runs,

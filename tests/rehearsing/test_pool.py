@@ -42,7 +42,8 @@ def test_a_health_check_is_kept_without_its_address():
 
 
 def test_a_forecast_stays_within_the_pool():
-    report = forecast(make_config(concurrency=150), job_time="30s", seeds=2, incident_lasts="1m")
+    options = {"job_time": "30s", "seeds": 2, "incident_lasts": "1m", "block_time": 0}
+    report = forecast(make_config(concurrency=150), **options)
     assert 11_000 < report.to_json()["days"]["normal"]["settled_per_hour"]["high"] <= 12_000
 
 
@@ -56,6 +57,13 @@ def test_both_daemons_stop_claiming_at_the_last_connection():
 def test_with_a_health_check_a_full_pool_ends_both_daemons(concurrency, at):
     model, real = both(busy(75, concurrency=concurrency, health=HEALTH), every_tick=False)
     assert exits(model) == exits(real) == at
+
+
+def test_an_op_keeps_its_connection_until_it_has_landed():
+    scenario = busy(400, concurrency=120).replace(block_time=0.5)
+    model, real = both(scenario, every_tick=False)
+    settled = [trace.provider().outcomes["settled"] for trace in (model, real)]
+    assert settled[0] == pytest.approx(settled[1], rel=0.02)
 
 
 def test_retries_wait_for_a_connection_in_both_daemons():
@@ -74,7 +82,7 @@ def test_retries_wait_for_a_connection_in_both_daemons():
 )
 def test_a_rehearsal_says_that_the_pool_was_full(limits, says):
     config = make_config(concurrency=150, **limits)
-    assert says in repr(rehearse(config, job_time="90s", duration="1m", seeds=2))
+    assert says in repr(rehearse(config, job_time="90s", duration="1m", seeds=2, block_time=0))
 
 
 def test_polled_jobs_keep_no_connection():

@@ -6,7 +6,7 @@ import sys
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from harness.random_scenarios import KINDS, both, random_scenario, story
+from harness.random_scenarios import KINDS, both, random_scenario, story, with_random_relay
 from harness.tools import vorq_lab
 from vorq_lab import InputError, LabError, Scenario, make_config, rehearse, size
 from vorq_lab.bundled import NOTEBOOKS
@@ -46,6 +46,12 @@ BRIEF = {"job_time": "90s", "duration": "20m", "seeds": 2}
 @pytest.mark.parametrize("seed", range(2))
 def test_the_model_and_the_real_daemon_tell_one_story(seed, kind):
     model, real = both(random_scenario(seed, kind), every_tick=bool(seed))
+    assert story(model) == story(real)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_they_tell_one_story_behind_a_relay(kind):
+    model, real = both(with_random_relay(random_scenario(2, kind), kind), every_tick=False)
     assert story(model) == story(real)
 
 

@@ -6,7 +6,7 @@ from random import Random
 import pytest
 
 from vorq_lab import Scenario, make_config, simulate
-from vorq_lab.daemon.daemon import Daemon
+from vorq_lab.daemon.sweep import Sweeper
 
 
 def crowd(seed):
@@ -37,7 +37,12 @@ def crowd(seed):
         for incident in draw.choices([*kinds, {"kind": "curation", "listed": False}], k=3)
     ]
     return Scenario(
-        seed=seed, duration=900, providers=providers, demand=demand, incidents=incidents
+        seed=seed,
+        duration=900,
+        providers=providers,
+        demand=demand,
+        incidents=incidents,
+        block_time=2 * (seed % 3 == 0),
     )
 
 
@@ -49,6 +54,6 @@ def claims(trace):
 
 @pytest.mark.parametrize("seed", range(40))
 def test_no_skipped_sweep_would_have_claimed(seed, monkeypatch):
-    sparing, sweep = claims(simulate(crowd(seed))), Daemon._sweep
-    monkeypatch.setattr(Daemon, "_sweep", lambda daemon, tick: (sweep(daemon, tick), daemon.wake()))
+    sparing, sweep = claims(simulate(crowd(seed))), Sweeper._end
+    monkeypatch.setattr(Sweeper, "_end", lambda sweeper: (sweeper.wake(), sweep(sweeper)))
     assert sparing == claims(simulate(crowd(seed)))

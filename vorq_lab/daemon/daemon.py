@@ -1,323 +1,153 @@
-"""The daemon: it boots, sweeps for orders, and tells the chain how each job ended.
-
-vorqd sweeps on every tick of its poll interval. This one sweeps only on ticks at which something
-has changed, because any other sweep would repeat the one before it.
-"""
+"""The daemon: it boots, stops, and tells the chain how each job ended."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
-from math import ceil, floor, inf
 
-from vorq_lab.clock import INCIDENT, SWEEP, Clock, Timer, cancel
+from vorq_lab.clock import INCIDENT, RELAY, Timer, cancel
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import CONNECTIONS, Config
-from vorq_lab.daemon.entry import Entry, Offer
-from vorq_lab.daemon.node import Attempt, Node, Order, Orders, Server
+from vorq_lab.daemon.entry import Entry
+from vorq_lab.daemon.node import Attempt, Order, Surroundings
 from vorq_lab.daemon.pool import Pool
-from vorq_lab.daemon.releases import Release
-from vorq_lab.daemon.slow_sweep import SlowSweep
-
-
-@dataclass(frozen=True)
-class Surroundings:
-    provider: str
-    node: Node
-    clock: Clock
-    backend_for: Callable[[str, int], Server]  # By model and SLA.
-    emit: events.Emit | None  # None if nobody is keeping a trace.
-    seat: int  # At one instant daemons sweep in the order of (seat + tick) % seats, then of seat.
-    seats: int
-    release: Release
+from vorq_lab.daemon.sweep import Sweeper
 
 
 class Daemon:
-    __slots__ = (
-        "_back_at",
-        "_capacity",
-        "_claimed",
-        "_due",
-        "_due_tick",
-        "_first_tick",
-        "_grant",
-        "_kill",
-        "_node",
-        "_offers",
-        "_polls",
-        "_recovered",
-        "_seats",
-        "_slas",
-        "_slow",
-        "_stopping",
-        "backend_for",
-        "clock",
-        "config",
-        "emit",
-        "entries",
-        "forgotten_starts",
-        "handles",
-        "held",
-        "interval",
-        "may_fill",
-        "pool",
-        "provider",
-        "release",
-        "seat",
-    )
-
     def __init__(self, config: Config, around: Surroundings) -> None:
         self.provider, self.clock, self.emit = around.provider, around.clock, around.emit
         self._node, self.backend_for = around.node, around.backend_for
-        self.seat, self._seats, self.interval = around.seat, around.seats, config.poll_interval_s
+        self._relay, self.release = around.node.relay, around.release
         self.entries: dict[str, Entry] = {}  # Empty while the daemon is down.
         self.handles: dict[Order, Attempt] = {}  # vorqd's state file, which outlives a restart.
         self.forgotten_starts: dict[str, list[float]] = {}  # A vendor still counts them.
-        self._first_tick = 0  # The earliest tick that can still be swept.
-        self._due_tick = inf
-        self._due: Timer | None = None
         self._kill: Timer | None = None
-        self._stopping, self._back_at = False, 0.0
-        self.held = self._grant = 0
-        self._offers: dict[str, Offer] = {}
-        self.pool, self.release = Pool(self.clock), around.release
-        self._recovered = self._claimed = False  # Since the boot, and in this sweep.
+        self._draining, self._back_at = False, 0.0
+        self.held = self.boots = 0
+        self.pool = Pool(self.clock)
         self._adopt(config)
-        self._slow = SlowSweep(self)
+        self._sweeper = Sweeper(self, around)
+        self.wake: Callable[[], None] = self._sweeper.wake
         self.wake()
 
     def reconfigure(self, config: Config) -> None:
         """Apply new limits for the same models at once. The real vorqd would need a restart."""
-        self._slow.abandon()
-        if self.entries and config.capacity != self._capacity:
+        if self.entries and config.capacity != self.config.capacity:
             self._node.ask_for_slots(self.provider, config.capacity)
-            self._grant = 0
+            self._sweeper.grant = 0
         self._adopt(config)
+        self._sweeper.configure()
         for model, entry in self.entries.items():
             entry.configure(config.entries[model])
         self.wake()
+
+    def boot(self) -> None:
+        self.boots += 1
+        self.report(events.Booted, self.config.capacity)
+        self._node.ask_for_slots(self.provider, self.config.capacity)
+        self.entries = {model: Entry(each, self) for model, each in self.config.entries.items()}
 
     def crash(self, down_for: float, why: str = "") -> None:
         self._back_at = max(self._back_at, self.clock.now + down_for)
         self._go_down(events.Crashed, why)
 
     def stop(self, down_for: float, kill_after: float | None) -> None:
-        """SIGTERM: claim no more, suspend what can be resumed, and exit when the rest is done."""
-        now = self.clock.now
+        """SIGTERM. vorqd heeds it only between sweeps, so one that is under way claims on."""
+        now, sweeper = self.clock.now, self._sweeper
         self._back_at = max(self._back_at, now + down_for)
         if not self.entries:
-            self._await_boot()
+            sweeper.resume(self._back_at)
             return
-        if not self._stopping:
-            self._stopping = True
-            self._slow.abandon()
-            self._leave_book()
-            self._due_tick = -inf  # No sweep can come sooner, so none is set.
-            self._report(events.Stopping)
-            for entry in self.entries.values():
-                suspended = entry.suspend()
-                self.held -= suspended
+        if kill_after is not None and not self._kill:
+            self._kill = self.clock.call_at(now + kill_after, INCIDENT, 0, self.crash, 0)
+        if not sweeper.is_last:
+            sweeper.is_last = True
+            self.report(events.Stopping)
+            if not sweeper.under_way:
+                self.drain()
+
+    def drain(self) -> None:
+        """Claim no more, suspend what can be resumed, and exit when the rest is done."""
+        self._draining = True
+        self._sweeper.pause()
+        for entry in self.entries.values():
+            suspended = entry.suspend()
+            self.held -= suspended
         if not self.held:
             self._go_down(events.Stopped)
-        elif kill_after is not None and not self._kill:
-            self._kill = self.clock.call_at(now + kill_after, INCIDENT, 0, self.crash, 0)
 
-    def wake(self, at: float = 0.0) -> None:
-        """Sweep on the first tick from now, or from `at`, on."""
-        now = self.clock.now
-        tick = ceil((at if at > now else now) / self.interval)
-        if tick < self._first_tick:
-            tick = self._first_tick
-        if tick < self._due_tick:
-            if self._due:
-                cancel(self._due)
-            self._due_tick, when = tick, tick * self.interval
-            turn = (self.seat + tick) % self._seats * self._seats + self.seat
-            self._due = self.clock.call_at(
-                when if when > now else now, SWEEP, turn, self._sweep, tick
-            )
-
-    def finish(self, order: Order, reason: str | None, connected: bool | None = None) -> None:
-        """End a held job: settle it, or give it up for `reason`. The pool gives `connected`."""
-        if connected is None:
-            if self.may_fill and not self.pool.open and reason != "sla_abandon":
-                self.pool.wait(partial(self.finish, order, reason))
-                return
-        elif not connected and not reason:
-            self.finish(order, "settle_transport_error")
-            return
-        self.held -= 1
+    def finish(self, entry: Entry, order: Order, reason: str | None) -> None:
+        """Settle a held job, or give it up for `reason`. It stays held until that is answered."""
         if self.handles:
             self.handles.pop(order, None)
         if reason:
-            self._give_up(order, reason, connected is not False)
+            self.report(events.GaveUp, order.job, reason)
+        if reason == "sla_abandon":  # An answer that came too late is dropped, and nobody is told.
+            self._let_go(entry)
+        elif self.may_fill and not self.pool.open:
+            self.pool.wait(partial(self._send, entry, order, not reason))
         else:
-            revert = self._node.settle(self.provider, order)
-            if revert:
-                self._report(events.GaveUp, order.job, f"settle_{revert}")
-        if self._stopping and not self.held:
-            self._go_down(events.Stopped)
-        self.wake()
+            self._send(entry, order, not reason, True)
+
+    def withdraw(self, model: str) -> None:
+        self._sweeper.withdraw(model)
 
     def withdraw_all(self) -> None:
         for entry in self.entries.values():
             entry.withdraw()
 
-    def read_grant(self) -> None:
-        grant = self._node.grant(self.provider)
-        if grant != self._grant:
-            self._grant = grant
-            self._report(events.GrantRead, grant, self._capacity)
-
-    def recover(self) -> None:
-        """Take up the jobs that an earlier daemon claimed, once after each boot."""
-        if self._recovered:
-            return
-        self._recovered = True
-        for order in self._node.claimed_orders(self.provider):
-            if self.clock.now >= self._deadline(order):
-                self._give_up(order, "claim_expired")
-            elif order.model not in self.entries:
-                self._give_up(order, "unservable")
-            else:
-                self._report(events.Recovered, order.job)
-                self.held += 1
-                self.entries[order.model].hold(order, self._deadline(order))
-
-    def free_for(self, model: str) -> int:
-        """Return how many jobs a poll for this model would ask for."""
-        now, held = self.clock.now, self.held
-        offer = self.entries[model].offer(now)
-        if self._grant < self._capacity:
-            if self._grant - held <= offer[0]:
-                offer = self._grant - held, "grant", self._grant, held, 0
-        elif self._capacity - held < offer[0]:
-            offer = self._capacity - held, "capacity", self._capacity, held, 0
-        admits, limit, size, used, window = offer
-        free = int(admits) if admits > 0 else 0
-        if self.emit and offer != self._offers.get(model):
-            self._offers[model] = offer
-            self.emit(events.Polled(now, self.provider, model, free, limit, size, used, window))
-        return free
-
-    def has_room(self, model: str) -> bool:
-        slots = min(self._grant, self._capacity)
-        return self.held < slots and self.entries[model].offer(self.clock.now)[0] > 0
-
-    def poll(self, model: str, free: int) -> list[Order]:
-        """Return the open orders that a slow sweep goes on to claim."""
-        book, slas = self._node.book(model), self._slas[model]
-        orders = book.open_orders(self.provider, slas, free) if free else ()
-        book.polled(self, free > 0)
-        return [order for order in orders if order.sla in slas]
-
-    def claim(self, order: Order) -> None:
-        """Claim an order that a slow sweep found, unless it has gone since."""
-        if not order.open or self.clock.now >= order.expires_at:
-            return
-        if not self._node.try_claim(self.provider, order):
-            self._claimed = True
-            self.held += 1
-            self.entries[order.model].hold(order, self._deadline(order))
-
-    def end_sweep(self) -> None:
-        now = self.clock.now
-        if self.may_fill:
-            waited = now > (self._first_tick - 1) * self.interval
-            if waited or self._claimed or not self.pool.open:
-                self._first_tick = max(self._first_tick, floor(now / self.interval) + 1)
-                self.wake()
-        for entry in self.entries.values():
-            change = entry.next_change(now)
-            if change < inf:
-                self.wake(change)
-
-    def _report(self, event: Callable[..., events.DaemonEvent], *fields: object) -> None:
+    def report(self, event: Callable[..., events.DaemonEvent], *fields: object) -> None:
         if self.emit:
             self.emit(event(self.clock.now, self.provider, *fields))
 
     def _adopt(self, config: Config) -> None:
-        self.config, self._capacity = config, config.capacity
+        self.config = config
         # Connections are counted only where they can run out.
         self.may_fill = config.most_connections >= CONNECTIONS or not self.pool.open
-        # A model that is listed twice is polled twice.
-        self._polls = [
-            (entry.model, frozenset(entry.sla_seconds), self._node.book(entry.model))
-            for entry in config.models
-        ]
-        self._slas: dict[str, frozenset[int]] = {}
-        for model, slas, _ in self._polls:
-            self._slas[model] = slas | self._slas.get(model, frozenset())
+
+    def _send(self, entry: Entry, order: Order, settles: bool, connected: bool) -> None:
+        """Send a job's last op. A lost settle is followed by one fail, and a lost fail by none."""
+        lands_at = self._relay.admit() if connected else None
+        if lands_at is None and settles:
+            self.finish(entry, order, "settle_http_503" if connected else "settle_transport_error")
+        elif lands_at is None:
+            self.report(events.Stranded, order.job)
+            self._let_go(entry)
+        elif lands_at == self.clock.now:
+            self._land((entry, order, settles, False))
+        else:
+            if self.may_fill:
+                self.pool.free -= 1
+            sent = (entry, order, settles, self.may_fill)
+            self.clock.call_at(lands_at, RELAY, 0, self._land, sent)
+
+    def _land(self, sent: tuple[Entry, Order, bool, bool]) -> None:
+        entry, order, settles, keeps_connection = sent
+        if settles:
+            revert = self._node.settle(self.provider, order)
+        else:
+            revert = self._node.fail(self.provider, order)
+        if self.entries.get(order.model) is not entry:  # The process that sent it has gone.
+            return
+        if revert and settles:
+            self.report(events.GaveUp, order.job, f"settle_{revert}")
+        if keeps_connection:
+            self.pool.release()
+        self._let_go(entry)
+
+    def _let_go(self, entry: Entry) -> None:
+        self.held -= 1
+        entry.leaving -= 1
+        if self._draining and not self.held:
+            self._go_down(events.Stopped)
+        self.wake()
 
     def _go_down(self, how: Callable[..., events.DaemonEvent], *fields: object) -> None:
-        self._slow.abandon()
+        self._sweeper.forget()
         for model, entry in self.entries.items():
             entry.crash()
             self.forgotten_starts.setdefault(model, []).extend(entry.windows.starts)
         self.pool.close()
         cancel(self._kill)
-        self._recovered = False
-        self.entries, self._offers, self._kill, self._stopping = {}, {}, None, False
-        self.held = self._grant = 0
-        self._report(how, *fields)
-        self._await_boot()
-
-    def _await_boot(self) -> None:
-        self._leave_book()
-        self._first_tick = max(self._first_tick, ceil(self._back_at / self.interval))
-        self._due_tick = inf
-        self.wake()
-
-    def _leave_book(self) -> None:
-        cancel(self._due)
-        for model in self._slas:
-            self._node.book(model).polled(self, False)
-
-    def _sweep(self, tick: int) -> None:
-        self._due_tick, self._due = inf, None
-        if self.may_fill and self._slow.under_way:
-            return
-        self._first_tick = tick + 1
-        if not self.entries:
-            self._report(events.Booted, self._capacity)
-            self._node.ask_for_slots(self.provider, self._capacity)
-            self.entries = {model: Entry(each, self) for model, each in self.config.entries.items()}
-        if self.may_fill:
-            self._claimed = False
-            self._slow.begin()
-            return
-        if self._node.grant(self.provider) != self._grant:
-            self.read_grant()
-        if not self._recovered:
-            self.recover()
-        for model, slas, book in self._polls:
-            self._poll_and_claim(model, slas, book)
-        self.end_sweep()
-
-    def _poll_and_claim(self, model: str, slas: frozenset[int], book: Orders) -> None:
-        room = free = self.free_for(model)
-        if free:
-            entry, node = self.entries[model], self._node
-            shut: tuple[str, ...] = ()  # A registry that refuses one claim would refuse the rest.
-            orders = book.open_orders(self.provider, self._slas[model], free)
-            for order in orders:
-                if order.sla not in slas or order.registry in shut:
-                    continue
-                if node.try_claim(self.provider, order):
-                    shut += (order.registry,)
-                else:
-                    room -= 1
-                    self.held += 1
-                    entry.hold(order, self._deadline(order))
-            # The next poll differs after a claim, and may find orders behind those of another SLA.
-            if (room < free and (room or self.emit)) or (room and orders and not shut):
-                self.wake()
-        book.polled(self, room > 0)
-
-    def _deadline(self, order: Order) -> float:
-        return order.claimed_at + order.sla - self.config.safety_margin_s
-
-    def _give_up(self, order: Order, reason: str, connected: bool = True) -> None:
-        self._report(events.GaveUp, order.job, reason)
-        # An answer that came too late is dropped, and nobody is told.
-        if connected and reason != "sla_abandon":
-            self._node.fail(self.provider, order)
+        self.entries, self._kill, self._draining, self.held = {}, None, False, 0
+        self.report(how, *fields)
+        self._sweeper.resume(self._back_at)

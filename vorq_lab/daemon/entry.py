@@ -52,10 +52,11 @@ class Owner(Protocol):
     release: Release
     handles: dict[Order, Attempt]
     backend_for: Callable[[str, int], Server]
+    wake: Callable[[], None]
 
-    def finish(self, order: Order, reason: str | None) -> None: ...
+    def finish(self, entry: "Entry", order: Order, reason: str | None) -> None: ...
 
-    def wake(self) -> None: ...
+    def withdraw(self, model: str) -> None: ...
 
     def withdraw_all(self) -> None: ...
 
@@ -77,6 +78,7 @@ class Entry:
         "_owner",
         "_routes",
         "_settings",
+        "leaving",
         "windows",
     )
 
@@ -85,6 +87,7 @@ class Entry:
         self.windows = Windows()
         self._breaker = Breaker()
         self._held: dict[int, HeldJob] = {}  # By rank, as are the heaps below.
+        self.leaving = 0  # Jobs that have ended here, and are held until their last op is answered.
         self._busy = 0
         self._line: list[int] = []
         self._deadlines: list[tuple[float, int]] = []
@@ -112,7 +115,7 @@ class Entry:
         """Return the tightest of the entry's own limits on new claims."""
         if now < self._breaker.tripped_until:
             return -inf, "breaker", self._limits.trip_after, self._breaker.faults, 0
-        offer, held = _UNLIMITED, len(self._held)
+        offer, held = _UNLIMITED, len(self._held) + self.leaving
         if self._budgets:
             for window in self._budgets:
                 used = self.windows.used(window, now) + held - self._busy
@@ -142,9 +145,10 @@ class Entry:
                 return inf
         return self.windows.next_exit(now)
 
-    def hold(self, order: Order, deadline: float) -> None:
+    def hold(self, order: Order, deadline: float) -> HeldJob:
+        """Count a job as held. It does nothing until it is begun."""
         job = self._held[order.rank] = HeldJob(order, deadline)
-        self._admit(job)
+        return job
 
     def suspend(self) -> int:
         """Let go of each job that a later daemon can resume, and return how many there were."""
@@ -177,7 +181,8 @@ class Entry:
         if job.call:
             job.call.hang_up()
 
-    def _admit(self, job: HeldJob) -> None:
+    def begin(self, job: HeldJob) -> None:
+        """Start a job's next attempt, or have it wait for one."""
         now, rank = self._clock.now, job.order.rank
         edge = self.windows.edge(now) if self.windows.windows else now
         if edge == now and self._busy < self._concurrency:
@@ -331,15 +336,17 @@ class Entry:
     def _retry(self, job: HeldJob) -> None:
         self._busy -= 1
         job.busy = False
-        self._admit(job)
+        self.begin(job)
         self._admit_line(job.order.rank)
         self._owner.wake()
 
     def _report_trip(self) -> None:
+        self._owner.withdraw(self._settings.model)
         if self._emit:
             model, cooldown = self._settings.model, self._limits.trip_cooldown_s
             self._emit(Tripped(self._clock.now, self._owner.provider, model, cooldown))
 
     def _end(self, job: HeldJob, reason: str | None) -> None:
         del self._held[job.order.rank]
-        self._owner.finish(job.order, reason)
+        self.leaving += 1
+        self._owner.finish(self, job.order, reason)

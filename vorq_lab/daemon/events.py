@@ -131,6 +131,14 @@ class GaveUp(DaemonEvent):
 
 
 @dataclass(slots=True)
+class Stranded(DaemonEvent):
+    job: str
+
+    def __str__(self) -> str:
+        return f"{self.job}: its fail was lost, so it stays claimed until it is reclaimed"
+
+
+@dataclass(slots=True)
 class Tripped(DaemonEvent):
     model: str
     cooldown: float

@@ -14,6 +14,8 @@ _REASONS = (
     (r"abandoned \(backend\)", "backend_error"),
     (r"refusing claimed job \((\w+)\)", r"\1"),
     (r"settle refused \((\w+)\)", r"settle_\1"),
+    (r"job not settled: the settle was refused with HTTP (\d{3})", r"settle_http_\1"),
+    (r"job not settled: the settle could not be delivered", "settle_transport_error"),
     (r"settle rejected|job not settled", "settle_rejected"),
     (r"settle mined", "settle_reverted"),
 )

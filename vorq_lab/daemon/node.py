@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from vorq_lab.clock import Timer
-from vorq_lab.daemon.releases import Answer
+from vorq_lab.clock import Clock, Timer
+from vorq_lab.daemon.events import Emit
+from vorq_lab.daemon.releases import Answer, Release
 
 
 class Reply(Protocol):
@@ -38,6 +39,13 @@ class Order:
     holder: str | None = None
     claimed_at: int = 0
     rank: int = 0  # Its place among all claims.
+    leased_until: float = 0  # Until then, a claim of it is on its way to the chain.
+
+    def lease(self, until: float) -> None:
+        """Keep the order from rivals, and from expiring, while its claim is on its way."""
+        self.leased_until = until
+        if self.expires_at <= until:
+            self.expires_at = until + 1
 
 
 @dataclass(slots=True, eq=False)
@@ -67,7 +75,7 @@ class Poller(Protocol):
     """A daemon, as the order book sees it."""
 
     seat: int
-    interval: float
+    rhythm: tuple[float, float]  # Its poll interval, and the time from which its ticks count.
 
     def wake(self) -> None: ...
 
@@ -81,8 +89,22 @@ class Orders(Protocol):
         """A poll is over. If it left `room`, the poller wants waking when an order arrives."""
 
 
+class OpQueue(Protocol):
+    """The way to the chain. `sim.relay` explains it."""
+
+    block_time: float
+    away_until: float
+
+    def admit(self) -> float | None: ...
+
+
 class Node(Protocol):
-    """`claim`, `settle` and `fail` return the name of their revert, if they had one."""
+    """`claim`, `settle` and `fail` land at once, and return the name of any revert."""
+
+    @property
+    def relay(self) -> OpQueue: ...
+
+    def refusal(self, provider: str, order: Order) -> str | None: ...
 
     def ask_for_slots(self, provider: str, n: int) -> None: ...
 
@@ -97,6 +119,18 @@ class Node(Protocol):
     def fail(self, provider: str, order: Order) -> str | None: ...
 
     def claimed_orders(self, provider: str) -> Sequence[Order]: ...
+
+
+@dataclass(frozen=True)
+class Surroundings:
+    provider: str
+    node: Node
+    clock: Clock
+    backend_for: Callable[[str, int], Server]  # By model and SLA.
+    emit: Emit | None  # None if nobody is keeping a trace.
+    seat: int  # At one instant daemons sweep in the order of (seat + tick) % seats, then of seat.
+    seats: int
+    release: Release
 
 
 def operator_of(provider: str) -> str:

@@ -48,7 +48,7 @@ def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
 def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     night = so_far.scenario
     current, others = night.providers[0].config, list(_other_nights(night))
-    conditions = Conditions.of(night.providers[0])
+    conditions = Conditions.of(night.providers[0], night)
 
     def play(config: Config) -> Score[None]:
         settled, given_up, penalties = _count(night, config)

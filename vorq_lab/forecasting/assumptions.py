@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vorq_lab import rules
 from vorq_lab.advice.plans import best_load
 from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import DAY, HOUR, exact, spoken
@@ -80,7 +81,7 @@ def conditions_played(conditions: Conditions) -> list[str]:
         f"Reputation starts at {conditions.reputation}, and the ceiling is {conditions.ceiling}."
     ]
     lines += [_backend(name, backend) for name, backend in conditions.backends.items()]
-    lines.append(_demand(conditions))
+    lines += [_demand(conditions), relay_assumed(conditions)]
     if off := conditions.off:
         hours = "–".join(
             f"{at % DAY // 3600:02}:{at % 3600 // 60:02}"
@@ -97,6 +98,17 @@ def conditions_played(conditions: Conditions) -> list[str]:
             "source, and were not run."
         )
     return lines
+
+
+def relay_assumed(conditions: Conditions) -> str:
+    """Say what a report takes the chain to be, in a line."""
+    block_time, depth = conditions.block_time, conditions.relay_depth
+    if not block_time:
+        return "The chain is taken to be instant, which VORQ's is not."
+    said = f"Assumes {block_time:g}s blocks and a relay queue of {depth}"
+    if (block_time, depth) != (rules.BLOCK_TIME, rules.RELAY_DEPTH):
+        return f"{said}."
+    return f"{said}: the coordinator's defaults, not measured live."
 
 
 def legend(forecast: Forecast) -> str:

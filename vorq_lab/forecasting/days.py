@@ -10,13 +10,24 @@ from vorq_lab.durations import DAY, HOUR
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Incident, Scenario, Stop
+from vorq_lab.scenario.model import (
+    Away,
+    Crash,
+    CurationChange,
+    Disturbance,
+    Incident,
+    Scenario,
+    Stop,
+)
 from vorq_lab.scenario.size import check_size
 
 DISTURBANCES = ("outage", "hang", "slowdown")
 DAYS = ("normal", *DISTURBANCES, "restart", "deploy")
+AWAY = "away"  # The coordinator is. No key prevents what that costs, so no target counts this day.
+ALL_DAYS = (*DAYS, AWAY)
 
 RESTART_LASTS = 120
+AWAY_LASTS = 300
 DEPLOY_LASTS = 30  # From SIGTERM to the earliest start of the new daemon.
 BURST_AT = 1  # Seconds into each day, so that a run of whole days meets no burst as it closes.
 JOBS_A_RUN = 500  # Far more than the 180 settles from the lowest reputation to the highest.
@@ -39,6 +50,8 @@ class BadDay:
             return Crash(at=self.at, lasts=self.lasts)
         if self.day == "deploy":
             return Stop(at=self.at, lasts=self.lasts, kill_after=conditions.stop_timeout)
+        if self.day == AWAY:
+            return Away(at=self.at, lasts=self.lasts)
         status = conditions.outage_status
         return Disturbance(kind=self.day, at=self.at, lasts=self.lasts, status=status)  # type: ignore[arg-type]
 
@@ -51,7 +64,7 @@ def with_burst(day: str) -> str:
 def incident_lasts(day: str, seed: int, config: Config, conditions: Conditions) -> float:
     """Seed 1 gets the longest incident, and any run of seeds spreads evenly over the range."""
     if day not in DISTURBANCES:
-        return RESTART_LASTS if day == "restart" else DEPLOY_LASTS
+        return {"restart": RESTART_LASTS, "deploy": DEPLOY_LASTS, AWAY: AWAY_LASTS}[day]
     shortest, longest = conditions.incident_range(config)
     return round(longest - (longest - shortest) * ((seed - 1) % 10**9 * GOLDEN % 1))
 
@@ -144,7 +157,7 @@ def open_scenario(config: Config, conditions: Conditions, duration: float, seed:
         "backends": conditions.backends_of(config),
     }
     demand = [each for entry in config.entries.values() for each in _demand(entry, conditions)]
-    keys: dict[str, Any] = {"providers": [provider], "demand": demand}
+    keys: dict[str, Any] = {"providers": [provider], "demand": demand, **conditions.relay}
     return Scenario(seed=seed, duration=duration, incidents=_habits(conditions, duration), **keys)
 
 

@@ -230,14 +230,14 @@ class Seed:
         return list(ends)
 
     def _moments(self) -> dict[float, Sequence[str]]:
-        looks, every_kind = self._looks[:-1], DAYS[1:]
+        looks, every_kind = self._looks[:-1], days.ALL_DAYS[1:]
         first_hour = [look for look in looks if look.at <= HOUR]
         danger = max(look.danger for look in first_hour)
         early = next(look for look in first_hour if look.danger >= NEARLY * danger)
         moments: dict[float, Sequence[str]] = {}
         if spent := max(look.quota_used for look in looks):
             at = next(look.at for look in looks if look.quota_used >= NEARLY * spent)
-            moments[at] = [day for day in every_kind if day not in DISTURBANCES]
+            moments[at] = ("restart", "deploy")
         most = max(look.jobs for look in looks)
         if early.jobs < NEARLY * most:
             moments[next(look.at for look in looks if look.jobs >= NEARLY * most)] = every_kind

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from math import ceil, inf
-from typing import Self
+from typing import Any, Self
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import CONNECTIONS, Config, ModelEntry
 from vorq_lab.daemon.releases import DEFAULT_RELEASE
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.scenario.backend import Backend, backend_name
-from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, OUTAGE_STATUS, ProviderSetup
+from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, OUTAGE_STATUS, ProviderSetup, Scenario
 
 BURST_LASTS = 600
 SHORTEST_INCIDENT, LONGEST_INCIDENT = 600.0, 4.0 * HOUR
@@ -41,16 +41,30 @@ class Conditions:
     restarts_per_day: int = 0
     outage_status: int = OUTAGE_STATUS
     release: str = DEFAULT_RELEASE
+    block_time: float = rules.BLOCK_TIME
+    relay_depth: int = rules.RELAY_DEPTH
 
     @classmethod
-    def of(cls, setup: ProviderSetup) -> Self:
+    def of(cls, setup: ProviderSetup, scenario: Scenario) -> Self:
         """Return what one provider of a scenario knows of itself."""
         own = dict.fromkeys(setup.config.entries, setup.backend)
         for name, backend in setup.backends.items():
             for model in backend.models or (name,):
                 if backend.sla is None:
                     del own[model]
-        return cls(own | setup.backends, setup.reputation, setup.ceiling, release=setup.release)
+        return cls(
+            own | setup.backends,
+            setup.reputation,
+            setup.ceiling,
+            release=setup.release,
+            block_time=scenario.block_time,
+            relay_depth=scenario.relay_depth,
+        )
+
+    @property
+    def relay(self) -> dict[str, Any]:
+        """The keys of a scenario that play this relay."""
+        return {"block_time": self.block_time, "relay_depth": self.relay_depth}
 
     @property
     def bursts(self) -> dict[str, int]:

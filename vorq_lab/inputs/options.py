@@ -86,6 +86,7 @@ def _status(given: object) -> int:
 _backend = partial(Opt, heading="Your backend")
 _standing = partial(Opt, heading="Your standing")
 _days = partial(Opt, heading="Your days")
+_network = partial(Opt, heading="The network")
 _runs = partial(Opt, heading="The runs")
 
 
@@ -101,6 +102,26 @@ class StandingOptions(TypedDict, total=False):
     ceiling: Annotated[
         int | None,
         _standing("The ceiling that curation gave you.", "20", values.whole(0, rules.MAX_SLOTS)),
+    ]
+
+
+class RelayOptions(TypedDict, total=False):
+    block_time: Annotated[
+        str | float | None,
+        _network(
+            f"How long a claim, a settle or a fail waits to land. {rules.BLOCK_TIME:g}s if unset, "
+            "and 0 is an instant chain.",
+            "2s",
+            values.block_time,
+        ),
+    ]
+    relay_depth: Annotated[
+        int | None,
+        _network(
+            f"How many of those the coordinator queues. {rules.RELAY_DEPTH} if unset.",
+            "32",
+            values.whole(1, MAX_ORDERS["twin"]),
+        ),
     ]
 
 
@@ -278,7 +299,7 @@ class Seeds(TypedDict, total=False):
     ]
 
 
-class Setting(BackendOptions, StandingOptions, DayOptions, Seeds, total=False):
+class Setting(BackendOptions, StandingOptions, DayOptions, RelayOptions, Seeds, total=False):
     """What a config is up against."""
 
 

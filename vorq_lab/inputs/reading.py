@@ -12,7 +12,14 @@ from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
-from vorq_lab.inputs.options import DayOptions, Options, StandingOptions, declared, read
+from vorq_lab.inputs.options import (
+    DayOptions,
+    Options,
+    RelayOptions,
+    StandingOptions,
+    declared,
+    read,
+)
 from vorq_lab.inputs.times_columns import Answers
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
@@ -76,7 +83,7 @@ def _conditions(config: Config, options: Options) -> Conditions:
     }
     keys |= {
         name: options[name]
-        for name in declared(StandingOptions) | declared(DayOptions)
+        for name in declared(StandingOptions) | declared(DayOptions) | declared(RelayOptions)
         if name in options
     }
     conditions = Conditions({}, **keys)

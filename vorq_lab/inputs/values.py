@@ -10,6 +10,7 @@ from vorq_lab.durations import DAY, exact, parse_duration
 from vorq_lab.errors import InputError, did_you_mean, option
 from vorq_lab.files import Readable, Upload
 from vorq_lab.inputs.conditions import Off
+from vorq_lab.scenario.model import MAX_BLOCK_TIME
 
 Value = Readable | float
 # One value for all models, or "MODEL=VALUE" texts, or a mapping from model to value.
@@ -81,6 +82,19 @@ def duration(shortest: float = 0, longest: float = LONGEST_RUN) -> Callable[[obj
         return seconds
 
     return read
+
+
+def block_time(given: object) -> float:
+    """Read seconds, with or without their unit.
+
+    >>> block_time(0), block_time("2s")
+    (0.0, 2.0)
+    """
+    text = str(given).strip()
+    seconds = _number(text.removesuffix("s"))
+    if not 0 <= seconds <= MAX_BLOCK_TIME:
+        raise InputError(f"must be from 0s to {MAX_BLOCK_TIME}s, such as 2s or 0.5s")
+    return seconds
 
 
 def one_of(words: Collection[str]) -> Callable[[object], str]:

@@ -15,7 +15,15 @@ from vorq_lab.forecasting.play import play_seed
 from vorq_lab.forecasting.preparing import playable, usual_duration
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import BackendOptions, Opt, Options, Setting, StandingOptions, read
+from vorq_lab.inputs.options import (
+    BackendOptions,
+    Opt,
+    Options,
+    RelayOptions,
+    Setting,
+    StandingOptions,
+    read,
+)
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.rehearsing.measure_report import MeasureReport
@@ -42,7 +50,7 @@ class _Duration(TypedDict, total=False):
 class RehearseOptions(Setting, _Duration, total=False):
     day: Annotated[
         str | None,
-        Opt(f"One of {', '.join(days.DAYS)}.", "hang", values.one_of(days.DAYS), "normal"),
+        Opt(f"One of {', '.join(days.ALL_DAYS)}.", "hang", values.one_of(days.ALL_DAYS), "normal"),
     ]
     seed: Annotated[int | None, Opt("Which run of that day.", "1", values.whole(0, 2**64 - 1), "1")]
 
@@ -57,7 +65,7 @@ class MeasureOptions(TypedDict, total=False):
     ]
 
 
-class LiveOptions(MeasureOptions, BackendOptions, StandingOptions, _Duration):
+class LiveOptions(MeasureOptions, BackendOptions, StandingOptions, RelayOptions, _Duration):
     pass
 
 
@@ -114,7 +122,7 @@ def rehearse_live(
     jobs = inputs.options.get("max_jobs", LIVE_JOBS)
     duration = inputs.options.get("duration", LIVE_DURATION)
     standing = {"reputation": inputs.conditions.reputation, "ceiling": inputs.conditions.ceiling}
-    scenario = live_scenario(file.config, jobs, duration, standing)
+    scenario = live_scenario(file.config, jobs, duration, standing, **inputs.conditions.relay)
     models, own = home_config.live_models(file), read_requests(inputs.options.get("requests"))
     attempts = jobs * (1 + max(entry.limits.retries for entry in file.config.models))
     _confirm(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from httpx import Response
 
-from vorq_lab.clock import Clock
+from vorq_lab.clock import RELAY, Clock
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config, window_seconds
 from vorq_lab.daemon.node import Order
@@ -25,6 +25,7 @@ TEXT_UNITS, MEDIA_UNITS = 256, 2**31  # Tokens of an answer; pixels enough for a
 
 _NO_ADDRESS = "0x" + "01" * 20  # For the twin, and for the contracts that the lab leaves out.
 _FOREVER = 2**40
+_RELAYED = ("claim", "settle", "fail")
 
 
 class HttpCoordinator:
@@ -61,25 +62,39 @@ class HttpCoordinator:
             f"GET /evm/providers/{self._account.id}": self._record,
             "GET /evm/jobs": self._jobs,
             "POST /evm/simulate/claim": self._dry_claim,
-            "POST /evm/ops": self._relay,
+            "POST /evm/ops": self._land,
             "PUT /evm/asks": self._publish,
             "POST /v1/files": lambda _: {"vorq": {"cid": "result"}},
             "POST /release": self._release,
         }
 
-    def answer(self, method: str, path: str, query: Mapping[str, str], body: bytes) -> Response:
+    def answer(
+        self,
+        method: str,
+        path: str,
+        query: Mapping[str, str],
+        body: bytes,
+        later: Callable[[Response], object],
+    ) -> Response | None:
+        """Return the answer. For an op that must first land, return None and tell it to `later`."""
         order = self.order_at(path)
         if order:
             return Response(200, content=self._containers[order].data)
         route = self._routes.get(f"{method} {path}")
         if not route:
             return Response(404)
-        reply = route(json.loads(body) if body.startswith(b"{") else dict(query))
-        return reply if isinstance(reply, Response) else Response(200, json=reply)
+        if self._is_away and route != self._release:  # A claim on its way is seen through.
+            return _unavailable()
+        request = json.loads(body) if body.startswith(b"{") else dict(query)
+        if request.get("op") in _RELAYED:
+            return self._relay(request, later)
+        return _as_response(route(request))
 
     @property
     def full(self) -> bool:
         """Whether the daemon's last polls say that only a job's end or a new grant makes room."""
+        if self._is_away:
+            return False
         polls = self._polls.values()
         return bool(polls) and all(not free and kind != "unknown" for free, kind, *_ in polls)
 
@@ -99,6 +114,10 @@ class HttpCoordinator:
     def _window(self, order: Order) -> str | None:
         slas = self.models[order.model].slas
         return next((window for window in slas if window_seconds(window) == order.sla), None)
+
+    @property
+    def _is_away(self) -> bool:
+        return self._clock.now < self._node.relay.away_until
 
     @property
     def _chain_id(self) -> int:
@@ -199,11 +218,23 @@ class HttpCoordinator:
         }
 
     def _dry_claim(self, body: Json) -> Json:
-        if not self.orders[body["job_id"]].open:
-            return {"ok": False, "reason": "NotOpen"}
-        return {"ok": len(self._account.claimed) < self._account.grant, "reason": "AtCapacity"}
+        refusal = self._node.refusal(self._name, self.orders[body["job_id"]])
+        return {"ok": not refusal, "reason": refusal}
 
-    def _relay(self, body: Json) -> Json | Response:
+    def _relay(self, body: Json, later: Callable[[Response], object]) -> Response | None:
+        lands_at = self._node.relay.admit()
+        if lands_at is None:
+            return _unavailable()
+        if lands_at == self._clock.now:
+            return _as_response(self._land(body))
+        if body["op"] == "claim":
+            self.orders[body["job_id"]].lease(lands_at)
+        self._clock.call_at(
+            lands_at, RELAY, 0, lambda op: later(_as_response(self._land(op))), body
+        )
+        return None
+
+    def _land(self, body: Json) -> Json | Response:
         landed = {"tx_hash": "0x", "status": "success", "result_cid": "result"}
         if body["op"] == "set_identity":  # A confidential daemon makes a new box key at each boot.
             self._box_key = body["box_key"].removeprefix("0x")
@@ -233,6 +264,14 @@ class HttpCoordinator:
         key = body["response_pubkey"].removeprefix("0x")
         sealed = self._client.release(b64decode(body["seed_wrap"]), key)
         return {"dek_sealed": b64encode(sealed).decode()}
+
+
+def _as_response(reply: Json | Response) -> Response:
+    return reply if isinstance(reply, Response) else Response(200, json=reply)
+
+
+def _unavailable() -> Response:
+    return Response(503, json={"error": {"type": "relay_unavailable"}})
 
 
 def modality(model: Any) -> str:

@@ -11,20 +11,23 @@ from contextlib import ExitStack, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle, islice
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import IO, Any
 from urllib.parse import parse_qsl, urlsplit
 
+from httpx import Response
+
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config, window_seconds
-from vorq_lab.daemon.daemon import Surroundings
 from vorq_lab.daemon.log import failure_reason
+from vorq_lab.daemon.node import Surroundings
 from vorq_lab.errors import LabError
 from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.log import LogLine
 from vorq_lab.rehearsing.real_run import RealRun
-from vorq_lab.scenario.model import Scenario
+from vorq_lab.scenario.model import MAX_BLOCK_TIME, Scenario
 from vorq_lab.trace.trace import Trace
 
 # All that the child inherits: where programs and certificates are, and the way to a proxy.
@@ -53,7 +56,9 @@ def child_environment(config: str, url: str, parent: Mapping[str, str]) -> dict[
     return {name: parent[name] for name in _INHERITED if name in parent} | own
 
 
-def live_scenario(config: Config, jobs: int, duration: float, standing: dict[str, int]) -> Scenario:
+def live_scenario(
+    config: Config, jobs: int, duration: float, standing: dict[str, int], **relay: float
+) -> Scenario:
     """Offer `jobs` orders, in turn to each model and to each SLA that has a backend of its own."""
     routes = [
         (model, sla)
@@ -67,6 +72,7 @@ def live_scenario(config: Config, jobs: int, duration: float, standing: dict[str
             {"kind": "batch", "model": model, "sla": sla, "orders": turns.count((model, sla))}
             for model, sla in dict.fromkeys(turns)
         ],
+        **relay,
     }
     return Scenario(name="live rehearsal", duration=duration, **keys)
 
@@ -146,6 +152,22 @@ class LiveRehearsal(RealRun):
                 over and bool(self.trace.ledger.jobs)
             ) or self.clock.now >= self.scenario.duration
 
+    def answer(self, method: str, target: str, body: bytes) -> Response | None:
+        """Answer one request of the daemon's, in its own thread. None if the run is over."""
+        url, landed = urlsplit(target), SimpleQueue[Response]()
+        with self._lock:
+            try:
+                self._catch_up()
+                query = dict(parse_qsl(url.query))
+                reply = self._api.answer(method, url.path, query, body, landed.put)
+            except LabError as error:
+                self._trouble = error
+                return None
+        try:
+            return reply or landed.get(timeout=2 * MAX_BLOCK_TIME)
+        except Empty:
+            return None
+
     def _catch_up(self) -> None:
         self.run_until(time.time() - self._genesis)
 
@@ -158,19 +180,10 @@ class LiveRehearsal(RealRun):
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self) -> None:
-                url, body = (
-                    urlsplit(self.path),
-                    self.rfile.read(int(self.headers["Content-Length"] or 0)),
-                )
-                with run._lock:
-                    try:
-                        run._catch_up()
-                        reply = run._api.answer(
-                            self.command, url.path, dict(parse_qsl(url.query)), body
-                        )
-                    except LabError as error:
-                        run._trouble = error
-                        return
+                body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+                reply = run.answer(self.command, self.path, body)
+                if reply is None:
+                    return
                 with suppress(ConnectionError):
                     self.send_response(reply.status_code)
                     self.send_header("Content-Length", str(len(reply.content)))

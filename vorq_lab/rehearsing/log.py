@@ -21,6 +21,8 @@ class LogLine:
             return events.GaveUp(self.at, provider, self.job, reason)
         if self.message in ("recovered", "resumed"):
             return events.Recovered(self.at, provider, self.job)
+        if self.message == "could not report failure":
+            return events.Stranded(self.at, provider, self.job)
         if self.message == "suspended":
             return events.Suspended(self.at, provider, self.job)
         return None

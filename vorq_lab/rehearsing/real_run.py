@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, cast
 from eth_account import Account
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.daemon.daemon import Surroundings
-from vorq_lab.daemon.node import operator_of
+from vorq_lab.daemon.node import Surroundings, operator_of
 from vorq_lab.errors import InputError
 from vorq_lab.network import Engine, Network, start_network
 from vorq_lab.rehearsing.coordinator import HttpCoordinator

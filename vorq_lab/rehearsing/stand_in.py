@@ -7,9 +7,8 @@ from typing import Any
 
 from httpx import ReadTimeout, Request, Response
 
-from vorq_lab.daemon.daemon import Surroundings
 from vorq_lab.daemon.events import AttemptStarted
-from vorq_lab.daemon.node import Attempt, Order
+from vorq_lab.daemon.node import Attempt, Order, Surroundings
 from vorq_lab.daemon.releases import STATUSES
 from vorq_lab.rehearsing import replies
 

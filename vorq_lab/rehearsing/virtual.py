@@ -5,6 +5,7 @@ import logging
 import os
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
+from functools import partial
 from math import ceil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,8 +17,8 @@ import httpx
 from vorq_lab.clock import INCIDENT, JOB, QUEUE_DEADLINE, SWEEP, Timer, cancel
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import CONNECTIONS, Config
-from vorq_lab.daemon.daemon import Surroundings
-from vorq_lab.daemon.slow_sweep import EXIT
+from vorq_lab.daemon.node import Surroundings
+from vorq_lab.daemon.sweep import NO_CONNECTION, NO_COORDINATOR
 from vorq_lab.errors import LabError
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.network import GENESIS, Engine
@@ -42,7 +43,6 @@ from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import PROGRESS_STEPS
 
 _COORDINATOR = "http://coordinator.invalid"
-_TRACEBACK = "httpx.PoolTimeout"  # The last line of what Python prints as vorqd exits.
 _LOGGER = logging.getLogger("vorqd")
 
 # vorqd fetches a job's container just before it starts that job's task, which inherits this.
@@ -126,7 +126,9 @@ class VirtualVorqd(logging.Handler):
         self._main: asyncio.Task[None] | None = None
         self._kill: Timer | None = None
         self._next: Timer | None = None
-        self._tick, self._back_at, self._stopping, self._queueing = 0, 0.0, False, False
+        self._tick, self._origin = 0, 0.0  # Ticks count from the end of the last slow sweep.
+        self._back_at = 0.0
+        self._stopping = self._queueing = False
         self.every_tick = self._at_rest = False
         self._await_tick()
 
@@ -149,10 +151,9 @@ class VirtualVorqd(logging.Handler):
         if not self._stopping:
             self._stopping = True
             cancel(self._next)
-            if self._main:  # A sweep that waits for a connection.
-                self._main.cancel()
             self._report(events.Stopping(self._clock.now, self._around.provider))
-            self._run(self._daemon.shutdown())
+            if not self._main:  # A sweep that is under way heeds the signal when it has ended.
+                self._run(self._daemon.shutdown())
 
     def kill(self) -> None:
         self._main = None
@@ -194,17 +195,32 @@ class VirtualVorqd(logging.Handler):
 
     def _await_tick(self) -> None:
         cancel(self._next)
-        self._tick = max(self._tick, ceil(max(self._back_at, self._clock.now) / self._interval))
-        self._next = self._clock.call_at(self._tick * self._interval, SWEEP, 0, self._sweep, None)
+        earliest = max(self._back_at, self._clock.now) - self._origin
+        self._tick = max(self._tick, ceil(earliest / self._interval))
+        when = self._origin + self._tick * self._interval
+        self._next = self._clock.call_at(when, SWEEP, 0, self._on_tick, None)
 
-    def _sweep(self, _: None) -> None:
+    def _on_tick(self, _: None) -> None:
         self._tick += 1
-        self._await_tick()
-        if not self._daemon:
-            self._run(self._boot())
-        if not self._at_rest and not self._main:
-            self._run(self._daemon.run_once())
+        if self._daemon and self._at_rest:
+            self._await_tick()
+            return
+        self._run(self._sweep())
+        if not self._main:
             self._at_rest = self._api.full and not self._pool.locked() and not self.every_tick
+
+    async def _sweep(self) -> None:
+        """One turn of vorqd's main loop."""
+        began = self._clock.now
+        if not self._daemon:
+            await self._boot()
+        await self._daemon.run_once()
+        if self._clock.now > began:
+            self._tick, self._origin = 1, self._clock.now
+        if self._stopping:
+            await self._daemon.shutdown()
+        else:
+            self._await_tick()
 
     async def _boot(self) -> None:
         self._stand_in.begun.clear()
@@ -235,13 +251,18 @@ class VirtualVorqd(logging.Handler):
             self._main = None
             try:
                 main.result()
-            except httpx.PoolTimeout:
-                self._log.append(LogLine(self._clock.now, _TRACEBACK, _TRACEBACK, None))
-                self._go_down(events.Crashed(self._clock.now, self._around.provider, EXIT))
+            except httpx.HTTPError as error:
+                self._exit_with(error)
             except VorqdError as error:
                 raise LabError(f"The real vorqd exited: {error}") from None
             if self._stopping:
                 self._go_down(events.Stopped(self._clock.now, self._around.provider))
+
+    def _exit_with(self, error: httpx.HTTPError) -> None:
+        last_line = f"httpx.{type(error).__name__}"  # Of what Python prints as vorqd exits.
+        self._log.append(LogLine(self._clock.now, last_line, last_line, None))
+        why = NO_CONNECTION if isinstance(error, httpx.PoolTimeout) else NO_COORDINATOR
+        self._go_down(events.Crashed(self._clock.now, self._around.provider, why))
 
     def _place(self) -> tuple[int, int]:
         """Order a timer among those of the same instant, as the lab's model does."""
@@ -277,4 +298,12 @@ class VirtualVorqd(logging.Handler):
             await asyncio.sleep(0)  # While a sweep waits on the network, its new jobs begin.
         if self._api.order_at(url.path):
             _job_id.set(url.path.rpartition("/")[2])
-        return self._api.answer(request.method, url.path, url.params, request.content)
+        landed = self._loop.create_future()
+        later = partial(self._hear, landed)
+        reply = self._api.answer(request.method, url.path, url.params, request.content, later)
+        return reply or await landed
+
+    def _hear(self, landed: asyncio.Future[httpx.Response], reply: httpx.Response) -> None:
+        if not landed.done():  # Or else the process that sent the op has gone.
+            landed.set_result(reply)
+            self._drain()

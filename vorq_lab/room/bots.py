@@ -41,7 +41,7 @@ def bot_configs(count: int, template: Scenario) -> dict[str, Config]:
 def conditions_of(round_: Scenario, setup: ProviderSetup) -> Conditions:
     """Return what a seat knows of a round. A batch may be gone by the time that a slot is free."""
     burst = {each.model: each.orders for each in round_.demand if isinstance(each, Batch)}
-    return replace(Conditions.of(setup), burst=burst)
+    return replace(Conditions.of(setup, round_), burst=burst)
 
 
 def _advised(plain: Config, conditions: Conditions) -> Config:

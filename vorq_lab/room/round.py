@@ -130,7 +130,7 @@ def _reserve(scenario: Scenario) -> list[Demand]:
 def _incidents(template: Scenario, seed: int) -> Iterator[Incident]:
     shift = round(Random(f"{seed}/shift").uniform(-SHIFT, SHIFT) * template.duration)
     for incident in template.incidents:
-        if incident.kind == "authorization":
+        if incident.kind == "authorization" or incident.kind == "away":
             yield incident
         elif incident.provider in (None, template.providers[0].name):
             moved = isinstance(incident, Disturbance | Crash)

@@ -36,6 +36,7 @@ FORMAT_VERSION = 1
 MAX_PROVIDERS = 200
 MIN_POLL_INTERVAL_S = 0.01
 OUTAGE_STATUS = 503
+MAX_BLOCK_TIME = 60
 DOCKER_STOP_TIMEOUT = 10.0  # How long after SIGTERM Docker kills, unless it is told otherwise.
 
 
@@ -177,6 +178,14 @@ class Stop(_Incident):
     kill_after: Time | None = None  # Unset, the daemon has as long as it needs.
 
 
+class Away(Checked):
+    """The coordinator answers no provider. Ops that it had already taken still land."""
+
+    kind: Literal["away"] = "away"
+    at: Time = 0.0
+    lasts: Span
+
+
 class CurationChange(_Incident):
     kind: Literal["curation"] = "curation"
     reputation: Reputation | None = None
@@ -207,7 +216,7 @@ def _with_kind(part: object) -> object:
 _by_kind, _needs_kind = Field(discriminator="kind"), BeforeValidator(_with_kind)
 Demand = Annotated[Steady | Bursty | Batch | Unlimited | Scripted, _by_kind, _needs_kind]
 Incident = Annotated[
-    Disturbance | Crash | Stop | CurationChange | Authorization, _by_kind, _needs_kind
+    Disturbance | Crash | Stop | Away | CurationChange | Authorization, _by_kind, _needs_kind
 ]
 
 
@@ -222,6 +231,9 @@ class Scenario(Checked):
     incidents: tuple[Incident, ...] = ()
     keeper: Annotated[Keeper | None, BeforeValidator(_as_keeper)] = Keeper()
     orders_per_poll: Count = rules.ORDERS_PER_POLL
+    block_time: Annotated[Time, Field(le=MAX_BLOCK_TIME)] = 0.0  # At 0, each op lands at once.
+    relay_depth: Count = rules.RELAY_DEPTH
+    send_time: Annotated[Span, Field(le=MAX_BLOCK_TIME)] = rules.SEND_TIME
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:

@@ -46,12 +46,12 @@ def _orders_from(demand: Demand, scenario: Scenario) -> float:
                 and incident.kind == "outage"
                 and incident.provider in (None, provider.name)
             )
-            healthy, failing = _paces(provider, demand, scenario.orders_per_poll)
+            healthy, failing = _paces(provider, demand, scenario)
             orders += max(0, span - down) * healthy + min(span, down) * failing
     return orders
 
 
-def _paces(provider: ProviderSetup, demand: Demand, per_poll: int) -> tuple[float, float]:
+def _paces(provider: ProviderSetup, demand: Demand, scenario: Scenario) -> tuple[float, float]:
     """Return the most orders that a provider takes in a second: healthy, and in an outage."""
     config, backend = provider.config, provider.backend_for(demand.model, demand.sla)
     entry, interval = config.entries[demand.model], config.poll_interval_s
@@ -59,7 +59,8 @@ def _paces(provider: ProviderSetup, demand: Demand, per_poll: int) -> tuple[floa
     held = max(1, min(config.capacity, provider.ceiling, entry.may_hold or config.capacity))
     running = min(held, limits.concurrency or held)
     quotas = (count / length for length, count in limits.windows.items() if length)
-    most = min(min(held, per_poll) / interval, *quotas, math.inf)
+    claims = min(held, scenario.orders_per_poll)
+    most = min(claims / (interval + claims * scenario.block_time), *quotas, math.inf)
     failure = ERROR_TAKES * (limits.retries + 1) + limits.total_backoff
     paused = limits.trip_cooldown_s if limits.trip_after else 0
     job = min(backend.mean_for(demand.model, running), limits.timeout_s or math.inf)

@@ -9,6 +9,7 @@ from operator import attrgetter
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.node import Order, Poller
 
+Rhythm = tuple[float, float]  # Daemons that share one sweep on the same ticks.
 _SERIAL, _SEAT = attrgetter("serial"), attrgetter("seat")
 
 
@@ -40,7 +41,7 @@ class Book:
         self._open: deque[Order] = deque()
         self._designated: dict[str, deque[Order]] = {}
         self._reposted: dict[tuple[str, ...], deque[Order]] = {}  # By who has failed them.
-        self._waiting: dict[float, list[Poller]] = {}  # By poll interval, in the order of seats.
+        self._waiting: dict[Rhythm, list[Poller]] = {}  # Each in the order of seats.
         self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
         self._arrivals = 0
         self._unchanged_until = 0.0  # Until then, another order would wake the same daemons.
@@ -57,9 +58,9 @@ class Book:
         now = self._clock.now
         if now >= self._unchanged_until:
             self._unchanged_until = inf
-            for interval in self._waiting:
-                self._wake_first(interval)
-                self._unchanged_until = min(self._unchanged_until, ceil(now / interval) * interval)
+            for interval, origin in self._waiting:
+                tick = self._wake_first((interval, origin))
+                self._unchanged_until = min(self._unchanged_until, origin + tick * interval)
 
     def open_orders(self, provider: str, slas: Collection[int], free: int) -> list[Order]:
         """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
@@ -81,31 +82,33 @@ class Book:
         self._unchanged_until, waited = 0, poller in self._seen
         if room:
             if not waited:
-                insort(self._waiting.setdefault(poller.interval, []), poller, key=_SEAT)
+                insort(self._waiting.setdefault(poller.rhythm, []), poller, key=_SEAT)
             self._seen[poller] = self._arrivals
         elif waited:
             del self._seen[poller]
-            pollers = self._waiting[poller.interval]
+            pollers = self._waiting[poller.rhythm]
             del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
             if not pollers:
-                del self._waiting[poller.interval]
+                del self._waiting[poller.rhythm]
         while self._open and not self._open[0].open:
             self._open.popleft()
-        if waited and (self._open or self._reposted) and poller.interval in self._waiting:
-            self._wake_first(poller.interval)
+        if waited and (self._open or self._reposted) and poller.rhythm in self._waiting:
+            self._wake_first(poller.rhythm)
 
     def wake_all(self) -> None:
         for poller in self._seen:
             poller.wake()
 
-    def _wake_first(self, interval: float) -> None:
-        """Wake the first in the coming tick's order that has not polled since the last arrival."""
-        pollers = self._waiting[interval]
-        first = bisect_left(pollers, -ceil(self._clock.now / interval) % self._seats, key=_SEAT)
+    def _wake_first(self, rhythm: Rhythm) -> int:
+        """Wake the first in turn that has not polled since the last arrival. Return its tick."""
+        pollers, (interval, origin) = self._waiting[rhythm], rhythm
+        tick = ceil((self._clock.now - origin) / interval)
+        first = bisect_left(pollers, -tick % self._seats, key=_SEAT)
         for index in range(first - len(pollers), first):
             if self._seen[pollers[index]] < self._arrivals:
                 pollers[index].wake()
-                return
+                break
+        return tick
 
 
 def _first_open(lane: deque[Order], count: int, now: float) -> list[Order]:

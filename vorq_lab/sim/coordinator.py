@@ -180,7 +180,10 @@ class Coordinator(Market):
                 self.models[name] = model
             case events.CapacityChanged(provider) if self._by_id[provider].reputation:
                 self._read_grant(self._by_id[provider])
-            case events.ListedChanged(provider) | events.AllowedModelsChanged(provider):
+            case events.ListedChanged(provider, listed):
+                self._by_id[provider].listed = listed
+                self._by_id[provider].wake()
+            case events.AllowedModelsChanged(provider):
                 self._by_id[provider].wake()
             case events.JobRegistryAuthorized():
                 self.on_authorization()

@@ -11,6 +11,7 @@ from vorq_lab.errors import LimitReached
 from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
 from vorq_lab.scenario.values import MAX_ORDERS
 from vorq_lab.sim.book import Book
+from vorq_lab.sim.relay import Relay
 
 MOST_REPOSTS = 3
 
@@ -26,6 +27,7 @@ class Account:
     operator: str
     reputation: int = 0
     grant: int = 0
+    listed: bool = True
     last_request_at: int = -1
     claimed: dict[str, Order] = field(default_factory=dict)
     wake: Callable[[], None] = _ignore  # Tells its daemon that a sweep could now go differently.
@@ -35,6 +37,7 @@ class Market(ABC):
     def __init__(self, scenario: Scenario, engine: str, clock: Clock) -> None:
         self._clock, self._engine, self._max_orders = clock, engine, MAX_ORDERS[engine]
         self._per_poll, self._seats = scenario.orders_per_poll, max(1, len(scenario.providers))
+        self.relay = Relay(scenario, clock)
         self.accounts: dict[str, Account] = {}
         self.on_claim: Callable[[Order], None] = _ignore
         self.on_authorization: Callable[[], None] = _ignore
@@ -103,6 +106,15 @@ class Market(ABC):
 
     def grant(self, provider: str) -> int:
         return self.accounts[provider].grant
+
+    def refusal(self, provider: str, order: Order) -> str | None:
+        """Try a claim without sending it, as vorqd does first. Return why it would not land."""
+        now, account = self._clock.now, self.accounts[provider]
+        if not order.open or not order.leased_until <= now < order.expires_at:
+            return "NotOpen"
+        if not account.listed:
+            return "NotListed"
+        return "AtCapacity" if len(account.claimed) >= account.grant else None
 
     def claimed_orders(self, provider: str) -> Sequence[Order]:
         return list(self.accounts[provider].claimed.values())

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from vorq_lab.clock import Clock
 from vorq_lab.daemon.config import Config
-from vorq_lab.daemon.daemon import Daemon, Surroundings
+from vorq_lab.daemon.daemon import Daemon
+from vorq_lab.daemon.node import Surroundings
 from vorq_lab.durations import clock_time
 from vorq_lab.errors import LimitReached
 from vorq_lab.network import DEFAULT_ENGINE, Engine, Network, start_network

@@ -31,8 +31,8 @@ class Tally(Market):
         self._requested = 0
 
     def onboard(self, name: str, *, reputation: int, ceiling: int, listed: bool) -> None:
-        self.account = self.accounts[name] = Account(name, 1, operator_of(name))
-        self._ceiling, self._listed = ceiling, listed
+        self.account = self.accounts[name] = Account(name, 1, operator_of(name), listed=listed)
+        self._ceiling = ceiling
         self._stand(reputation)
 
     def allow(self, model: str, registry: str, sla: int) -> None:
@@ -40,7 +40,7 @@ class Tally(Market):
 
     def curate(self, provider: str, change: CurationChange) -> None:
         assert change.listed is not None, "a forecast's curation only unlists"
-        self._listed = change.listed
+        self.account.listed = change.listed
         self.account.wake()
 
     def authorize(self, change: Authorization) -> None:
@@ -51,7 +51,7 @@ class Tally(Market):
         self._stand(self.account.reputation)
 
     def try_claim(self, provider: str, order: Order) -> str | None:
-        if not self._listed:
+        if not self.account.listed:
             return "NotListed"
         if len(self.account.claimed) >= self.account.grant:
             return "AtCapacity"

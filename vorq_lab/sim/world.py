@@ -7,11 +7,13 @@ from typing import Protocol
 
 from vorq_lab.clock import INCIDENT, Clock
 from vorq_lab.daemon.config import Config
-from vorq_lab.daemon.daemon import Daemon, Surroundings
+from vorq_lab.daemon.daemon import Daemon
+from vorq_lab.daemon.node import Surroundings
 from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.scenario.backend import backend_name
 from vorq_lab.scenario.model import (
     Authorization,
+    Away,
     Crash,
     CurationChange,
     Demand,
@@ -31,7 +33,8 @@ from vorq_lab.trace.events import Disturbed, Event
 class Process(Protocol):
     """A daemon: the lab's model, or the real vorqd."""
 
-    def wake(self) -> None: ...
+    @property
+    def wake(self) -> Callable[[], None]: ...
 
     def crash(self, down_for: float) -> None: ...
 
@@ -129,10 +132,17 @@ class World:
     def change_keeper(self, keeper: Keeper | None) -> None:
         self._keeper.change(keeper)
 
+    def change_relay(self, scenario: Scenario) -> None:
+        """Take up another block time, or another depth of the queue."""
+        self._market.relay.configure(scenario)
+
     def strike(self, incident: Incident) -> None:
         """Make an incident happen now."""
         if isinstance(incident, Authorization):
             self._market.authorize(incident)
+            return
+        if isinstance(incident, Away):
+            self._go_away(incident)
             return
         for name in [incident.provider] if incident.provider else list(self.processes):
             if isinstance(incident, CurationChange):
@@ -146,6 +156,14 @@ class World:
                     self._emit(Disturbed(self.clock.now, name, incident.kind, incident.lasts))
                 for backend in self._backends[name].of(incident.model):
                     backend.suffer(incident)
+
+    def _go_away(self, incident: Away) -> None:
+        relay = self._market.relay
+        relay.away_until = max(relay.away_until, self.clock.now + incident.lasts)
+        for name, process in self.processes.items():
+            process.wake()
+            if self._emit:
+                self._emit(Disturbed(self.clock.now, name, incident.kind, incident.lasts))
 
     def _find_unlimited(self) -> None:
         unlimited = [each for each in self._demands.values() if each.demand.kind == "unlimited"]

@@ -41,7 +41,8 @@ class Disturbed:
     lasts: float
 
     def __str__(self) -> str:
-        return f"backend {self.kind} for {spoken(self.lasts)}"
+        part = "coordinator" if self.kind == "away" else "backend"
+        return f"{part} {self.kind} for {spoken(self.lasts)}"
 
 
 Event = Receipt | DaemonEvent | Onboarded | Ordered | Standing | Disturbed
