@@ -1,7 +1,10 @@
 """No output replaces a file of the reader's, and one that fails loses no other."""
 
 import json
+import os
+import shutil
 import subprocess
+from unittest.mock import Mock
 
 import pytest
 
@@ -49,17 +52,90 @@ def test_a_file_of_the_readers_is_refused(folder, command, says):
     assert contents(folder) == before
 
 
-def test_only_an_unedited_output_of_the_same_kind_is_replaced_without_force(tmp_path):
+@pytest.mark.parametrize("kind", ["report", "scenario", "config", "roster", "rehearsal_log"])
+def test_only_an_unedited_output_of_the_same_kind_is_replaced_without_force(tmp_path, kind):
     path = tmp_path / "out"
-    Outputs(report=path).write("report", "first")
-    Outputs(report=path).write("report", "second")
-    with pytest.raises(InputError, match="is not a config"):
-        Outputs(config=path)
-    path.write_text("second, with a note of the reader's")
-    with pytest.raises(InputError, match="is not a report"):
-        Outputs(report=path)
-    Outputs(force=True, report=path).write("report", "third")
-    assert path.read_text() == "third"
+    write(kind, path, "first\n")
+    write(kind, path, "second\n")
+    with pytest.raises(InputError, match="is not a backend file"):
+        write("backend_file", path, "other\n")
+    path.write_text(f"A note of the reader's\n{path.read_text()}")
+    with pytest.raises(InputError, match="as the lab wrote it"):
+        write(kind, path, "third\n")
+    write(kind, path, "third\n", force=True)
+    assert path.read_text().startswith("third\n")
+
+
+def write(kind, path, text, force=False):
+    Outputs(force, **{kind: path}).write(kind, text)
+
+
+@pytest.mark.parametrize("copy", [shutil.copy, shutil.copy2, shutil.move])
+@pytest.mark.parametrize("name", ["prod.yaml", "records/new.yaml"])
+def test_a_written_config_under_another_name_is_the_readers(folder, copy, name):
+    write("config", folder / "new.yaml", CONFIG)
+    copy(folder / "new.yaml", folder / name)
+    with pytest.raises(InputError, match="as the lab wrote it"):
+        write("config", folder / name, "other\n")
+    write("config", folder / name, CONFIG)  # The same text is no conflict, and adopts no file.
+    with pytest.raises(InputError, match="as the lab wrote it"):
+        write("config", folder / name, "other\n")
+    assert (folder / name).read_text() == CONFIG
+
+
+def test_a_shared_file_is_known_after_a_checkout_with_other_line_ends(tmp_path):
+    write("scenario", tmp_path / "a", SCENARIO)
+    (tmp_path / "b").write_bytes((tmp_path / "a").read_bytes().replace(b"\n", b"\r\n"))
+    write("scenario", tmp_path / "b", "duration: 1h\n")
+    assert (tmp_path / "b").read_text().startswith("duration: 1h\n")
+
+
+@pytest.mark.parametrize("kind", ["report", "config"])
+def test_an_edit_made_during_the_run_is_kept(tmp_path, kind):
+    outputs = Outputs(**{kind: tmp_path / "out"})
+    (tmp_path / "out").write_text("mine")
+    with pytest.raises(InputError, match="as the lab wrote it"):
+        outputs.write(kind, "the lab's")
+    assert (tmp_path / "out").read_text() == "mine"
+
+
+def test_a_read_only_file_is_refused_even_with_force(folder):
+    (folder / "mine.txt").chmod(0o444)
+    with pytest.raises(InputError, match="read-only"):
+        Outputs(True, report=folder / "mine.txt")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_a_replaced_file_keeps_its_owner_and_mode(folder):
+    path = folder / "mine.txt"
+    os.chown(path, 1234, 5678)
+    path.chmod(0o640)
+    write("report", path, "new", force=True)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode) == (1234, 5678, 0o100640)
+
+
+@pytest.mark.parametrize("within", [".", "new/monitoring"])
+def test_files_that_go_together_are_all_written_or_none(tmp_path, monkeypatch, within):
+    folder = tmp_path / within
+    outputs = Outputs(folder=folder, rules=folder / "a", dashboard=folder / "b")
+    assert not list(tmp_path.iterdir())
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", Mock(side_effect=[None, OSError(28, "No space left")]))
+        with pytest.raises(InputError, match="No space left"):
+            outputs.write_together({"rules": "1", "dashboard": "2"})
+    assert not list(tmp_path.iterdir())
+    outputs.write_together({"rules": "1", "dashboard": "2"})
+    assert contents(folder) == {folder / "a": b"1", folder / "b": b"2"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1"])
+def test_the_file_behind_standard_output_is_added_to(folder, name):
+    command = ["run", "s.yaml", "--engine", "twin", "--html", name]
+    with (folder / "mine.txt").open("a") as mine:
+        subprocess.run([*VORQ_LAB, *command], cwd=folder, stdout=mine, check=True)
+    text = (folder / "mine.txt").read_text()
+    assert text.startswith("My own notes.") and "</html>" in text
 
 
 @pytest.mark.parametrize(

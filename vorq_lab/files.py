@@ -5,15 +5,15 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
+import stat
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
 
 import yaml
-from boltons.fileutils import atomic_save
 
 from vorq_lab.errors import InputError
 
@@ -87,23 +87,69 @@ def decode(data: bytes, source: str, limit: int = MAX_FILE_BYTES) -> str:
 
 def write_text(path: str | Path, text: str, *, private: bool = False) -> None:
     """Replace a file whole, or not at all. A `private` one is readable by its owner alone."""
-    with writing(path):
-        if is_device(path):
-            Path(path).write_text(text, encoding="utf-8", newline="")
-            return
-        target = Path(path).resolve()  # So that a link stays a link.
-        draft = target.with_name(f".vorq-lab-{secrets.token_hex(6)}")
-        mode = 0o600 if private else None
-        try:
-            with atomic_save(str(target), part_file=draft.name, file_perms=mode) as file:
-                file.write(text.encode())
-        finally:
-            draft.unlink(missing_ok=True)  # boltons leaves it when the disk is full.
+    write_texts({Path(path): text}, private=private)
 
 
-def is_device(path: str | Path) -> bool:
-    """Such as /dev/stdout, which is written to and never replaced."""
-    return Path(path).exists() and not Path(path).is_file()
+def write_texts(texts: Mapping[Path, str], *, private: bool = False) -> None:
+    """Replace several files, but none until all the new ones are on the disk."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, text in texts.items():
+            with writing(path):
+                if is_stream(path):
+                    _write_to_stream(path, text)
+                    continue
+                drafts[path] = path.resolve().with_name(f".vorq-lab-{secrets.token_hex(6)}")
+                _write_draft(drafts[path], text, like=path, private=private)
+        for path, draft in drafts.items():
+            with writing(path):
+                draft.replace(path.resolve())  # So that a link stays a link.
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def _write_draft(draft: Path, text: str, *, like: Path, private: bool) -> None:
+    draft.touch(0o600 if private else 0o666, exist_ok=False)
+    if like.exists():
+        old, new = like.stat(), draft.stat()
+        if not private:
+            draft.chmod(stat.S_IMODE(old.st_mode))
+        if (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            try:
+                os.chown(draft, old.st_uid, old.st_gid)
+            except PermissionError:
+                raise InputError(
+                    f"{like}: has another owner or group, which a new file could not keep. "
+                    "Choose another name, or run the command as its owner."
+                ) from None
+    with draft.open("wb") as file:
+        file.write(text.encode())
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def is_stream(path: Path) -> bool:
+    """Such as /dev/stdout, which is written to and never replaced, even with a file behind it."""
+    return path.exists() and (not path.is_file() or _descriptor(path) is not None)
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the number under which the shell gave us this file, if it did."""
+    if path.name.isdecimal() and path.parent.resolve() == Path("/dev/fd").resolve():
+        return int(path.name)
+    for number in (1, 2):
+        with suppress(OSError):  # It may be closed.
+            if os.path.samestat(path.stat(), os.fstat(number)):
+                return number
+    return None
+
+
+def _write_to_stream(path: Path, text: str) -> None:
+    number = _descriptor(path)
+    with path.open("wb") if number is None else os.fdopen(os.dup(number), "wb") as stream:
+        stream.write(text.encode())
 
 
 @contextmanager

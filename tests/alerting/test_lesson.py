@@ -2,14 +2,14 @@
 
 import pytest
 
-from tests.alerting.test_alerts import on_twin, pytestmark, rings
+from harness.monitoring import SetUp, Watched, modelled_pages
+from tests.alerting.test_alerts import pytestmark
 from tests.course.test_bench import report
 from tests.panels import click, drawn, set_value, state
 from vorq_lab import simulate
-from vorq_lab.alerting.rules import Rules, rules_file
+from vorq_lab.alerting.rules import Rules
 from vorq_lab.alerting.series import Series
 from vorq_lab.course import lesson13
-from vorq_lab.inputs.conditions import Conditions
 
 __all__ = ["pytestmark"]
 
@@ -33,8 +33,9 @@ def test_each_goal_is_reached_by_its_threshold(ring_after, reached):
 def test_the_panels_alert_rings_when_prometheus_would():
     night = lesson13._NIGHT.replace(incidents=[lesson13._HANG], duration="3h")
     (setup,) = night.providers
-    rules = Rules(setup.config, Conditions.of(setup, night), Series("vorqd"))
-    real = rings(rules_file(rules.alerts()), a=on_twin(night, 15))["VorqdJobsStalled"]
+    you = Watched(setup.config, job_time="8m")
+    rules = Rules(you.config, you.conditions, Series("vorqd"))
+    real = you.rings(modelled_pages(night), SetUp(15, 15))["VorqdJobsStalled"]
     (shown,) = lesson13._rings(simulate(night).provider(), night.duration, rules.silences()[1])
     assert real == pytest.approx(shown, abs=30)
 
@@ -49,7 +50,7 @@ def test_the_reader_leaves_with_two_files(monkeypatch):
     monkeypatch.setattr(bench._form.widget, "download", given.__setitem__)
     set_value(bench._form, "seeds", 2)
     set_value(bench._form, "job label", "gpus")
-    assert "VorqdDownWithJobs" in report(bench, "Write my alerts")
+    assert "VorqdDown" in report(bench, "Write my alerts")
     click(bench._form, "Download the rules")
     click(bench._form, "Download the dashboard")
     assert list(given) == ["vorqd.rules.yaml", "vorqd.dashboard.json"]

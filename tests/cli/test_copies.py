@@ -1,5 +1,7 @@
 """The reader's own copy of the notebooks, across an upgrade."""
 
+import json
+
 import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook, new_output
@@ -83,3 +85,29 @@ def test_a_clone_opens_an_ignored_copy(start, monkeypatch):
     monkeypatch.chdir(clone / start)
     folder = notebooks._readers_folder().relative_to(clone)
     assert f"/{folder}/" in (clone / ".gitignore").read_text().splitlines()
+
+
+@pytest.mark.parametrize(
+    "added",
+    [
+        {"metadata": {"tags": ["ask the host"]}},
+        {"metadata": {"slideshow": {"slide_type": "slide"}}},
+        {"attachments": {"a.png": {"image/png": "AAAA"}}},
+    ],
+)
+def test_a_tag_or_an_attachment_is_an_edit(upgrade, tmp_path, added):
+    upgrade("one")
+    own = tmp_path / "own/a.ipynb"
+    notebook = json.loads(own.read_text())
+    notebook["cells"][0] |= added
+    own.write_text(json.dumps(notebook))
+    assert "a.new.ipynb" in upgrade("two") and json.loads(own.read_text()) == notebook
+
+
+def test_a_link_to_an_unedited_copy_is_left_as_it_is(upgrade, tmp_path):
+    upgrade("one")
+    own, elsewhere = tmp_path / "own/a.ipynb", tmp_path / "kept.ipynb"
+    own.rename(elsewhere)
+    own.symlink_to(elsewhere)
+    upgrade("two")
+    assert own.is_symlink() and codes(own.parent) == {"a.ipynb": "one", "a.new.ipynb": "two"}

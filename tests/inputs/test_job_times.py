@@ -272,3 +272,10 @@ def test_models_may_differ(tmp_path):
 def test_a_wrong_job_time(job_time, says):
     with pytest.raises(InputError, match=says):
         read_backends(job_time)
+
+
+@pytest.mark.parametrize("success", ["status=200", "outcome=done"])
+def test_a_429_is_no_failure_when_the_successes_are_named(success):
+    rows = "seconds,status,outcome\n60,200,done\n70,200,done\n1,429,no\n1,503,no\n"
+    measured = read(rows, time_success=success)
+    assert (measured.whole.jobs, measured.whole.failed) == (2, 1)

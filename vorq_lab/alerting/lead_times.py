@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 from vorq_lab.advice.edits import Edit
 from vorq_lab.advice.finding import Finding
-from vorq_lab.advice.moves import moves
-from vorq_lab.advice.ranking import LEAST_KEPT, Score, ranked, tried, warnings_to_show
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise, warnings_to_show
 from vorq_lab.alerting import promtool
 from vorq_lab.alerting.promtool import Ring, Scrapes
-from vorq_lab.alerting.rules import INTERVAL
+from vorq_lab.alerting.series import Series
+from vorq_lab.alerting.thresholds import SLOWEST_SCRAPE
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.forecasting.forecast import Forecast
@@ -21,7 +21,6 @@ from vorq_lab.trace.metrics import Scraper
 
 TIME_TO_ACT = 300  # With less warning than this, a person who is asleep prevents nothing.
 WATCHED_AFTER = 1800  # How long past an incident's end a day with no penalty is watched.
-LONG_DAY, SLOW_INTERVAL = 4 * HOUR, 60  # A long day is scraped less often, to save time.
 
 
 @dataclass(frozen=True)
@@ -81,25 +80,24 @@ def first_penalty(run: BadRun, config: Config | None = None) -> tuple[float | No
     return next(later, None), sum(map(len, tally.settled.values()))
 
 
-def lead_time(run: BadRun, rules: str, job: str) -> LeadTime:
+def lead_time(run: BadRun, rules: str, series: Series) -> LeadTime:
     penalty_after, _ = first_penalty(run)
     if not promtool.is_installed():
         return LeadTime(run, penalty_after, None)
     watched = run.lasts + WATCHED_AFTER if penalty_after is None else penalty_after
     # Most alerts ring early, and a whole day takes promtool some seconds.
     for span in sorted({min(watched, HOUR), min(watched, 3 * HOUR), watched}):
-        rings = _rings(run, min(run.struck_at + span, run.scenario.duration), rules, job)
+        rings = _rings(run, min(run.struck_at + span, run.scenario.duration), rules, series)
         critical = [ring for ring in rings if ring.severity == "critical"]
         if critical:
             break
     return LeadTime(run, penalty_after, next(iter(critical or rings), None))
 
 
-def _rings(run: BadRun, end: float, rules: str, job: str) -> list[Ring]:
+def _rings(run: BadRun, end: float, rules: str, series: Series) -> list[Ring]:
     with Simulation(run.scenario, "twin") as simulation:
-        every = SLOW_INTERVAL if end > LONG_DAY else INTERVAL
-        scrapes = Scrapes.of(simulation, Scraper(simulation.trace).scrape, end, every)
-    return promtool.first_rings(rules, job, {"vorqd": scrapes}, since=run.struck_at)
+        scrapes = Scrapes.of(simulation, Scraper(simulation.trace).scrape, end, SLOWEST_SCRAPE)
+    return promtool.first_rings(rules, series, {"vorqd": scrapes}, since=run.struck_at)
 
 
 @dataclass(frozen=True)
@@ -121,7 +119,7 @@ def buy_time(late: LeadTime, conditions: Conditions, silence: float) -> TimeBoug
         in_time = after is None or (is_silent and after >= silence + TIME_TO_ACT)
         return Score(not in_time or settled < least_settled, settled, after is not None, after)
 
-    trials = ranked(tried(moves(current, conditions), current, conditions, play))
+    trials = advise(current, conditions, play, lambda move: True)
     if not trials or trials[0].score.misses_by:
         return None
     move, after = trials[0].move, trials[0].score.result

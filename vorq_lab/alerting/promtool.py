@@ -10,16 +10,20 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from vorq_lab.alerting.series import quoted
+import yaml
+
+from vorq_lab.alerting.series import Series, quoted
 from vorq_lab.errors import LabError
 from vorq_lab.sim.simulation import Simulation
 
-_UNUSED = re.compile(r"#|\w+_(bucket|created)\b")
+_UNUSED = re.compile(r"#|\w+_bucket\b|(?!vorqd_jobs_claimed)\w+_created\b")
 _RESULT = re.compile(r'\{alertname="(\w+)", severity="(\w+)"\} ([\d.Ee+-]+)')
+_Dumper = yaml.CSafeDumper if yaml.__with_libyaml__ else yaml.SafeDumper
 
 HOW_TO_GET_IT = (
-    "It is part of Prometheus: `apt install prometheus` or `brew install prometheus`, or take it "
-    "from a release at prometheus.io."
+    "It is part of Prometheus: take it from a release at prometheus.io, or `brew install "
+    "prometheus`. Beware of `apt install prometheus` on the daemon's machine: that starts a server "
+    "on port 9090, which is vorqd's too."
 )
 
 
@@ -48,10 +52,12 @@ class Scrapes:
             scrapes.add(page())
         return scrapes
 
-    def add(self, page: str | None) -> None:
-        lines = (line for line in (page or "").splitlines() if not _UNUSED.match(line))
+    def add(self, page: str | None, *, is_target: bool = True) -> None:
+        """Service discovery may drop a target. It then has no `up` either."""
+        lines = (line for line in (page or "").split("\n") if line and not _UNUSED.match(line))
         samples = dict(line.rsplit(" ", 1) for line in lines)
-        samples["up"] = "0" if page is None else "1"
+        if is_target:
+            samples["up"] = "0" if page is None else "1"
         for name in samples.keys() - self.series.keys():
             self.series[name] = ["_"] * self.count
         for name, values in self.series.items():
@@ -65,9 +71,16 @@ def is_installed() -> bool:
 
 
 def first_rings(
-    rules: str, job: str, daemons: Mapping[str, Scrapes], since: float = 0
+    rules: str,
+    series: Series,
+    daemons: Mapping[str, Scrapes],
+    since: float = 0,
+    evaluated_every: int | None = None,
 ) -> list[Ring]:
-    """Return when each alert first fires from `since` on, with the earliest first."""
+    """Return when each alert first fires from `since` on, with the earliest first.
+
+    `daemons` are by instance. The rules are evaluated at each scrape, unless told otherwise.
+    """
     every, count = max((each.every, each.count) for each in daemons.values())
     firing = f'min by (alertname, severity) (timestamp(ALERTS{{alertstate="firing"}})) >= {since}'
     # Each of its series keeps its first value. A query over the whole run would be too large.
@@ -76,7 +89,7 @@ def first_rings(
     test = {
         "interval": f"{every}s",
         "input_series": [
-            {"series": _labelled(name, job, instance), "values": " ".join(values)}
+            {"series": _labelled(name, series, instance), "values": " ".join(values)}
             for instance, scrapes in daemons.items()
             for name, values in scrapes.series.items()
         ],
@@ -85,13 +98,13 @@ def first_rings(
     plan = {
         "rule_files": ["rules.yaml", "recorder.yaml"],
         "group_eval_order": ["vorqd", "first"],
-        "evaluation_interval": f"{every}s",
+        "evaluation_interval": f"{evaluated_every or every}s",
         "tests": [test],
     }
     with TemporaryDirectory() as folder:
         Path(folder, "rules.yaml").write_text(rules, encoding="utf-8")
         Path(folder, "recorder.yaml").write_text(json.dumps({"groups": [recorder]}))
-        Path(folder, "test.yaml").write_text(json.dumps(plan, ensure_ascii=False), encoding="utf-8")
+        Path(folder, "test.yaml").write_text(yaml.dump(plan, Dumper=_Dumper), encoding="utf-8")
         command = ["promtool", "test", "rules", "test.yaml"]
         done = subprocess.run(command, cwd=folder, capture_output=True, encoding="utf-8")
     # promtool shows a query's result only where that is not the expected one, which is none.
@@ -102,7 +115,12 @@ def first_rings(
     return sorted(rings)
 
 
-def _labelled(series: str, job: str, instance: str) -> str:
-    name, _, labels = series.partition("{")
-    target = f"job={quoted(job)},instance={quoted(instance)}"
-    return f"{name}{{{target},{labels}" if labels else f"{name}{{{target}}}"
+def _labelled(sample: str, series: Series, instance: str) -> str:
+    name, _, labels = sample.partition("{")
+    target = {
+        "job": series.job,
+        "instance": instance,
+        series.provider_label or "instance": instance,
+    }
+    written = ",".join(f"{label}={quoted(value)}" for label, value in target.items())
+    return f"{name}{{{written},{labels}" if labels else f"{name}{{{written}}}"

@@ -1,7 +1,6 @@
 """`alerts`, and what it returns."""
 
 import re
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Unpack
@@ -9,29 +8,37 @@ from typing import Annotated, Unpack
 from vorq_lab.advice.edits import instruction
 from vorq_lab.alerting import promtool, thresholds
 from vorq_lab.alerting.lead_times import TIME_TO_ACT, LeadTime, bad_runs, buy_time, lead_time
-from vorq_lab.alerting.rules import Rules, rules_file
+from vorq_lab.alerting.rules import Rules
+from vorq_lab.alerting.rules_file import rules_file
 from vorq_lab.alerting.series import Series
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
-from vorq_lab.files import Json, writing
+from vorq_lab.files import Json
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import ForecastOptions, Opt
 from vorq_lab.inputs.reading import Inputs
-from vorq_lab.outputs import Outputs
+from vorq_lab.outputs import Outputs, holds
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted, joined, sentence
 
 FILES = {"rules": "vorqd.rules.yaml", "dashboard": "vorqd.dashboard.json"}
+_OWN_LABELS = ("job", "model", "reason", "le", "severity", "alertname", "alertstate")
 
 
 def _job(given: object) -> str:
     # Grafana would take a $ or a bracket for one of its variables.
     if not re.fullmatch(r"[\w./: -]{1,100}", str(given)):
         raise InputError("must be 1 to 100 letters, digits, spaces or any of . / : - _")
+    return str(given)
+
+
+def _label(given: object) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", str(given)) or given in _OWN_LABELS:
+        raise InputError("must be the name of a label that your scrape config adds")
     return str(given)
 
 
@@ -47,21 +54,50 @@ class AlertsOptions(ForecastOptions, total=False):
             label="job label",
         ),
     ]
+    provider_label: Annotated[
+        str | None,
+        Opt(
+            "The label that tells several providers apart, if they share the job label.",
+            "provider",
+            _label,
+            heading="Prometheus",
+        ),
+    ]
 
 
 def alerts(
     config: Source, *, progress: Progress = lambda done: None, **options: Unpack[AlertsOptions]
 ) -> "AlertsReport":
     """Make Prometheus rules and a Grafana dashboard, and say how much warning the rules give."""
-    inputs = with_some_errors(playable(ConfigFile.of(config), AlertsOptions, options))
-    return AlertsReport(inputs, progress)
+    return AlertsReport(_read(config, options), progress)
+
+
+def out_of_date(config: Source, folder: Path, **options: Unpack[AlertsOptions]) -> list[Path]:
+    """Return the files in a folder that are not what `alerts` would write. It plays nothing."""
+    texts, paths = _texts(_rules(_read(config, options))), paths_in(folder)
+    return [paths[kind] for kind, text in texts.items() if not holds(paths[kind], text)]
 
 
 def paths_in(folder: str | Path) -> dict[str, Path]:
-    """Return where the two files go, in a folder that is made if need be."""
-    with writing(Path(folder)):
-        Path(folder).mkdir(parents=True, exist_ok=True)
     return {kind: Path(folder, name) for kind, name in FILES.items()}
+
+
+def _read(config: Source, options: AlertsOptions) -> Inputs:
+    return with_some_errors(playable(ConfigFile.of(config), AlertsOptions, options))
+
+
+def _rules(inputs: Inputs) -> Rules:
+    series = Series(inputs.options["job"], inputs.options.get("provider_label"))
+    return Rules(inputs.file.config, inputs.conditions, series)
+
+
+def _texts(rules: Rules) -> dict[str, str]:
+    from vorq_lab.alerting.dashboard import dashboard_file  # Imported late: it is slow to load.
+
+    return {
+        "rules": rules_file(rules),
+        "dashboard": dashboard_file(rules.series, rules.silences()[1]),
+    }
 
 
 class AlertsReport(ConfigReport):
@@ -69,9 +105,8 @@ class AlertsReport(ConfigReport):
         super().__init__(inputs.file, inputs)
         config, conditions = inputs.file.config, inputs.conditions
         self._title = f"Alerts for {inputs.file.source}"
-        self._series = Series(inputs.options["job"])
-        rules = Rules(config, conditions, self._series)
-        self._alerts, self._silence = rules.alerts(), rules.silences()[1]
+        self._rules = _rules(inputs)
+        self._alerts, silence = self._rules.alerts(), self._rules.silences()[1]
         self._drain = thresholds.time_to_drain(config, conditions)
         (forecast,) = forecasts_of([config], inputs, lambda done: progress(done / 3), rates=False)
         self._is_sound, self._judged = forecast.is_sound, promtool.is_installed()
@@ -79,29 +114,31 @@ class AlertsReport(ConfigReport):
         self._leads: list[LeadTime] = []
         self._bought = {}
         for done, run in enumerate(runs, 1):
-            lead = lead_time(run, self.rules, self._series.job)
+            lead = lead_time(run, self.rules, self._rules.series)
             self._leads.append(lead)
             if self._judged and lead.is_late:
-                self._bought[run.day] = buy_time(lead, conditions, self._silence)
+                self._bought[run.day] = buy_time(lead, conditions, silence)
             progress((1 + 2 * done / len(runs)) / 3)
 
     @property
     def rules(self) -> str:
         """The text of the Prometheus rules file."""
-        return rules_file(self._alerts)
+        return rules_file(self._rules)
 
     @property
     def dashboard(self) -> str:
         """The text of the Grafana dashboard."""
-        from vorq_lab.alerting.dashboard import dashboard_file  # Imported late: it is slow to load.
+        return self.texts["dashboard"]
 
-        return dashboard_file(self._series, self._silence)
+    @property
+    def texts(self) -> dict[str, str]:
+        """Both files, by their kind."""
+        return _texts(self._rules)
 
     def write(self, folder: str | Path, *, force: bool = False) -> None:
-        """Save both files in a folder."""
-        outputs = Outputs(force, self._inputs.files, **paths_in(folder))
-        for kind, text in self._contents().items():
-            outputs.write(kind, text())
+        """Save both files in a folder, which is made if need be."""
+        outputs = Outputs(force, self._inputs.files, folder=folder, **paths_in(folder))
+        outputs.write_together(self.texts)
 
     def to_json(self) -> Json:
         days = {}
@@ -125,18 +162,17 @@ class AlertsReport(ConfigReport):
             "stop_timeout_s": self._drain,
         } | super().to_json()
 
-    def _contents(self) -> dict[str, Callable[[], str]]:
-        return {"rules": lambda: self.rules, "dashboard": lambda: self.dashboard}
-
     def _blocks(self) -> list[Block]:
         header = ("bad day", "first penalty", "alert", "rings after", "warning that it gives")
         caption = (
             "Times are from the start of the incident, in the worst run of each kind of day. A "
-            "restart is a crash of 2 minutes. After a crash, nobody starts the daemon again."
+            "restart is a crash of 2 minutes. After a crash, nobody starts the daemon again. "
+            "Prometheus is taken to scrape once a minute."
         )
         listed = [f"• {each.name} ({each.severity}): {each.rings_when}" for each in self._alerts]
         return [
             self._verdict(),
+            "" if self._judged else f"Lead times need `promtool`. {promtool.HOW_TO_GET_IT}",
             Table(header, [*map(self._row, self._leads)], caption, align_left=True),
             *self._too_late(),
             self._about_stopping(),
@@ -145,18 +181,14 @@ class AlertsReport(ConfigReport):
         ]
 
     def _verdict(self) -> Note:
-        if not self._judged:
-            return Note(
-                "warn",
-                "The alerts are ready, but their lead times need `promtool`.",
-                f"{promtool.HOW_TO_GET_IT} Then run `vorq-lab alerts` again.",
-            )
         if not self._is_sound:
             return Note(
                 "bad",
                 "This config takes penalties, or settles nothing, with no incident at all.",
                 "No alert can mend that. Run `vorq-lab size` first.",
             )
+        if not self._judged:
+            return Note("warn", "The lab cannot say how much warning these alerts give.")
         late = [lead.run.day for lead in self._leads if lead.is_late]
         if late:
             return Note(
@@ -208,7 +240,10 @@ class AlertsReport(ConfigReport):
     def _about_stopping(self) -> Note:
         config, drain = self._file.config, spoken(self._drain)
         said = "Send SIGTERM that long before a maintenance window."
-        if any(map(config.queues, config.models)):
+        if config.confidential:
+            title = f"Give vorqd a stop timeout of {drain}, because it must finish its own jobs."
+            said += " The next confidential daemon has a new key, and cannot open them."
+        elif any(map(config.queues, config.models)):
             title = f"After SIGTERM, vorqd may need {drain} to finish the jobs that it holds."
             said += " A deploy need not wait: a daemon that starts at once takes the jobs up again."
         else:

@@ -1,27 +1,26 @@
-"""The alerts. A critical one means that a penalty is coming, and that a person can prevent it."""
+"""The alerts. A critical one means that a penalty may be coming, and that a person can prevent it.
 
+Where the metrics leave a doubt, an alert rings.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 from typing import Literal
 
-import yaml
-
-from vorq_lab.alerting import thresholds
-from vorq_lab.alerting.series import Series, changed, gain, span
+from vorq_lab.alerting import actions, thresholds
+from vorq_lab.alerting.series import DOWN_WINDOW, Series, span
 from vorq_lab.daemon.config import Config, ModelEntry
-from vorq_lab.durations import DAY, HOUR, job_length, spoken
+from vorq_lab.durations import HOUR, job_length, spoken
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.rules import FAIL_GRACE, PENALTY
+from vorq_lab.rules import FAIL_GRACE
 
-INTERVAL = 15
-DOWN_FOR = 180  # A restart that is quicker than this wakes nobody.
-RETRY_SPANS = (120, FAIL_GRACE - 30)  # A busy daemon shows an outage in the first.
-SOON = 1800
+DOWN_RINGS_AFTER = 420  # A slow deploy wakes nobody, and most of the SLA is still left.
+RETRY_SPANS = (120, 240)  # A busy daemon shows an outage in the first.
+WORTH_A_CASE = 0.75  # A wait for several jobs gets a rule if it is this much of the last, or less.
 OPTIMISM = 1.2  # A rate that is read from a few jobs may be this much too low.
 DRIFT, JOBS_IN_A_MEAN = 1.5, 20
-# A settle that the chain refused is named after its revert. After other settles a fail is sent.
-NO_FAIL_SENT = "sla_abandon|internal_error|session_http_.*|settle_([A-Z].*|unknown)"
 
 
 @dataclass(frozen=True)
@@ -34,167 +33,172 @@ class Alert:
     action: str
     lasts: int = 0  # For how long a case must hold.
 
-    @property
-    def expr(self) -> str:
-        if len(self.cases) == 1:
-            return self.cases[0]
-        return "\nor\n".join(f"({case})" for case in self.cases)
-
-
-def rules_file(alerts: Sequence[Alert]) -> str:
-    """Prometheus reads annotations as templates, so no name from the config is put into one."""
-    rules = [
-        {
-            "alert": alert.name,
-            "expr": _Block(alert.expr),
-            "for": span(alert.lasts),
-            "labels": {"severity": alert.severity},
-            "annotations": {"summary": alert.summary, "description": alert.action},
-        }
-        for alert in alerts
-    ]
-    document = {"groups": [{"name": "vorqd", "interval": span(INTERVAL), "rules": rules}]}
-    text = yaml.dump(document, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=100)
-    return f"# From `vorq-lab alerts`. Write it again when the config or backend changes.\n{text}"
-
-
-class _Block(str):
-    """Text that YAML shows line by line."""
-
-
-class _Dumper(yaml.SafeDumper):
-    pass
-
-
-_Dumper.add_representer(
-    _Block, lambda dumper, text: dumper.represent_scalar("tag:yaml.org,2002:str", str(text), "|")
-)
-
 
 class Rules:
     def __init__(self, config: Config, conditions: Conditions, series: Series) -> None:
-        self._config, self._conditions, self._series = config, conditions, series
+        self._config, self._conditions, self.series = config, conditions, series
         self._entries = list(config.entries.values())
         self._running = sum(conditions.running(config, entry) for entry in self._entries)
         self._longest_sla = max(sla for entry in self._entries for sla in entry.sla_seconds)
+        self._who = f"{{{{ $labels.{series.provider_label or 'job'} }}}}"
 
     def alerts(self) -> list[Alert]:
         """Return those that can apply to this config, with the critical ones first."""
         every = (
+            self._down(),
             self._stalled(),
             self._model_stalled(),
             self._retrying(),
             self._backlog(),
-            self._down_with_jobs(),
             self._dropped(),
-            self._down(),
             self._failing(),
             self._grant_falling(),
             self._asks_withdrawn(),
             self._drift(),
+            self._several_daemons(),
         )
         return [alert for alert in every if alert.cases]
 
     def silences(self) -> dict[int, int]:
-        """Return the longest healthy silence, by the fewest jobs that are held through it."""
+        """Return how long no job may settle, by the fewest jobs that are held through that time."""
         found = {1: self._silence(self._entries, 1)}
-        # A shorter wait is less sure, so it is used only where a hang is soon a penalty.
-        if min(map(thresholds.hang_lasts, self._entries)) < found[1] + SOON:
-            for held in (min(2, self._running), min(4, self._running)):
-                seconds = self._silence(self._entries, held)
-                if seconds < min(found.values()):
-                    found[held] = seconds
+        for held in (min(2, self._running), min(4, self._running)):
+            seconds = self._silence(self._entries, held)
+            if seconds <= WORTH_A_CASE * min(found.values()):
+                found[held] = seconds
         return found
 
     def _silence(self, entries: list[ModelEntry], held: int) -> int:
-        config = self._config
-        seconds = max(thresholds.silence(each, held, config, self._conditions) for each in entries)
-        if all(thresholds.hang_is_free(each, config) for each in entries):
-            return max(seconds, FAIL_GRACE + thresholds.STEP)  # Until then no penalty is coming.
-        return seconds
+        config, conditions = self._config, self._conditions
+        return max(thresholds.seen_silence(each, held, config, conditions) for each in entries)
+
+    def _watched_for(self, seconds: float) -> str:
+        """Without this, a rule would ring as soon as it was loaded."""
+        return f"and {self.series.on} {self.series.working} offset {span(seconds)}"
+
+    def _down(self) -> Alert:
+        series = self.series
+        starts = series.of("vorqd_jobs_claimed_created")
+        return Alert(
+            "VorqdDown",
+            "critical",
+            [
+                f"{series.is_down}\nunless min_over_time({series.working}[2m]) > 0",
+                f"absent({series.working})",
+                f"# It keeps restarting.\nmax {series.by} (changes({starts}[15m])) > 3",
+                "# One of several is gone.\n"
+                f"0 < max_over_time({series.working}[4m])\n"
+                f"  < floor(quantile_over_time(0.5, {series.working}[1h]))",
+            ],
+            f"No daemon has worked for {spoken(DOWN_RINGS_AFTER)}, or it keeps restarting.",
+            f"{self._who} has no working daemon.",
+            actions.start_daemon(self._config),
+            DOWN_RINGS_AFTER - DOWN_WINDOW // 2,
+        )
 
     def _stalled(self) -> Alert:
-        series, silences = self._series, self.silences()
-        cases = [
-            f"{series.least_held(seconds)} >= {held}\n"
-            f"and changes({series.settled}[{span(seconds)}]) == 0\n"
-            f"and {series.scraped(seconds)}\n"
-            f"unless {series.was_down(seconds)}\n"
-            f"unless ignoring (reason) {changed(series.failed, seconds)}"
-            for held, seconds in silences.items()
-        ]
+        silences = self.silences()
         spans = [
             f"{spoken(seconds)} with {held} or more held" for held, seconds in silences.items()
         ]
         return Alert(
             "VorqdJobsStalled",
             "critical",
-            cases,
-            f"No job has ended for {', or '.join(spans)}.",
-            "{{ $labels.instance }} holds jobs, and none is settling.",
-            "The backend may hang, or be down. Mend it, and then restart vorqd, which starts its "
-            f"held jobs again. Each that runs out of time costs {-PENALTY} reputation.",
+            ["\n".join(self._stalled_lines(held, seconds)) for held, seconds in silences.items()],
+            f"No job has settled for {', or '.join(spans)}.",
+            f"{self._who} holds jobs, and none is settling.",
+            actions.mend_backend(self._config),
         )
 
+    def _stalled_lines(self, held: int, seconds: int) -> Iterator[str]:
+        config, series = self._config, self.series
+        yield f"min_over_time({series.held}[{span(seconds)}]) >= {held}"
+        yield f"and {series.gain(series.settled, seconds)} == 0"
+        yield self._watched_for(seconds)
+        if all(thresholds.hang_is_free(entry, config) for entry in self._entries):
+            yield "# With these timeouts, a job that fails does so for free."
+            yield f"unless {series.gain(series.failed, seconds)} > 0"
+        for entry in self._entries:
+            if thresholds.retry_may_wait_long(entry, config):
+                offers = series.of("vorqd_model_free", models=[entry.model])
+                running = self._conditions.running(config, entry)
+                yield (
+                    "# A retry waits for a spent quota: there is room, but nothing is offered.\n"
+                    "unless (\n"
+                    f"  {series.held} < {running}\n"
+                    f"  and {series.on} {series.free} > 0\n"
+                    f"  and {series.on} min_over_time({offers}[{span(seconds)}]) == 0\n"
+                    ")"
+                )
+
     def _model_stalled(self) -> Alert:
-        """A model holds jobs if it offers fewer slots than it may, and no limit explains that."""
-        series, cases = self._series, []
-        unlimited = [each for each in self._entries if not each.limits.windows and each.may_hold]
-        all_may_hold = sum(each.may_hold or self._config.capacity for each in self._entries)
-        for entry in unlimited if len(self._entries) > 1 else ():
-            seconds = self._silence([entry], 1) + ceil(entry.limits.trip_cooldown_s)
-            within = span(seconds)
-            offered = f"max_over_time({series.of('vorqd_model_free', model=entry.model)}[{within}])"
+        """vorqd counts no jobs by model. A model holds some if it offers less than it could."""
+        config, series = self._config, self.series
+        may_hold = {each.model: each.may_hold or config.capacity for each in self._entries}
+        all_may_hold = sum(may_hold.values())
+        alike: dict[tuple[int, int], list[str]] = defaultdict(list)
+        for entry in self._entries:
+            others = all_may_hold - may_hold[entry.model]
+            shows = 0 < others < config.capacity and entry.may_hold and not entry.limits.windows
+            if shows and not thresholds.hang_is_free(entry, config):
+                seconds = self._silence([entry], 1) + ceil(entry.limits.trip_cooldown_s)
+                alike[seconds, may_hold[entry.model]].append(entry.model)
+        cases = []
+        for (seconds, own), models in alike.items():
+            offers, within = series.of("vorqd_model_free", models=models), span(seconds)
+            answers = series.of("vorqd:model_answers", models=models)
+            grant = f"min {series.by} (min_over_time({series.granted}[{within}]))"
             cases.append(
-                f"{offered} < {entry.may_hold}\n"
-                f"and ignoring (model) (\n"
-                f"  {offered} < ignoring (model) min_over_time({series.free}[{within}])\n"
-                f"  or min_over_time({series.granted}[{within}]) >= {all_may_hold}\n"
-                f")\n"
-                f"and ignoring (model) {series.scraped(seconds)}\n"
-                f"unless ignoring (model) {series.was_down(seconds)}\n"
-                f"unless {changed(self._answers(entry), seconds)}\n"
-                f"unless ignoring (model, reason) {changed(series.failed, seconds)}"
+                "# It offers less than the other models leave it, so it holds jobs.\n"
+                f"max {series.by_model} (max_over_time({offers}[{within}]))\n"
+                f"  < {series.on} group_left () clamp_max({grant} - {all_may_hold - own}, {own})\n"
+                f"and {series.gain(answers, seconds, series.by_model)} == 0\n"
+                f"and {series.on} min_over_time({series.held}[{within}]) >= 1\n"
+                f"{self._watched_for(seconds)}\n"
+                "# A daemon that is stopping has no asks, and its offers are out of date.\n"
+                f"unless {series.on} min_over_time({series.asks}[{within}]) == 0"
             )
         return Alert(
             "VorqdModelStalled",
             "critical",
             cases,
             "One model holds jobs and answers none, for longer than its slowest job takes.",
-            "{{ $labels.instance }} holds jobs of {{ $labels.model }}, and none is settling.",
-            "That model's backend may hang. Mend it, and then restart vorqd.",
+            f"{self._who} holds jobs of {{{{ $labels.model }}}}, and none is settling.",
+            actions.mend_backend(config),
         )
 
-    def _answers(self, entry: ModelEntry) -> str:
-        return self._series.of("vorqd_backend_latency_seconds_count", model=entry.model)
-
     def _retrying(self) -> Alert:
-        config, conditions, series = self._config, self._conditions, self._series
-        cases, fewest = [], []
+        config, conditions, series = self._config, self._conditions, self.series
+        alike: dict[tuple[int, bool], list[str]] = defaultdict(list)
         for entry in self._entries:
-            if not thresholds.retries_can_cost(entry, config, conditions):
-                continue
-            retries = series.of("vorqd_backend_retries_total", model=entry.model)
-            errors = thresholds.errors_in_a_row(entry, config, conditions)
-            fewest.append(errors)
+            if thresholds.retries_can_cost(entry, config, conditions):
+                errors = thresholds.errors_in_a_row(entry, config, conditions)
+                alike[errors, thresholds.errors_are_free(entry, config)].append(entry.model)
+        cases = []
+        for (errors, are_free), models in alike.items():
+            retries = series.of("vorqd:model_retries", models=models)
+            answers = series.of("vorqd:model_answers", models=models)
             for seconds in RETRY_SPANS:
+                # `increase` would round a few retries up, at a slow scrape.
+                ago = f"offset {span(seconds)}"
                 case = (
-                    f"{gain(retries, seconds)} >= {errors}\n"
-                    f"and ignoring (model) {series.scraped(seconds)}\n"
-                    f"unless {changed(self._answers(entry), seconds)}"
+                    f"sum {series.by_model} ({retries} - {retries} {ago}) >= {errors}\n"
+                    f"and sum {series.by_model} ({answers} - {answers} {ago}) == 0"
                 )
-                if not config.queues(entry):  # Jobs that fail this soon fail for free.
-                    case += f"\nunless ignoring (model, reason) {changed(series.failed, seconds)}"
+                if are_free:
+                    case += (
+                        "\n# A job that fails this soon fails for free.\n"
+                        f"unless {series.on} {series.gain(series.failed, seconds)} > 0"
+                    )
                 cases.append(case)
+        fewest = min((errors for errors, _ in alike), default=0)
         return Alert(
             "VorqdRetriesOutlastGrace",
             "critical",
             cases,
-            f"A model has had {min(fewest, default=0)} retries, and no answer, in a few minutes.",
-            "{{ $labels.model }} on {{ $labels.instance }} keeps retrying, and gets no answer.",
-            f"These jobs will fail after their {FAIL_GRACE} s grace window, at {-PENALTY} "
-            "reputation each. Mend the backend now. If that takes more than a few minutes, kill "
-            "vorqd, and start it once the backend answers: it takes its jobs up again.",
+            f"A model has had {fewest} retries, and no answer, in a few minutes.",
+            f"{{{{ $labels.model }}}} on {self._who} keeps retrying, and gets no answer.",
+            actions.mend_backend(config),
         )
 
     def _backlog(self) -> Alert:
@@ -204,127 +208,93 @@ class Rules:
             "critical",
             list(self._backlog_cases(queues)) if queues else [],
             "At the present rate, the jobs held cannot all finish within their SLA.",
-            "{{ $labels.instance }} holds more jobs than it can finish in time.",
-            "Speed the backend up, or give it more slots and restart vorqd with a higher "
-            "`concurrency`. Lower `capacity`, so that it claims fewer.",
+            f"{self._who} holds more jobs than it can finish in time.",
+            actions.work_off_backlog(self._config),
         )
 
     def _backlog_cases(self, queues: list[ModelEntry]) -> Iterator[str]:
         """Jobs run in the order of their claims, so those not claimed lately are the old ones."""
-        config, conditions, series = self._config, self._conditions, self._series
+        config, conditions, series = self._config, self._conditions, self.series
         sla = max(sla for entry in queues for sla in entry.sla_seconds)
         windows = [thresholds.pacing_windows(entry, config, conditions) for entry in queues]
         rounds = [8 * conditions.slot_time(config, entry) for entry in queues]
         paced = [2 * length for each in windows for length in each]
-        over = 60 * ceil(min(sla / 3, max([FAIL_GRACE, *rounds, *paced])) / 60)
+        over = 60 * ceil(min(sla / 3, max([4 * FAIL_GRACE, *rounds, *paced])) / 60)
         # Jobs end in waves, and the count may have just missed one.
         wave = self._running + max((n for each in windows for n in each.values()), default=0)
-        rate = f"{OPTIMISM} * (increase({series.settled}[{span(over)}]) + {wave}) / {over}"
-        for age in (0, sla // 4, sla // 2, 3 * sla // 4):
-            old = f"{series.held} - increase({series.claimed}[{span(age)}])" if age else series.held
+        for age in (0, sla // 2, 3 * sla // 4):
+            old = f"{series.held} - {series.gain(series.claimed, age)}" if age else series.held
+            which = f"over {spoken(age)} old" if age else "held"
+            times = OPTIMISM * (sla - age) / over
+            settled = series.gain(series.settled, over)
             yield (
+                f"# More jobs are {which} than can settle in {spoken(sla - age)}.\n"
                 f"{old}\n"
-                f"  > {self._running} + {sla - age} * {rate}\n"
-                f"and {series.least_held(over)} > {self._running}\n"
-                f"and {series.scraped(max(over, age))}\n"
-                f"unless {series.was_down(over)}"
+                f"  > {self._running} + {times:.3g} * ({settled} + {wave})\n"
+                f"and min_over_time({series.held}[{span(over)}]) > {self._running}\n"
+                f"{self._watched_for(max(over, age))}"
             )
 
-    def _down_with_jobs(self) -> Alert:
-        config, series = self._config, self._series
-        within = span(min(self._longest_sla, DAY) + HOUR)
-        held = (
-            f"last_over_time({series.granted}[{within}]) - last_over_time({series.free}[{within}])"
-        )
-        # A daemon that is draining has no asks. Its last jobs end, and it exits, between scrapes.
-        in_a_minute = 60 * sum(self._conditions.full_pace(config, each) for each in self._entries)
-        last_few = max(1, min(ceil(in_a_minute), self._running - 1))
-        drained = f"{held} <= {last_few} and last_over_time({series.asks}[{within}]) == 0"
-        lasts = self._down_for()
-        return Alert(
-            "VorqdDownWithJobs",
-            "critical",
-            [
-                f"{held} > 0\nand {series.up} == 0\nunless ({drained})",
-                # Service discovery may drop a dead daemon's target, and its `up` with it.
-                f"{held} > 0\nunless on (job) {series.granted}\nunless ({drained})",
-            ],
-            f"The daemon has been down for {spoken(lasts)}, and held jobs when it was last seen.",
-            "{{ $labels.instance }} is down, and held {{ $value }} jobs.",
-            "Start vorqd now. It takes up every job whose SLA has not run out.",
-            lasts,
-        )
-
-    def _down_for(self) -> int:
-        shortest = min(entry.shortest_sla for entry in self._entries)
-        return min(DOWN_FOR, 30 * ceil(shortest / 180))
-
     def _dropped(self) -> Alert:
-        series, within = self._series, "15m"
-        dropped = series.of("vorqd_jobs_failed_total", f'reason=~"{NO_FAIL_SENT}"')
-        # A series with fewer samples than the rest of its page has only just appeared.
-        is_new = (
-            f"count_over_time({dropped}[{within}])\n"
-            f"  < ignoring (reason) group_left () count_over_time({series.claimed}[{within}])\n"
-            f"and {dropped}"
-        )
+        """Both cases end with the restart that takes the jobs up, which zeroes the counters."""
+        series, depth = self.series, 32
+        cases = [
+            f"{series.gain(series.dropped, self._longest_sla)} > 0\n"
+            f"and {series.on} last_over_time({series.dropped}[3m]) > 0"
+        ]
+        if self._config.capacity > depth:
+            most_at_once = f"max_over_time(increase({series.failed}[3m])[30m:1m])"
+            cases.append(
+                "# More fails at once than the coordinator queues. vorqd never sends one again.\n"
+                f"max {series.by} ({most_at_once}) > {depth}\n"
+                f"and {series.on} last_over_time({series.failed}[3m]) > {depth}"
+            )
         return Alert(
             "VorqdJobDropped",
             "critical",
-            [f"increase({dropped}[{within}]) > 0", is_new],
-            "A job was dropped, and no fail was sent for it.",
-            "{{ $labels.instance }} dropped a job ({{ $labels.reason }}), and sent no fail.",
-            f"The chain still counts it as yours, and its reclaim costs {-PENALTY} reputation. "
-            "Restart vorqd now, which takes the job up again if there is time. Then read its log.",
-        )
-
-    def _down(self) -> Alert:
-        up = self._series.up
-        return Alert(
-            "VorqdDown",
-            "warning",
-            [f"{up} == 0", f"absent({up})"],
-            "Prometheus cannot scrape the daemon, or has no target with this job label.",
-            "vorqd cannot be scraped, so its other alerts are blind.",
-            "Start vorqd. If it is running, check the scrape config and its job label.",
-            self._down_for(),
+            cases,
+            "The daemon has let go of a job, and the chain may not have been told.",
+            f"{self._who} has dropped jobs that may still be claimed.",
+            actions.take_up_dropped_jobs(self._config),
         )
 
     def _failing(self) -> Alert:
-        series, seconds = self._series, max(600, self.silences()[1])
+        series, seconds = self.series, max(600, self.silences()[1])
         return Alert(
             "VorqdJobsFailing",
             "warning",
             [
-                f"sum without (reason) {gain(series.failed, seconds)} >= 3\n"
-                f"and changes({series.settled}[{span(seconds)}]) == 0\n"
-                f"and {series.scraped(seconds)}"
+                f"{series.gain(series.failed, seconds)} >= 3\n"
+                f"and {series.gain(series.settled, seconds)} == 0"
             ],
             f"Three jobs have failed in {spoken(seconds)}, and none has settled.",
-            "{{ $labels.instance }} fails its jobs, and settles none.",
+            f"{self._who} fails its jobs, and settles none.",
             "Look at the backend. Quick fails are free, but they earn nothing.",
         )
 
     def _grant_falling(self) -> Alert:
-        granted = self._series.granted
+        series = self.series
         return Alert(
             "VorqdGrantFalling",
             "warning",
-            [f"0 < {granted} < max_over_time({granted}[1h])"],
+            [
+                f"max {series.by} ({series.granted} > 0)\n"
+                f"  < max {series.by} (max_over_time({series.granted}[1h]))"
+            ],
             "The grant is lower than it was within the last hour.",
-            "The grant of {{ $labels.instance }} has fallen to {{ $value }}.",
+            f"The grant of {self._who} has fallen to {{{{ $value }}}}.",
             "Unless you lowered `capacity`, you took penalties. `vorq-lab explain` says why.",
         )
 
     def _asks_withdrawn(self) -> Alert:
-        asks = sum(len(entry.slas) for entry in self._entries)
+        series, asks = self.series, sum(len(entry.slas) for entry in self._entries)
         # The breaker publishes the asks again after each cooldown, so they come and go.
         return Alert(
             "VorqdAsksWithdrawn",
             "warning",
-            [f"avg_over_time(({self._series.asks} < bool {asks})[10m:30s]) > 0.5"],
+            [f"avg_over_time((max {series.by} ({series.asks}) < bool {asks})[10m:30s]) > 0.5"],
             "Some of its asks have been withdrawn for most of the last 10m.",
-            "{{ $labels.instance }} has withdrawn some of its asks.",
+            f"{self._who} has withdrawn some of its asks.",
             "A health check fails, the breaker has tripped, or the daemon is stopping. A failing "
             "health check does not stop claims, so look at the backend.",
             300,
@@ -332,18 +302,24 @@ class Rules:
 
     def _drift(self) -> Alert:
         """vorqd times a job from its claim, so the times of a model that queues say nothing."""
-        config, conditions, series = self._config, self._conditions, self._series
-        cases, expected = [], []
+        config, conditions, series = self._config, self._conditions, self.series
+        alike: dict[tuple[float, float], list[str]] = defaultdict(list)
         for entry in self._entries:
-            if config.queues(entry):
-                continue
-            backends = conditions.backends_for(entry).values()
-            idle = min(backend.mean_for(entry.model, 1) for backend in backends)
-            busy = conditions.slot_time(config, entry)
-            within = span(60 * ceil(max(1800, 2 * JOBS_IN_A_MEAN * busy) / 60))
-            total = series.of("vorqd_backend_latency_seconds_sum", model=entry.model)
-            jobs = f"increase({self._answers(entry)}[{within}])"
-            mean = f"increase({total}[{within}])\n  / ({jobs} >= {JOBS_IN_A_MEAN})"
+            if not config.queues(entry):
+                backends = conditions.backends_for(entry).values()
+                idle = min(backend.mean_for(entry.model, 1) for backend in backends)
+                alike[idle, conditions.slot_time(config, entry)].append(entry.model)
+        cases, expected = [], []
+        for (idle, busy), models in alike.items():
+            within = 60 * ceil(max(HOUR / 2, 2 * JOBS_IN_A_MEAN * busy) / 60)
+            seconds, jobs = (
+                series.gain(series.of(metric, models=models), within, series.by_model)
+                for metric in (
+                    "vorqd_backend_latency_seconds_sum",
+                    "vorqd_backend_latency_seconds_count",
+                )
+            )
+            mean = f"{seconds}\n  / ({jobs} >= {JOBS_IN_A_MEAN})"
             cases += [f"{mean} > {DRIFT * busy:.4g}", f"{mean} < {idle / DRIFT:.4g}"]
             expected.append(f"{job_length(idle / DRIFT)} to {job_length(DRIFT * busy)}")
         return Alert(
@@ -352,7 +328,18 @@ class Rules:
             cases,
             f"A model's mean job time is outside its range: {', '.join(expected)}.",
             "Jobs of {{ $labels.model }} take {{ $value | humanizeDuration }} on average.",
-            "The config and these alerts were sized for another job time. Measure the backend "
-            "again, and run `vorq-lab size` and `vorq-lab alerts`.",
+            "The config and these alerts were sized for another job time. Give your log to "
+            "`vorq-lab size` and `vorq-lab alerts`, with --log.",
             600,
+        )
+
+    def _several_daemons(self) -> Alert:
+        return Alert(
+            "VorqdSeveralDaemons",
+            "warning",
+            [f"avg_over_time({self.series.working}[10m]) > 1.5"],
+            "More than one daemon is counted as one provider.",
+            f"{self._who} has several daemons, and one that works can hide another's trouble.",
+            "Never run two daemons under one provider id. If these are different providers, write "
+            "the rules again with --provider-label.",
         )

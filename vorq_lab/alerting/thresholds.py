@@ -14,23 +14,38 @@ FALSE_ALARM_EVERY = 100 * 7 * DAY  # In a slot that is always busy.
 ROOM = 1.25  # For a backend that is somewhat slower than it was described.
 LATEST = 0.8  # Of an SLA. An alert that waits longer comes too late to be of use.
 STEP = 30
+SLOWEST_SCRAPE = 60
+SHORTEST_SILENCE = 4 * SLOWEST_SCRAPE  # It holds enough scrapes to miss one.
+RESTARTED_CHANCE = 0.02  # Of a job so long that it matters if a deploy makes it start again.
 
 
-def silence(entry: ModelEntry, held: int, config: Config, conditions: Conditions) -> int:
+def silence(entry: ModelEntry, held: int, config: Config, conditions: Conditions) -> float:
     """Return how long so many jobs of a model may be held while none of them ends.
 
     The more that run at once, the sooner one of them should end.
     """
     running = min(held, conditions.running(config, entry))
-    longest = 0.0
+    waits = []
     for sla in entry.sla_seconds:
         chance = _negligible(entry, sla, config, conditions) ** (1 / running)
         wait = ROOM * _longest_job(entry, sla, chance, config, conditions)
         retried = entry.limits.retries and _timing(entry, sla, conditions).error_rate > chance
         if config.queues(entry) or retried:
             wait += max(pacing_windows(entry, config, conditions), default=0)
-        longest = max(longest, min(wait + config.poll_interval_s, LATEST * sla))
-    return max(2 * STEP, STEP * ceil(longest / STEP))
+        waits.append(min(wait + config.poll_interval_s, LATEST * sla))
+    return max(waits)
+
+
+def seen_silence(entry: ModelEntry, held: int, config: Config, conditions: Conditions) -> int:
+    """Return the longest silence that scrapes can show of a healthy daemon, or of a deploy."""
+    chance = RESTARTED_CHANCE ** (1 / min(held, conditions.running(config, entry)))
+    job = max(_longest_job(entry, sla, chance, config, conditions) for sla in entry.sla_seconds)
+    run_twice = 2 * job + SLOWEST_SCRAPE
+    longest = max(silence(entry, held, config, conditions), run_twice) + 2 * SLOWEST_SCRAPE
+    longest = min(longest, LATEST * max(entry.sla_seconds))
+    if hang_is_free(entry, config):  # Its jobs must have had time to fail, and be seen to.
+        longest = max(longest, hang_lasts(entry) + 2 * SLOWEST_SCRAPE)
+    return max(SHORTEST_SILENCE, STEP * ceil(longest / STEP))
 
 
 def hang_lasts(entry: ModelEntry) -> float:
@@ -43,12 +58,23 @@ def hang_is_free(entry: ModelEntry, config: Config) -> bool:
     return hang_lasts(entry) <= FAIL_GRACE and not config.queues(entry)
 
 
+def errors_are_free(entry: ModelEntry, config: Config) -> bool:
+    """Whether a job that meets only quick errors fails within its grace window."""
+    return entry.limits.total_backoff < FAIL_GRACE and not config.queues(entry)
+
+
 def pacing_windows(entry: ModelEntry, config: Config, conditions: Conditions) -> dict[int, int]:
-    """Return the windows in which a held job may have to wait for its start."""
-    quotas = dict(conditions.quotas(config, entry))
-    if config.queues(entry):  # Each held job has a start reserved in the longer ones.
-        return {length: count for length, count in quotas.items() if length < entry.shortest_sla}
-    return quotas
+    """Return the windows in which a held job often has to wait for its start."""
+    # A job that is held for later has a start reserved in the longer ones. Any other job is
+    # claimed only when it can start, so only a retry ever meets a long window.
+    shorter_than = entry.shortest_sla if config.queues(entry) else FAIL_GRACE
+    quotas = conditions.quotas(config, entry)
+    return {length: count for length, count in quotas if length < shorter_than}
+
+
+def retry_may_wait_long(entry: ModelEntry, config: Config) -> bool:
+    has_long_window = any(length >= FAIL_GRACE for length in entry.limits.windows)
+    return bool(entry.limits.retries) and has_long_window and not config.queues(entry)
 
 
 def errors_in_a_row(entry: ModelEntry, config: Config, conditions: Conditions) -> int:

@@ -1,7 +1,8 @@
 """A reader's own copy of the notebooks, which an upgrade refreshes and never overwrites.
 
 A file counts as unedited while it matches some version that the lab has put in its folder. Of a
-notebook only the cells' text is compared, because merely running one changes the rest.
+notebook only the cells' text, tags and attachments are compared, because merely running one changes
+the rest.
 """
 
 import json
@@ -13,9 +14,11 @@ from pathlib import Path
 
 from boltons.fileutils import atomic_save
 
+from vorq_lab.files import Json
+
 LEDGER = ".vorq-lab-copies.json"
 FORMAT_VERSION = 1
-# Release 0.1.0 wrote no ledger. This is the one that it would have written.
+# What earlier releases shipped. 0.1.0 wrote no ledger, and that of 0.2.0 leaves out the tags.
 _EARLIER = Path(__file__).with_name("earlier_copies.json")
 
 
@@ -59,14 +62,21 @@ def fingerprint(path: Path) -> str:
     content = path.read_bytes()
     if path.suffix == ".ipynb":
         try:
-            cells = json.loads(content)["cells"]
-            texts = [(cell["cell_type"], "".join(cell["source"]).strip()) for cell in cells]
-        except (ValueError, LookupError, TypeError):
+            cells = [_as_edited(cell) for cell in json.loads(content)["cells"]]
+        except (ValueError, LookupError, TypeError, AttributeError):
             pass  # A damaged notebook matches no version, and so is kept.
         else:
             # Running the last cell adds an empty one.
-            content = json.dumps([(kind, text) for kind, text in texts if text]).encode()
+            content = json.dumps([cell for cell in cells if any(cell[1:])]).encode()
     return sha256(content).hexdigest()[:16]
+
+
+def _as_edited(cell: Json) -> list[object]:
+    """Return the parts of a cell that only a person changes."""
+    metadata = cell.get("metadata", {})
+    slide = metadata.get("slideshow", {}).get("slide_type")
+    extras = (metadata.get("tags"), cell.get("attachments"), slide)
+    return [cell["cell_type"], "".join(cell["source"]).strip(), *filter(None, extras)]
 
 
 def _read(ledger: Path) -> dict[str, list[str]]:

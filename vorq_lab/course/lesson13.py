@@ -238,7 +238,7 @@ class AlertBench(Bench):
     def _give(self, kind: str) -> None:
         report = self._report()
         if isinstance(report, AlertsReport):
-            self._form.widget.download(FILES[kind], report._contents()[kind]())
+            self._form.widget.download(FILES[kind], report.texts[kind])
 
 
 def yours() -> AlertBench:

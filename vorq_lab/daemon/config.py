@@ -105,6 +105,7 @@ class ModelEntry:
     api: Api = field(default_factory=Api)
     sla_apis: dict[str, Api] = field(default_factory=dict)  # For each of `sla_backends`.
     health_checked: bool = False  # Whether vorqd probes any of its backends before each poll.
+    confidential: bool = False
 
     def api_for(self, sla: int) -> Api:
         own = (api for window, api in self.sla_apis.items() if window_seconds(window) == sla)
@@ -122,6 +123,8 @@ class ModelEntry:
         }
         if patches:
             item["sla_backends"] = patches
+        if self.confidential:
+            item["confidential"] = True
         return item
 
     @property
@@ -166,6 +169,11 @@ class Config:
     def entries(self) -> dict[str, ModelEntry]:
         """The entry whose limits apply to each model: the last one that lists it."""
         return {entry.model: entry for entry in self.models}
+
+    @property
+    def confidential(self) -> bool:
+        """Whether each start makes a new key, which cannot open what was sealed to the last."""
+        return any(entry.confidential for entry in self.models)
 
     @property
     def most_connections(self) -> int:

@@ -144,7 +144,8 @@ def _entry(item: object, path: str, env: Env) -> ModelEntry:
     for window, patch in patches.items():
         entry.sla_apis[window] = _api(patched(backend, patch), f"{path}.sla_backends.{window}", env)
     health_checked = any(block.get("health") for block in (backend, *patches.values()))
-    return replace(entry, health_checked=health_checked)
+    confidential = bool(item.get("confidential"))
+    return replace(entry, health_checked=health_checked, confidential=confidential)
 
 
 def _api(backend: dict[Any, Any], path: str, env: Env) -> Api:

@@ -39,12 +39,18 @@ class Case:
     def decided(self) -> bool:
         """Whether the evidence leaves one cause, whatever the lines that are missing held."""
         night, cost = self.night, self.cost
-        if not night.has_info:
+        if not night.has_info or self.doubts_the_clock:
             return False
         open_ends = cost.most_late - len(cost.late) + len(cost.missing)
         if not self.diagnosis:
             return not (open_ends or cost.misfits or night.lines.damaged or self.unlogged)
         return self.diagnosis.rival is None and self.inquiry.blame[self.diagnosis.cause] > open_ends
+
+    @cached_property
+    def doubts_the_clock(self) -> bool:
+        """Whether a job that did not settle was held while the clocks may have gone forward."""
+        night = self.night
+        return any(night.spans_clock_change(job) for job in night.jobs.values() if not job.settled)
 
     @property
     def unlogged(self) -> int:

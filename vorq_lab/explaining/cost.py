@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from vorq_lab import rules
+from vorq_lab.durations import HOUR
 from vorq_lab.explaining.night import Grant, Job, Night, Quote
 
 _LAG = 2  # Seconds by which a line's time may differ from its transaction's.
@@ -190,7 +191,9 @@ def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
 def _deltas(night: Night, job: Job, end: Quote, *, aged: bool) -> tuple[int, ...]:
     """`aged` says whether the log's times tell how old the job was, at least."""
     age = end.at - night.began(job) if aged else _least_age(night, job)
-    if age > rules.FAIL_GRACE + _LAG or (job.reason in _EXPIRED and not _may_be_early(night, job)):
+    least_age = age - HOUR * night.spans_clock_change(job)
+    has_expired = job.reason in _EXPIRED and not _may_be_early(night, job)
+    if least_age > rules.FAIL_GRACE + _LAG or has_expired:
         return (rules.PENALTY,)
     if night.timed and job.claim and age < rules.FAIL_GRACE - _LAG:
         return (0,)

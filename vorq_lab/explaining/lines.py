@@ -5,12 +5,15 @@ import io
 import json
 import re
 import zlib
+from calendar import FRIDAY, SUNDAY
 from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from functools import partial
 from itertools import chain
+from math import ceil
 from typing import IO, Any
 
+from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError
 from vorq_lab.explaining import wrapping
 from vorq_lab.files import Json, Readable, open_bytes
@@ -21,7 +24,11 @@ _LONGEST_LINE = 1_000_000
 _OUT_OF_ORDER = 120  # Seconds that a clock may step back.
 
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?")
+_ISO = re.compile(
+    r"(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?)"
+    r"(?: ?(Z|[+-]\d\d(?::?\d\d)?)\b| (UTC|[A-Z]{2,3}T)\b)?"  # An offset, or a zone's name.
+)
+_SUMMER_TIME = re.compile(r"\w+DT|[CEMW]EST|[BI]ST")
 _SYSLOG = re.compile(rf"({'|'.join(_MONTHS)}) +(\d\d?) (\d\d):(\d\d):(\d\d(?:\.\d+)?)")
 _ELAPSED = re.compile(r"\s*(\d{1,5}):(\d\d):(\d\d)\s")
 # Seconds since 1970, or thousandths, millionths or billionths of them.
@@ -45,6 +52,7 @@ class LogLines:
         self.timed = True
         self.zone: tzinfo | None = None  # Of the first date. None if times count from a start.
         self.end = 0.0  # The latest time, on any program's line.
+        self.clock_changes: list[float] = []  # The times that may be an hour ahead of the last.
         self._year = self._month = 0
         self._service = ""
 
@@ -162,7 +170,7 @@ class LogLines:
     def _time(self, around: str) -> float | None:
         try:
             if found := _ISO.search(around):
-                moment = datetime.fromisoformat(found[0])
+                moment = datetime.fromisoformat(found[1] + (found[2] or _offset(found[3])))
             elif found := _SYSLOG.search(around):
                 moment = self._without_year(found)
             elif found := _UNIX.search(around):
@@ -176,6 +184,8 @@ class LogLines:
             return None
         if moment.tzinfo is None:
             moment = moment.replace(tzinfo=UTC)
+            if self.end and _may_skip_an_hour(self.end, moment.timestamp()):
+                self.clock_changes.append(moment.timestamp())
         self.zone = self.zone or moment.tzinfo
         return moment.timestamp()
 
@@ -186,7 +196,27 @@ class LogLines:
         self._month = month
         day, hour, minute, second = map(float, found.groups()[1:])
         since = timedelta(days=day - 1, hours=hour, minutes=minute, seconds=second)
-        return datetime(self._year, month, 1, tzinfo=UTC) + since
+        return datetime(self._year, month, 1) + since
+
+
+def _offset(zone: str | None) -> str:
+    """Only the time between lines matters, so it is enough that summer time is an hour ahead."""
+    if not zone:
+        return ""
+    return "+01:00" if _SUMMER_TIME.fullmatch(zone) else "Z"
+
+
+def _may_skip_an_hour(before: float, after: float) -> bool:
+    """Whether the clocks may have gone forward between two local times.
+
+    They do that in spring, north or south, in the small hours of a Sunday or a Friday.
+    """
+    whole_hours = range(ceil(before / HOUR), min(int(after // HOUR), ceil(before / HOUR) + 168))
+    starts = (datetime.fromtimestamp(hour * HOUR, UTC) for hour in whole_hours)
+    return any(
+        start.month in (3, 4, 9, 10) and start.weekday() in (FRIDAY, SUNDAY) and start.hour < 4
+        for start in starts
+    )
 
 
 def _as_text(file: Any) -> IO[str]:

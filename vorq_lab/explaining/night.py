@@ -96,6 +96,11 @@ class Night:
     def began(self, job: Job) -> float:
         return (job.claim or self.first).at
 
+    def spans_clock_change(self, job: Job) -> bool:
+        """Whether a job may be an hour younger than the log's local times make it."""
+        end = (job.end or self.last).at
+        return any(self.began(job) < at <= end for at in self.lines.clock_changes)
+
     def unknown_ages(self) -> set[Job]:
         """Return the jobs with no claim in the log, unless they can be from before it began."""
         unclaimed = {job for job in self.jobs.values() if not job.claim}

@@ -143,6 +143,11 @@ def doubts(case: Case) -> list[str]:
             "Times are missing. vorqd writes none itself, so this log gives only the order of "
             "events. Save it with `journalctl -o short-iso` or `docker logs -t`."
         )
+    if case.doubts_the_clock:
+        found.append(
+            "The log skips an hour on a night when the clocks may have gone forward, and its "
+            "times name no zone. Save it with `journalctl -o short-iso` or `--utc`."
+        )
     if diagnosis and diagnosis.rival:
         rival = CAUSES[diagnosis.rival]
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")

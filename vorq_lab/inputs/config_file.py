@@ -10,7 +10,11 @@ import yaml
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import ConfigError, config_from, resolved
-from vorq_lab.files import Readable, Upload, load_yaml, read_text
+from vorq_lab.errors import InputError
+from vorq_lab.files import MAX_FILE_BYTES, Readable, Upload, load_yaml, read_text
+
+_TEMPLATE = re.compile(r"\{\{-?\s*(?:\.(?:Values|Release|Files|Chart)|include|toYaml|range|if)\b")
+_MODELS_KEY = re.compile(r"""(?:^|[{,])\s*["']?models["']?\s*:""", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -25,8 +29,13 @@ class ConfigFile:
 
     @classmethod
     def parse(cls, text: str, source: str = "vorqd.yaml", path: Path | None = None) -> Self:
-        document = load_yaml(text, source)
-        config = config_from(document, source=source, env=os.environ)
+        try:
+            document = load_yaml(text, source)
+            config = config_from(document, source=source, env=os.environ)
+        except InputError:
+            if wrapped := _how_wrapped(text):
+                raise InputError(f"{source}: {wrapped}") from None
+            raise
         for i, entry in enumerate(config.models):
             if not re.fullmatch(r"[^\x00-\x1f\x7f-\x9f]{1,200}", entry.model):
                 problem = "must be 1 to 200 characters, with no control character among them."
@@ -64,3 +73,54 @@ class ConfigFile:
 
 
 Source = ConfigFile | Config | Readable  # A path, or the file's text, or a config.
+
+
+def _how_wrapped(text: str) -> str | None:
+    """Say where the config is, in a file that was made to deploy it."""
+    if len(text) > MAX_FILE_BYTES:
+        return None
+    if _TEMPLATE.search(text):
+        return "is a Helm template. Run `helm template`, and save the config that it prints."
+    try:
+        documents = list(yaml.compose_all(text, yaml.SafeLoader))
+    except (yaml.YAMLError, RecursionError):
+        return None
+    for document in documents:
+        top = _children(document)
+        if "models" in top:
+            return None
+        kind = top["kind"].value if "kind" in top else None
+        outer = f"a Kubernetes {kind}" if kind in ("ConfigMap", "Secret") else "another document"
+        if found := _find_config(document):
+            keys, node = found
+            return (
+                f"holds the config inside {outer}, under `{'.'.join(keys)}` at line "
+                f"{node.start_mark.line + 1}. Save that part as a file of its own, and give that."
+            )
+        if kind == "Secret" and len(documents) == 1:
+            return f"is {outer}. Decode the config in its `data`, and give that as a file."
+    return None
+
+
+def _find_config(document: yaml.Node) -> tuple[list[str], yaml.Node] | None:
+    """Return the keys that lead to a config, which may be a mapping or a block of text."""
+    places: list[tuple[list[str], yaml.Node]] = [([], document)]
+    seen = set()  # An alias leads to a node again.
+    for keys, node in places:
+        if node in seen:
+            continue
+        seen.add(node)
+        children = _children(node)
+        is_text = isinstance(node.value, str) and _MODELS_KEY.search(node.value)
+        if keys and (is_text or children.keys() >= {"provider", "models"}):
+            return keys, node
+        places += [([*keys, key], child) for key, child in children.items()]
+    return None
+
+
+def _children(node: yaml.Node) -> dict[str, yaml.Node]:
+    if isinstance(node, yaml.MappingNode):
+        return {key.value: value for key, value in node.value if isinstance(key.value, str)}
+    if isinstance(node, yaml.SequenceNode):
+        return {str(place): value for place, value in enumerate(node.value)}
+    return {}

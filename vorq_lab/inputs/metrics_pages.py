@@ -25,6 +25,7 @@ _SETTLED, _BOOTED = ("vorqd_jobs_settled_total", ""), ("vorqd_jobs_settled_creat
 _GRANT = ("vorqd_capacity_granted", "")
 _FAILED = "vorqd_jobs_failed_total"
 _SLIGHT = 0.05  # A bias of less than this share of the mean is let pass.
+_UNLIKE = 0.25  # Two means that differ by more than this share are not of the same jobs.
 # Read by hand, because prometheus-client cannot be imported by Python in a browser.
 _SAMPLE = re.compile(r'(vorqd_\w+)(?:\{(?:model|reason)="((?:[^"\\]|\\.)*)"\})? +(\S+)(?: +\d+)?')
 
@@ -39,6 +40,7 @@ class Reading:
     restarted: bool
     held: list[int]  # On each page.
     apart: float | None
+    is_dated: bool  # Whether the pages say when the daemon started.
     job_times: dict[str, float] = field(default_factory=dict)  # Those that can be trusted.
     unusable: dict[str, str] = field(default_factory=dict)  # For each other model, why not.
     notes: list[str] = field(default_factory=list)
@@ -46,7 +48,7 @@ class Reading:
 
 def read_page(path: Readable) -> Page:
     page: Page = {}
-    for line in read_text(path, MAX_PAGE_BYTES).splitlines():
+    for line in read_text(path, MAX_PAGE_BYTES).split("\n"):
         if sample := _SAMPLE.fullmatch(line.strip()):
             try:
                 value = float(sample[3])
@@ -64,17 +66,22 @@ def read_pages(paths: Sequence[Readable], config: Config, apart: float | None = 
         raise InputError(f"{option('metrics')} takes one saved page, or two: earlier and later.")
     pages = [read_page(path) for path in paths]
     first, last = pages[0], pages[-1]
-    restarted = last.get(_BOOTED, 0) > first.get(_BOOTED, 0)
+    booted = [page[_BOOTED] for page in pages if _BOOTED in page]
+    is_dated = len(booted) == len(pages)
     growth: Page = Counter(last)  # type: ignore[assignment]
-    if len(pages) == 2 and not restarted:
+    if len(pages) == 2:
         for (series, label), value in first.items():
             if series.endswith(("_total", "_sum", "_count")):
                 growth[series, label] -= value
-        if min(growth.values()) < 0 or last.get(_BOOTED, 0) < first.get(_BOOTED, 0):
-            raise InputError(
-                f"{paths[1]}: was saved before {paths[0]}, or its counters are below that one's. "
-                "Give the earlier page first."
-            )
+    has_fallen = min(growth.values()) < 0
+    restarted = booted[-1] > booted[0] if is_dated else has_fallen
+    if restarted:
+        growth = Counter(last)  # type: ignore[assignment]
+    elif has_fallen or (is_dated and booted[-1] < booted[0]):
+        raise InputError(
+            f"{paths[1]}: was saved before {paths[0]}, or its counters are below that one's. "
+            "Give the earlier page first."
+        )
     reading = Reading(
         settled=int(growth[_SETTLED]),
         failures={why: int(n) for (name, why), n in growth.items() if name == _FAILED and n},
@@ -82,9 +89,12 @@ def read_pages(paths: Sequence[Readable], config: Config, apart: float | None = 
         restarted=restarted,
         held=[_held(page) for page in pages],
         apart=apart,
+        is_dated=is_dated,
     )
     for entry in config.entries.values():
         _read_job_time(reading, entry, config, growth)
+        if not is_dated:
+            _allow_for_unseen_restart(reading, entry.model, last)
     reading.notes += [*reading.unusable.values(), _throughput(reading)]
     return reading
 
@@ -111,6 +121,21 @@ def _read_job_time(reading: Reading, entry: ModelEntry, config: Config, growth: 
         said += f" The pages also count {failed}, which that mean leaves out."
     reading.job_times[model] = mean
     reading.notes.append(said)
+
+
+def _allow_for_unseen_restart(reading: Reading, model: str, last: Page) -> None:
+    """A new daemon's counters may have passed the old one's. The difference then means nothing."""
+    if model not in reading.job_times or not last.get((_JOBS, model)):
+        return
+    between, since_start = reading.job_times[model], last[_SECONDS, model] / last[_JOBS, model]
+    if abs(between - since_start) > _UNLIKE * since_start:
+        del reading.job_times[model]
+        reading.notes.pop()
+        reading.unusable[model] = (
+            f"{model}: its jobs took {between:,.1f} s if vorqd ran on between the pages, and "
+            f"{since_start:,.1f} s if it restarted. They have no `_created` series to say which. "
+            f"Give the later page alone, or give {option('job_time')}."
+        )
 
 
 def _no_job(model: str, others: list[str]) -> str:
@@ -159,6 +184,11 @@ def _held(page: Page) -> int:
 
 def _throughput(reading: Reading) -> str:
     settled, flag = counted(reading.settled, "job"), option("apart")
+    if reading.restarted and not reading.is_dated:
+        return (
+            "The second page's counters are lower, so vorqd may have restarted between the two. "
+            f"That page alone is used: {settled} settled since the daemon started."
+        )
     if reading.restarted:
         return (
             "vorqd restarted between the two pages, and its counters began again. The later page "

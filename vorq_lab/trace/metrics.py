@@ -79,7 +79,8 @@ class _Page:
         self.capacity_free.set(max(0, self.slots - len(self.taken_at)))
         listed = (entry for model, entry in self._entries.items() if model in self._listed)
         self.asks.set(sum(len(entry.slas) for entry in listed))
-        lines = generate_latest(self.registry).decode().splitlines(keepends=True)
+        # Split as bytes, since text would also be split at a U+2028 in a model's name.
+        lines = map(bytes.decode, generate_latest(self.registry).splitlines(keepends=True))
         # The `_created` series hold wall-clock times, which mean nothing in a simulation.
         return "".join(line for line in lines if not _series(line).endswith("_created"))
 
