@@ -23,6 +23,10 @@ class LimitReached(LabError):
     """A run has grown as large as the lab allows. What it has played so far is sound."""
 
 
+class ClosedPipe(Exception):
+    """Whoever read the output has seen enough, as `head` does. That is nobody's fault."""
+
+
 def option(name: str) -> str:
     """Name an option as the reader types it: a flag in a terminal, and else a keyword.
 

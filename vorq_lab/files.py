@@ -177,6 +177,35 @@ def json_values(text: str, source: str) -> list[Any]:
     raise InputError(f"{source}: {problem}.")
 
 
+class UniqueKeys:
+    """Makes a loader refuse a repeated key. YAML would keep the later one without a word."""
+
+    def get_single_node(self) -> Any:
+        root = super().get_single_node()  # type: ignore[misc]
+        for keys in repeated_keys(root):
+            raise yaml.MarkedYAMLError(None, None, "a key is repeated", keys[1].start_mark)
+        return root
+
+
+def repeated_keys(root: Any) -> Iterator[tuple[Any, Any]]:
+    """Yield the two nodes of each key that a mapping has twice."""
+    nodes, seen = [root], set()
+    for node in nodes:
+        if id(node) in seen or not isinstance(node, yaml.CollectionNode):
+            continue
+        seen.add(id(node))
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+            continue
+        earlier: dict[str, Any] = {}
+        for key, value in node.value:
+            nodes.append(value)
+            name = str(key.value)
+            if name in earlier and name != "<<":
+                yield earlier[name], key
+            earlier[name] = key
+
+
 def load_yaml(text: str, source: str, loader: Any = yaml.SafeLoader) -> Any:
     """Return what a YAML text holds. The default loader is vorqd's, which is strict on tabs."""
     _check_size(len(text), source, MAX_FILE_BYTES)

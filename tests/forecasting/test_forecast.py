@@ -10,7 +10,7 @@ from vorq_lab.forecasting import days, workers
 from vorq_lab.forecasting.forecast import Forecast, forecasts
 from vorq_lab.forecasting.play import Counts, DayPlayed
 from vorq_lab.forecasting.preparing import playable
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import DISTURBANCES, Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.sim.tally import Tally
@@ -55,7 +55,7 @@ def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(c
     conditions = playable(ConfigFile.of(config), ForecastOptions, setting).conditions
     duration = days.whole_day(config, conditions)
     (found,) = forecasts([config], conditions, duration, [1, 2])
-    for day in days.DISTURBANCES:
+    for day in DISTURBANCES:
         for run in found.days[day].runs:
             you = simulate(found.scenario(day, run)).provider()
             span = run.closes_at

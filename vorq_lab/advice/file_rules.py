@@ -9,6 +9,7 @@ from typing import Any
 
 import yaml
 
+from vorq_lab import files
 from vorq_lab.advice.edits import Edit, as_yaml, edited, instruction
 from vorq_lab.advice.finding import Finding
 from vorq_lab.advice.findings import cures, findings
@@ -152,23 +153,12 @@ def _stray(key: StrayKey, config: Config, conditions: Conditions) -> Finding:
 
 def repeated_keys(file: ConfigFile) -> Iterator[RepeatedKey]:
     """Of a key that is written twice, YAML keeps the later without a word."""
-    nodes: list[Any] = [yaml.compose(file.text, yaml.SafeLoader)]
-    seen = set()
-    for node in nodes:
-        if id(node) in seen or isinstance(node, yaml.ScalarNode):
-            continue
-        seen.add(id(node))
-        if isinstance(node, yaml.SequenceNode):
-            nodes += node.value
-            continue
-        lines: dict[str, int] = {}
-        for key, value in node.value:
-            nodes.append(value)
-            name, line = str(key.value), key.start_mark.line + 1
-            if name in lines and name != "<<":
-                known = name in (*_KEYS, *_STRUCTURE) or window_seconds(name)
-                yield RepeatedKey(name if known else None, lines[name], line)
-            lines[name] = line
+    for first, last in files.repeated_keys(yaml.compose(file.text, yaml.SafeLoader)):
+        name = str(last.value)
+        known = name in (*_KEYS, *_STRUCTURE) or window_seconds(name)
+        yield RepeatedKey(
+            name if known else None, first.start_mark.line + 1, last.start_mark.line + 1
+        )
 
 
 def _repeated(key: RepeatedKey) -> Finding:

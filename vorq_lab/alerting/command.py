@@ -8,6 +8,7 @@ from typer import Exit, Option, Typer
 from vorq_lab.alerting import report as alerting
 from vorq_lab.errors import InputError
 from vorq_lab.inputs.flags import AsJson, File, Force, Html, with_options
+from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.terminal import printed, progress, put_out, remark, say
 
@@ -15,7 +16,7 @@ app = Typer()
 
 
 @app.command()
-@with_options(alerting.AlertsOptions)
+@with_options(AlertsOptions)
 def alerts(
     file: File,
     write: Annotated[

@@ -1,9 +1,8 @@
 """`alerts`, and what it returns."""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Unpack
 
 from vorq_lab.advice.edits import instruction
 from vorq_lab.alerting import promtool, thresholds
@@ -12,13 +11,12 @@ from vorq_lab.alerting.rules import Rules
 from vorq_lab.alerting.rules_file import rules_file
 from vorq_lab.alerting.series import Series
 from vorq_lab.durations import spoken
-from vorq_lab.errors import InputError
 from vorq_lab.files import Json
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import ForecastOptions, Opt
+from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.outputs import Outputs, holds
 from vorq_lab.report.document import Block, Note
@@ -26,43 +24,6 @@ from vorq_lab.report.page import Table
 from vorq_lab.words import counted, joined, sentence
 
 FILES = {"rules": "vorqd.rules.yaml", "dashboard": "vorqd.dashboard.json"}
-_OWN_LABELS = ("job", "model", "reason", "le", "severity", "alertname", "alertstate")
-
-
-def _job(given: object) -> str:
-    # Grafana would take a $ or a bracket for one of its variables.
-    if not re.fullmatch(r"[\w./: -]{1,100}", str(given)):
-        raise InputError("must be 1 to 100 letters, digits, spaces or any of . / : - _")
-    return str(given)
-
-
-def _label(given: object) -> str:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", str(given)) or given in _OWN_LABELS:
-        raise InputError("must be the name of a label that your scrape config adds")
-    return str(given)
-
-
-class AlertsOptions(ForecastOptions, total=False):
-    job: Annotated[
-        str | None,
-        Opt(
-            "The job label under which Prometheus scrapes vorqd.",
-            "vorqd",
-            _job,
-            "vorqd",
-            "Prometheus",
-            label="job label",
-        ),
-    ]
-    provider_label: Annotated[
-        str | None,
-        Opt(
-            "The label that tells several providers apart, if they share the job label.",
-            "provider",
-            _label,
-            heading="Prometheus",
-        ),
-    ]
 
 
 def alerts(

@@ -36,6 +36,8 @@ def main() -> None:
                 raise _Signalled(_received[0])
     except errors.LabError as error:
         _leave(str(error), 2 if isinstance(error, errors.InputError) else 1)
+    except (errors.ClosedPipe, BrokenPipeError):
+        _leave("", 128 + signal.SIGPIPE)
     except OSError as error:  # Such as a full disk under the help text. Status 1 is a verdict.
         _leave(f"{error.filename or 'The command stopped'}: {error.strerror or error}.", 2)
     except _Signalled as signalled:
@@ -51,7 +53,8 @@ def _raise(number: int, _: object) -> NoReturn:
 
 def _leave(sentence: str, status: int) -> NoReturn:
     with suppress(OSError):
-        print(f"vorq-lab: {printable(sentence)}", file=sys.stderr)
+        if sentence:
+            print(f"vorq-lab: {printable(sentence)}", file=sys.stderr)
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):  # Else Python tries again as it exits, and changes the status.
             stream.close()

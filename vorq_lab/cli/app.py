@@ -7,17 +7,20 @@ from typer import Typer
 
 from vorq_lab.inputs import flags
 
-# By module, so that a command loads no other's packages.
+# Under the headings of --help, and then by module, so that a command loads no other's packages.
 _COMMANDS = {
-    "cli.notebooks": ("init", "new-lesson", "open"),
-    "cli.doctor": ("doctor",),
-    "cli.run": ("run",),
-    "sizing.command": ("check", "forecast", "size", "compare"),
-    "rehearsing.command": ("rehearse", "measure"),
-    "alerting.command": ("alerts",),
-    "explaining.command": ("explain",),
-    "cli.room": ("room", "roster"),
-    "cli.site": ("site",),
+    "Your config": {
+        "sizing.command": ("check", "forecast", "size", "compare"),
+        "rehearsing.command": ("rehearse", "measure"),
+        "alerting.command": ("alerts",),
+        "explaining.command": ("explain",),
+    },
+    "The course": {
+        "cli.notebooks": ("init", "new-lesson", "open"),
+        "cli.run": ("run",),
+        "cli.doctor": ("doctor",),
+    },
+    "Workshops": {"cli.room": ("room", "roster"), "cli.site": ("site",)},
 }
 
 
@@ -37,8 +40,12 @@ def dispatch(arguments: list[str]) -> None:
         help="VORQ Lab. With no command it opens the notebooks, and passes its options to "
         "JupyterLab.",
     )
-    homes = [home for home, commands in _COMMANDS.items() if arguments[0] in commands]
-    for home in homes or _COMMANDS:
-        app.add_typer(import_module(f"vorq_lab.{home}").app)
+    headings = {home: heading for heading, homes in _COMMANDS.items() for home in homes}
+    needed = [home for home in headings if arguments[0] in _COMMANDS[headings[home]][home]]
+    for home in needed or headings:
+        commands = import_module(f"vorq_lab.{home}").app
+        for command in commands.registered_commands:
+            command.rich_help_panel = headings[home]
+        app.add_typer(commands)
     gc.freeze()  # Neither a worker nor the exit need look for garbage in what was loaded.
     app(arguments, prog_name="vorq-lab")

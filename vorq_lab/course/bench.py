@@ -12,7 +12,7 @@ from vorq_lab.errors import LabError
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.options import ForecastOptions, Options
+from vorq_lab.inputs.options import ForecastOptions, Options, SizeOptions
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card
 from vorq_lab.sizing import api
@@ -34,7 +34,7 @@ class _Stopped(Exception):
 class Bench(ShownAsWidget, Control[Any]):
     """A result stays on show for as long as the inputs that it was made from."""
 
-    _kind: type = api.SizeOptions
+    _kind: type = SizeOptions
 
     def __init__(
         self,
@@ -72,7 +72,7 @@ class Bench(ShownAsWidget, Control[Any]):
 
     def _buttons(self, *, idle: bool) -> Iterator[Control[Any]]:
         yield Button("Forecast", lambda _: self._start(api.forecast, ForecastOptions), enabled=idle)
-        yield Button("Advise", lambda _: self._start(api.size, api.SizeOptions), enabled=idle)
+        yield Button("Advise", lambda _: self._start(api.size, SizeOptions), enabled=idle)
         yield Button("Download advice", lambda _: self._download(), enabled=self._is_advised())
 
     @property

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from vorq_lab.alerting.report import FILES, AlertsOptions, AlertsReport, alerts
+from vorq_lab.alerting.report import FILES, AlertsReport, alerts
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
@@ -14,6 +14,7 @@ from vorq_lab.daemon.events import Recovered
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import DAY, HOUR, parse_duration, spoken
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.inputs.values import reading
 from vorq_lab.report.page import Aside, Table
 from vorq_lab.scenario.model import Disturbance, Stop

@@ -17,7 +17,8 @@ from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
-from vorq_lab.inputs.options import Pages, StandingOptions, read
+from vorq_lab.inputs.options import Pages, StandingOptions
+from vorq_lab.inputs.project import read_options
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.scenario.model import Scenario
@@ -36,7 +37,7 @@ def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) ->
 
     `reputation` and `ceiling` are those at the start of the log.
     """
-    asked = read(ExplainOptions, options)
+    asked = read_options(ExplainOptions, options)
     file = ConfigFile.of(config)
     paths = asked.get("metrics", [])
     pages = read_pages(paths, file.config) if paths else None

@@ -9,7 +9,7 @@ from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import AWAY, DISTURBANCES, Conditions
 from vorq_lab.scenario.model import (
     Away,
     Crash,
@@ -20,11 +20,6 @@ from vorq_lab.scenario.model import (
     Stop,
 )
 from vorq_lab.scenario.size import check_size
-
-DISTURBANCES = ("outage", "hang", "slowdown")
-DAYS = ("normal", *DISTURBANCES, "restart", "deploy")
-AWAY = "away"  # The coordinator is. No key prevents what that costs, so no target counts this day.
-ALL_DAYS = (*DAYS, AWAY)
 
 RESTART_LASTS = 120
 AWAY_LASTS = 300

@@ -12,9 +12,8 @@ from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.forecasting import days, workers
-from vorq_lab.forecasting.days import DAYS
 from vorq_lab.forecasting.play import DayPlayed, play_seed
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import DAYS, Conditions
 from vorq_lab.scenario.model import Scenario
 
 Progress = Callable[[float], object]  # Told the share of the work that is done.

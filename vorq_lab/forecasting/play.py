@@ -13,8 +13,8 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.errors import LimitReached
 from vorq_lab.forecasting import days
-from vorq_lab.forecasting.days import DAYS, DISTURBANCES, BadDay
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.forecasting.days import BadDay
+from vorq_lab.inputs.conditions import ALL_DAYS, DAYS, DISTURBANCES, Conditions
 from vorq_lab.scenario.model import CurationChange
 from vorq_lab.scenario.size import MAX_EVENTS
 from vorq_lab.sim.simulation import collector_paused
@@ -230,7 +230,7 @@ class Seed:
         return list(ends)
 
     def _moments(self) -> dict[float, Sequence[str]]:
-        looks, every_kind = self._looks[:-1], days.ALL_DAYS[1:]
+        looks, every_kind = self._looks[:-1], ALL_DAYS[1:]
         first_hour = [look for look in looks if look.at <= HOUR]
         danger = max(look.danger for look in first_hour)
         early = next(look for look in first_hour if look.danger >= NEARLY * danger)

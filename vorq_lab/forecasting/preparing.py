@@ -9,7 +9,7 @@ from vorq_lab.durations import HOUR, exact
 from vorq_lab.errors import InputError, option
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Forecast, Progress, forecasts, jobs_played
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import DAYS, Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs, assumed_burst, read_inputs
 
@@ -89,7 +89,7 @@ def forecasts_of(
     configs: Sequence[Config],
     inputs: Inputs,
     progress: Progress = lambda done: None,
-    kinds: Sequence[str] = days.DAYS,
+    kinds: Sequence[str] = DAYS,
     *,
     rates: bool = True,
 ) -> list[Forecast]:

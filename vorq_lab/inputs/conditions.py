@@ -11,6 +11,11 @@ from vorq_lab.durations import DAY, HOUR
 from vorq_lab.scenario.backend import Backend, backend_name
 from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, OUTAGE_STATUS, ProviderSetup, Scenario
 
+DISTURBANCES = ("outage", "hang", "slowdown")
+DAYS = ("normal", *DISTURBANCES, "restart", "deploy")
+AWAY = "away"  # The coordinator is. No key prevents what that costs, so no target counts this day.
+ALL_DAYS = (*DAYS, AWAY)
+
 BURST_LASTS = 600
 SHORTEST_INCIDENT, LONGEST_INCIDENT = 600.0, 4.0 * HOUR
 

@@ -2,16 +2,21 @@
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from vorq_lab.errors import InputError
+from vorq_lab.inputs import project
 from vorq_lab.inputs.options import Opt, declared
 
-Command = TypeVar("Command", bound=Callable[..., None])
+Command = Callable[..., None]
 
-File = Annotated[Path, Argument(metavar="VORQD_YAML")]
+File = Annotated[
+    Path, Argument(metavar="[VORQD_YAML]", help="If unset, the one that ./vorq-lab.yaml names.")
+]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 Html = Annotated[Path | None, Option(help="Write a report that opens offline.")]
 Lessons = Annotated[
@@ -26,13 +31,31 @@ def with_options(*kinds: type) -> Callable[[Command], Command]:
     options = {name: opt for kind in kinds for name, opt in declared(kind).items()}
 
     def decorate(command: Command) -> Command:
-        signature = inspect.signature(command)
-        *own, _options = signature.parameters.values()
+        @wraps(command)
+        def in_project(**arguments: Any) -> None:
+            command(**_with_project(arguments))
+
+        *own, _options = inspect.signature(command).parameters.values()
+        own = [each.replace(kind=each.KEYWORD_ONLY) for each in own]
+        own = [each.replace(default=None) if each.name == "file" else each for each in own]
         flags = [_flag(name, opt) for name, opt in options.items()]
-        command.__signature__ = signature.replace(parameters=[*own, *flags])  # type: ignore[attr-defined]
-        return command
+        in_project.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        return in_project
 
     return decorate
+
+
+def _with_project(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Find the project file beside a command's config, or the config from the project file."""
+    configs = [arguments[name] for name in ("file", "new", "old") if arguments.get(name)]
+    places = [config.parent / project.NAME for config in configs] or [Path(project.NAME)]
+    path = arguments["project"] or next((place for place in places if place.is_file()), None)
+    if configs:
+        return arguments | {"project": path}
+    found = project.Project.of(path) if path else project.Project()
+    if not found.config:
+        raise InputError(f"Name your vorqd.yaml, or put it in {found.source} as `config`.")
+    return arguments | {"project": path, "file": found.file(found.config)}
 
 
 def _flag(name: str, opt: Opt) -> inspect.Parameter:

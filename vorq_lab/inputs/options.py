@@ -1,7 +1,8 @@
-"""Options, each declared once: for the Python function, for its command and for a panel.
+"""Options, each declared once: for the Python function, its command, a panel and a project file.
 
 A function's options are a TypedDict whose keys are annotated with an `Opt`. `read` parses them,
-`flags.with_options` gives them to a command, and a panel makes its fields from `declared`.
+`flags.with_options` gives them to a command, a panel makes its fields from `declared`, and the
+keys of a project file are those of `EveryOption`.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -16,10 +17,15 @@ from vorq_lab.errors import InputError, did_you_mean
 from vorq_lab.files import Readable
 from vorq_lab.inputs import statuses, values
 from vorq_lab.inputs.cells import UNITS, unit_named
+from vorq_lab.inputs.conditions import ALL_DAYS
 from vorq_lab.inputs.values import PerModel
 from vorq_lab.scenario.values import MAX_DURATION, MAX_ORDERS
 
 Options = dict[str, Any]  # As `read` returns them. One that is unset has no key.
+PerFile = str | Mapping[str, str] | None  # One value for all files of times, or one for each name.
+
+MARGIN = 0.05
+MOST_JOBS = 10_000  # That are sent to a real backend.
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,7 @@ class Opt:
     flag: str | None = None  # Unset, it is the keyword with dashes.
     label: str | None = None  # In a panel. Unset, it is the keyword with spaces.
     about: str | None = None  # The option whose files this one describes.
+    files: bool = False  # Whether its values can be the names of files.
 
 
 @cache
@@ -64,6 +71,9 @@ def read(kind: type, given: Mapping[str, Any], models: Collection[str] = ()) -> 
 
 
 def _parsed(opt: Opt, value: Any, models: Collection[str]) -> Any:
+    if opt.about == "job_time":  # Under None is what holds for every file.
+        by_file = value if isinstance(value, Mapping) else {None: value}
+        return {file and str(file): opt.read(each) for file, each in by_file.items()}
     if not opt.per_model:
         return opt.read(values.listed(value) if opt.repeats else value)
     return {
@@ -90,7 +100,13 @@ _network = partial(Opt, heading="The network")
 _runs = partial(Opt, heading="The runs")
 
 
-class StandingOptions(TypedDict, total=False):
+class InProject(TypedDict, total=False):
+    project: Annotated[
+        Any, Opt("A project file. If unset, the vorq-lab.yaml beside the config.", "FILE")
+    ]
+
+
+class StandingOptions(InProject, total=False):
     reputation: Annotated[
         int | None,
         _standing(
@@ -128,7 +144,7 @@ class RelayOptions(TypedDict, total=False):
 class Pages(TypedDict, total=False):
     metrics: Annotated[
         Sequence[Readable] | Readable | None,
-        _backend("One or two saved /metrics pages.", "FILE", repeats=True),
+        _backend("One or two saved /metrics pages.", "FILE", repeats=True, files=True),
     ]
 
 
@@ -149,6 +165,7 @@ class BackendOptions(Pages, total=False):
             "A mean (90s), with a p95 (90s,p95=3m), or a file of times.",
             "90s",
             values.job_time,
+            files=True,
             repeats=True,
             per_model=True,
         ),
@@ -170,10 +187,10 @@ class BackendOptions(Pages, total=False):
         ),
     ]
     backend: Annotated[
-        Readable | None, _backend("A backend file, such as `measure` writes.", "FILE")
+        Readable | None, _backend("A backend file, such as `measure` writes.", "FILE", files=True)
     ]
     time_column: Annotated[
-        str | None,
+        PerFile,
         _backend(
             "The column of a file of times that holds the job time.",
             "elapsed",
@@ -182,11 +199,11 @@ class BackendOptions(Pages, total=False):
         ),
     ]
     time_unit: Annotated[
-        str | None,
+        PerFile,
         _backend("That column's unit: s, ms or min.", "ms", _time_unit, about="job_time"),
     ]
     time_success: Annotated[
-        str | None,
+        PerFile,
         _backend(
             "The rows of a file of times that succeeded, as COLUMN=VALUE, or all.",
             "outcome=done",
@@ -196,7 +213,7 @@ class BackendOptions(Pages, total=False):
         ),
     ]
     time_skip: Annotated[
-        str | None,
+        PerFile,
         _backend(
             "Its rows that are neither jobs nor failures, as COLUMN=VALUE.",
             "cache=hit",
@@ -206,7 +223,7 @@ class BackendOptions(Pages, total=False):
         ),
     ]
     time_load: Annotated[
-        str | int | None,
+        PerFile | int,
         _backend(
             "The jobs in flight while it was measured: a column, a number, or unknown.",
             "users",
@@ -313,3 +330,76 @@ class ForecastOptions(Setting, total=False):
             label="length of a run",
         ),
     ]
+
+
+class SizeOptions(ForecastOptions, total=False):
+    risk: Annotated[
+        str | float | None,
+        Opt("The chance of a collapse to accept on a bad day.", "5%", values.share, "5%"),
+    ]
+
+
+class CheckOptions(SizeOptions, total=False):
+    ignore: Annotated[
+        Collection[str] | None, Opt("A warning's code to pass over.", "CODE", repeats=True)
+    ]
+
+
+class CompareOptions(ForecastOptions, total=False):
+    margin: Annotated[
+        str | float | None,
+        Opt("How much slower or riskier the new one may be.", "5%", values.share, f"{MARGIN:.0%}"),
+    ]
+
+
+class AlertsOptions(ForecastOptions, total=False):
+    job: Annotated[
+        str | None,
+        Opt(
+            "The job label under which Prometheus scrapes vorqd.",
+            "vorqd",
+            values.job_label,
+            "vorqd",
+            "Prometheus",
+            label="job label",
+        ),
+    ]
+    provider_label: Annotated[
+        str | None,
+        Opt(
+            "The label that tells several providers apart, if they share the job label.",
+            "provider",
+            values.label_name,
+            heading="Prometheus",
+        ),
+    ]
+
+
+class _OrdersLast(TypedDict, total=False):
+    duration: Annotated[str | None, _runs("How long orders keep coming.", "1h", values.duration(1))]
+
+
+class RehearseOptions(Setting, _OrdersLast, total=False):
+    day: Annotated[
+        str | None, Opt(f"One of {', '.join(ALL_DAYS)}.", "hang", values.one_of(ALL_DAYS), "normal")
+    ]
+    seed: Annotated[int | None, Opt("Which run of that day.", "1", values.whole(0, 2**64 - 1), "1")]
+
+
+class MeasureOptions(InProject, total=False):
+    max_jobs: Annotated[
+        int | None,
+        Opt("The most jobs to send to your backends.", "100", values.whole(1, MOST_JOBS)),
+    ]
+    requests: Annotated[
+        Readable | None,
+        Opt("Your own requests, as JSON lines.", "FILE", flag="--input", files=True),
+    ]
+
+
+class LiveOptions(MeasureOptions, BackendOptions, StandingOptions, RelayOptions, _OrdersLast):
+    pass
+
+
+class EveryOption(CheckOptions, CompareOptions, AlertsOptions, RehearseOptions, LiveOptions):
+    pass

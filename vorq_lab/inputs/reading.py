@@ -1,6 +1,7 @@
 """From a config and its options to the `Conditions` that it is up against."""
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from vorq_lab import rules
@@ -13,13 +14,14 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
 from vorq_lab.inputs.options import (
+    BackendOptions,
     DayOptions,
     Options,
     RelayOptions,
     StandingOptions,
     declared,
-    read,
 )
+from vorq_lab.inputs.project import read_options
 from vorq_lab.inputs.times_columns import Answers
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
@@ -55,8 +57,10 @@ class Inputs:
 def read_inputs(file: ConfigFile, kind: type, given: Any) -> Inputs:
     """Read the options of one `kind`, and the files that they name."""
     config = file.config
-    options = read(kind, given, config.entries)
+    options = read_options(kind, given, config.entries)
     inputs = Inputs(file, options, _conditions(config, options))
+    if "project" in options:
+        inputs.notes.append(f"The options come from {options['project'].source}.")
     if options.get("metrics"):
         inputs.pages = read_pages(options["metrics"], config, options.get("apart"))
         inputs.notes += inputs.pages.notes
@@ -84,7 +88,7 @@ def _conditions(config: Config, options: Options) -> Conditions:
     keys |= {
         name: options[name]
         for name in declared(StandingOptions) | declared(DayOptions) | declared(RelayOptions)
-        if name in options
+        if name in options and name != "project"
     }
     conditions = Conditions({}, **keys)
     return replace(conditions, assumed_burst=assumed_burst(config, conditions))
@@ -155,13 +159,6 @@ def _job_times(inputs: Inputs, models: list[str]) -> dict[str, dict[str, Any]]:
 
 def _read_files_of_times(inputs: Inputs) -> None:
     options = inputs.options
-    answers = Answers(
-        column=options.get("time_column"),
-        unit=options.get("time_unit"),
-        success=options.get("time_success"),
-        skip=options.get("time_skip", {}),
-        load=options.get("time_load"),
-    )
     # The models that were not named as MODEL=FILE all have one and the same list of files.
     given: dict[int, tuple[list[Readable], dict[str, list[str]]]] = {}
     for model, stated in options.get("job_time", {}).items():
@@ -169,8 +166,9 @@ def _read_files_of_times(inputs: Inputs) -> None:
             _, names = given.setdefault(id(stated), (stated, {}))
             served_as = inputs.file.item(model)["backend"].get("model")
             names[model] = [str(served_as)] if served_as else []
+    _check_files_described(options, {str(file) for files, _ in given.values() for file in files})
     for files, names in given.values():
-        inputs.measured |= read_times(files, names, answers)
+        inputs.measured |= read_times(files, names, partial(_answers_about, options))
         for model in names:
             if model not in inputs.measured:
                 inputs.notes.append(f"{model} has no rows in {', '.join(map(str, files))}.")
@@ -181,6 +179,27 @@ def _read_files_of_times(inputs: Inputs) -> None:
                 f"{model}: with no {option('error_rate')}, {percent(whole.error_rate)} of attempts "
                 f"fail, as {whole.failed:,} of {whole.requests:,} did in {measured.source}."
             )
+
+
+def _check_files_described(options: Options, files: set[str]) -> None:
+    for name, opt in declared(BackendOptions).items():
+        described = options.get(name, {}) if opt.about == "job_time" else {}
+        for file in described.keys() - files - {None}:
+            raise InputError(f"{option(name)} names {file}, which {option('job_time')} does not.")
+
+
+def _answers_about(options: Options, file: Readable) -> Answers:
+    def answer(name: str) -> Any:
+        by_file = options.get(f"time_{name}", {})
+        return by_file.get(str(file), by_file.get(None))
+
+    return Answers(
+        column=answer("column"),
+        unit=answer("unit"),
+        success=answer("success"),
+        skip=answer("skip") or {},
+        load=answer("load"),
+    )
 
 
 def _alone(inputs: Inputs, model: str, keys: dict[str, Any]) -> Backend:

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import IO
 
@@ -23,11 +23,13 @@ _JSON = re.compile(r"\s*(\[|(.*\n\s*)?\{)")
 Names = Mapping[str, Sequence[str]]  # What a file may call each model, besides its name in VORQ.
 
 
-def read_times(files: Sequence[Readable], models: Names, answers: Answers) -> dict[str, Measured]:
+def read_times(
+    files: Sequence[Readable], models: Names, answers: Callable[[Readable], Answers]
+) -> dict[str, Measured]:
     """Return what some files say of the models that they were given for."""
     parts: dict[str, list[Measured]] = {}
     for file in files:
-        found = _read(file, answers)
+        found = _read(file, answers(file))
         owned = _by_model(found, models)
         if len(files) > 1 and len({id(each) for each in owned.values()}) < len(owned):
             raise InputError(

@@ -20,6 +20,7 @@ LONGEST_RUN = 7 * DAY
 
 _OFF = re.compile(r"(\d\d?)(?:[:.](\d\d))?\s*(?:[-–]|to)\s*(\d\d?)(?:[:.](\d\d))?")
 _WITH_P95 = re.compile(r"(.+?)[\s,;]+p95\s*[=:]?\s*(.+)", re.IGNORECASE)
+_OWN_LABELS = ("job", "model", "reason", "le", "severity", "alertname", "alertstate")
 _FILES_OF_TIMES = (".csv", ".tsv", ".txt", ".json", ".jsonl", ".jtl")
 
 
@@ -135,7 +136,7 @@ def job_time(values: list[Any]) -> dict[str, float] | list[Readable]:
     >>> job_time(["90s, p95=3m"]), job_time(["a.csv", "b.csv"])
     ({'job_time': 90.0, 'p95': 180.0}, ['a.csv', 'b.csv'])
     """
-    if all(map(_is_file, values)):
+    if all(map(is_file, values)):
         return values
     text = only(values)
     both = _WITH_P95.fullmatch(text)
@@ -195,9 +196,25 @@ def sla_shares(given: str | Mapping[str, str | float]) -> dict[int, float]:
     return {sla: part for sla, part in shares.items() if part}
 
 
-def _is_file(value: object) -> bool:
-    named = str(value).lower().endswith(_FILES_OF_TIMES)
-    return isinstance(value, Upload) or named or isfile(str(value))  # noqa: PTH113 (never raises)
+def job_label(given: object) -> str:
+    # Grafana would take a $ or a bracket for one of its variables.
+    if not re.fullmatch(r"[\w./: -]{1,100}", str(given)):
+        raise InputError("must be 1 to 100 letters, digits, spaces or any of . / : - _")
+    return str(given)
+
+
+def label_name(given: object) -> str:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", str(given)) or given in _OWN_LABELS:
+        raise InputError("must be the name of a label that your scrape config adds")
+    return str(given)
+
+
+def exists(value: object) -> bool:
+    return isinstance(value, Upload) or isfile(str(value))  # noqa: PTH113 (never raises)
+
+
+def is_file(value: object) -> bool:
+    return exists(value) or str(value).lower().endswith(_FILES_OF_TIMES)
 
 
 def _split(value: Any, models: Collection[str]) -> tuple[str | None, Any]:
@@ -208,7 +225,7 @@ def _split(value: Any, models: Collection[str]) -> tuple[str | None, Any]:
         if found := re.match(rf"{re.escape(model)}\s*=\s*", text):
             return model, text[found.end() :]
     name = text.partition("=")[0]
-    unnamed = name.lower().rstrip().endswith("p95") or isfile(text)  # noqa: PTH113 (never raises)
+    unnamed = name.lower().rstrip().endswith("p95") or exists(text)
     return (None if unnamed else _known(name, models)), value
 
 

@@ -3,27 +3,19 @@
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import version
-from typing import Annotated, TypedDict, Unpack
+from typing import Unpack
 
 from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError, LabError, option
-from vorq_lab.files import Readable
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.play import play_seed
 from vorq_lab.forecasting.preparing import playable, usual_duration
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import (
-    BackendOptions,
-    Opt,
-    Options,
-    RelayOptions,
-    Setting,
-    StandingOptions,
-    read,
-)
+from vorq_lab.inputs.options import MOST_JOBS, LiveOptions, MeasureOptions, Options, RehearseOptions
+from vorq_lab.inputs.project import read_options
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.rehearsing import require_vorqd
 from vorq_lab.rehearsing.measure_report import MeasureReport
@@ -37,36 +29,7 @@ Ask = Callable[[str], bool]  # Is told what is about to be sent, and answers whe
 
 LONGEST_BY_DEFAULT = 6 * HOUR
 OTHER_SEEDS = 5
-LIVE_JOBS, LIVE_DURATION, MEASURE_JOBS, MOST_JOBS = 20, 600, 400, 10_000
-
-
-class _Duration(TypedDict, total=False):
-    duration: Annotated[
-        str | None,
-        Opt("How long orders keep coming.", "1h", values.duration(1), heading="The runs"),
-    ]
-
-
-class RehearseOptions(Setting, _Duration, total=False):
-    day: Annotated[
-        str | None,
-        Opt(f"One of {', '.join(days.ALL_DAYS)}.", "hang", values.one_of(days.ALL_DAYS), "normal"),
-    ]
-    seed: Annotated[int | None, Opt("Which run of that day.", "1", values.whole(0, 2**64 - 1), "1")]
-
-
-class MeasureOptions(TypedDict, total=False):
-    max_jobs: Annotated[
-        int | None,
-        Opt("The most jobs to send to your backends.", "100", values.whole(1, MOST_JOBS)),
-    ]
-    requests: Annotated[
-        Readable | None, Opt("Your own requests, as JSON lines.", "FILE", flag="--input")
-    ]
-
-
-class LiveOptions(MeasureOptions, BackendOptions, StandingOptions, RelayOptions, _Duration):
-    pass
+LIVE_JOBS, LIVE_DURATION, MEASURE_JOBS = 20, 600, 400
 
 
 def rehearse(
@@ -155,7 +118,7 @@ def measure(
     from vorq_lab.rehearsing.requests_file import read_requests
 
     file = ConfigFile.of(config)
-    asked = read(MeasureOptions, options)
+    asked = read_options(MeasureOptions, options)
     models, own = home_config.live_models(file), read_requests(asked.get("requests"))
     plan = measuring.plan_for(file, models)
     jobs = _most_jobs(asked, plan.fewest_requests)

@@ -8,7 +8,7 @@ from typer import Exit, Option, Typer
 
 from vorq_lab.errors import InputError, option
 from vorq_lab.inputs.flags import AsJson, File, Force, Html, with_options
-from vorq_lab.inputs.options import declared
+from vorq_lab.inputs.options import LiveOptions, MeasureOptions, RehearseOptions, declared
 from vorq_lab.outputs import Outputs
 from vorq_lab.rehearsing import api
 from vorq_lab.report.terminal import printed, progress, put_out, remark
@@ -19,7 +19,7 @@ Yes = Annotated[bool, Option("--yes", help="Send real requests without asking fi
 
 
 @app.command()
-@with_options(api.RehearseOptions, api.LiveOptions)
+@with_options(RehearseOptions, LiveOptions)
 def rehearse(
     file: File,
     log: Annotated[Path | None, Option(help="Save the daemon's log, with simulated times.")] = None,
@@ -34,7 +34,7 @@ def rehearse(
     options = {name: value for name, value in flags.items() if value is not None}
     outputs = Outputs(force, report=html, rehearsal_log=log)
     if live:
-        unused = sorted(options.keys() - declared(api.LiveOptions).keys())
+        unused = sorted(options.keys() - declared(LiveOptions).keys())
         if unused or log:
             flag = option(unused[0] if unused else "log")
             raise InputError(f"{flag} is for a simulated day, and does not go with --live.")
@@ -42,7 +42,7 @@ def rehearse(
             played = api.rehearse_live(file, ask=_asker(yes), say=remark, **options)
         put_out(printed(played, as_json=as_json), outputs, report=played.to_html)
         raise Exit(0 if played.passed else 1)
-    if options.keys() & declared(api.MeasureOptions).keys():
+    if options.keys() & {"max_jobs", "requests"}:
         raise InputError("--max-jobs and --input go with --live.")
     with outputs, progress("Rehearsing") as advance:
         report = api.rehearse(file, progress=advance, **options)
@@ -55,7 +55,7 @@ def rehearse(
 
 
 @app.command()
-@with_options(api.MeasureOptions)
+@with_options(MeasureOptions)
 def measure(
     file: File,
     write: Annotated[Path | None, Option(help="Save a backend file, for --backend.")] = None,

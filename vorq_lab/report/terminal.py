@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from time import monotonic
 
 from vorq_lab.durations import spoken
-from vorq_lab.errors import InputError
+from vorq_lab.errors import ClosedPipe, InputError
 from vorq_lab.network import Engine
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Document
@@ -24,6 +24,8 @@ SECONDS_BETWEEN_LINES = 10  # Of progress, where there is no terminal to draw a 
 def say(text: str = "") -> None:
     try:
         print(printable(text), flush=True)
+    except BrokenPipeError:
+        raise ClosedPipe from None
     except OSError as error:
         raise InputError(f"The result could not be printed ({error.strerror}).") from None
 

@@ -10,25 +10,15 @@ from vorq_lab.bundled import SCENARIOS
 from vorq_lab.daemon.loader import ConfigError, config_from, load_config
 from vorq_lab.durations import exact
 from vorq_lab.errors import InputError, did_you_mean
-from vorq_lab.files import FastLoader, load_yaml, read_text
+from vorq_lab.files import FastLoader, UniqueKeys, load_yaml, read_text
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.checked import Checked, explain
 from vorq_lab.scenario.model import FORMAT_VERSION, MAX_PROVIDERS, Scenario
 from vorq_lab.scenario.values import Name
 
 
-class _Loader(FastLoader):  # type: ignore[misc]
-    """Refuses a repeated key. YAML would keep the later one without a word."""
-
-    def flatten_mapping(self, node: yaml.MappingNode) -> None:
-        if not getattr(node, "checked", False):  # Once merged, a mapping may well repeat keys.
-            seen = set()
-            for key, _ in node.value:
-                if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                    raise yaml.MarkedYAMLError(None, None, "a key is repeated", key.start_mark)
-                seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
-            node.checked = True  # type: ignore[attr-defined]
-        super().flatten_mapping(node)
+class _Loader(UniqueKeys, FastLoader):  # type: ignore[misc]
+    pass
 
 
 def shipped_scenarios() -> list[str]:

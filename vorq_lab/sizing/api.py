@@ -1,10 +1,10 @@
 """Check, forecast, size and compare vorqd.yaml files. The arguments are those of the commands."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from math import ceil
-from typing import Annotated, Unpack
+from typing import Unpack
 
 from vorq_lab.advice.finding import CODES
 from vorq_lab.daemon.config import Config
@@ -21,11 +21,11 @@ from vorq_lab.forecasting.preparing import (
 )
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import ForecastOptions, Opt
+from vorq_lab.inputs.options import CheckOptions, CompareOptions, ForecastOptions, SizeOptions
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.sizing.check_report import CheckReport
 from vorq_lab.sizing.compare_report import CompareReport
-from vorq_lab.sizing.comparison import MARGIN, Comparison
+from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.search import LEAST_RISK, Search
 from vorq_lab.sizing.size_report import SizeReport
@@ -35,33 +35,11 @@ from vorq_lab.sizing.week_one import week_one
 NOTICE_STEP = 5 * 60
 
 
-def _codes(given: list[object]) -> set[str]:
-    return set(map(values.one_of(CODES), given))
-
-
-class CheckOptions(ForecastOptions, total=False):
-    ignore: Annotated[
-        Collection[str] | None, Opt("A warning's code to pass over.", "CODE", _codes, repeats=True)
-    ]
-
-
-class SizeOptions(ForecastOptions, total=False):
-    risk: Annotated[
-        str | float | None,
-        Opt("The chance of a collapse to accept on a bad day.", "5%", values.share, "5%"),
-    ]
-
-
-class CompareOptions(ForecastOptions, total=False):
-    margin: Annotated[
-        str | float | None,
-        Opt("How much slower or riskier the new one may be.", "5%", values.share, f"{MARGIN:.0%}"),
-    ]
-
-
 def check(config: Source, **options: Unpack[CheckOptions]) -> CheckReport:
     """Say what a config requests and may hold, and warn of what vorqd accepts in silence."""
     inputs = read_inputs(ConfigFile.of(config), CheckOptions, options)
+    with values.reading("ignore"):
+        inputs.options["ignore"] = set(map(values.one_of(CODES), inputs.options.get("ignore", ())))
     normal_day: Forecast | None = None
     if not what_is_lacking(inputs):
         with suppress(LabError):  # A config that is too large to play still gets its warnings.

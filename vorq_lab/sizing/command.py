@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 from vorq_lab.errors import InputError
 from vorq_lab.inputs.flags import AsJson, File, Force, Html, with_options
-from vorq_lab.inputs.options import ForecastOptions
+from vorq_lab.inputs.options import CheckOptions, CompareOptions, ForecastOptions, SizeOptions
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.terminal import play, printed, progress, put_out, remark, say, summed_up
 from vorq_lab.sizing import api
@@ -18,7 +18,7 @@ Verbose = Annotated[bool, Option("--verbose", help="Print every table, as the HT
 
 
 @app.command()
-@with_options(api.CheckOptions)
+@with_options(CheckOptions)
 def check(
     file: File,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 on any warning.")] = False,
@@ -57,7 +57,7 @@ def forecast(
 
 
 @app.command()
-@with_options(api.SizeOptions)
+@with_options(SizeOptions)
 def size(
     file: File,
     write: Annotated[Path | None, Option(help="Save a copy with the advice in it.")] = None,
@@ -81,7 +81,7 @@ def size(
 
 
 @app.command()
-@with_options(api.CompareOptions)
+@with_options(CompareOptions)
 def compare(
     old: Annotated[Path, Argument(metavar="OLD_YAML")],
     new: Annotated[Path, Argument(metavar="NEW_YAML")],

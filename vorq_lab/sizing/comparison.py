@@ -10,10 +10,10 @@ from typing import Literal
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.forecasting.forecast import Day, Forecast, Spread
 from vorq_lab.forecasting.play import DayPlayed
+from vorq_lab.inputs.options import MARGIN
 
 Figure = Literal["settled_per_hour", "settled_of_burst", "late_failures", "collapse"]
 WORK: tuple[Figure, ...] = ("settled_per_hour", "settled_of_burst")
-MARGIN = 0.05
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from typing import Any
 
 from vorq_lab.durations import HOUR
 from vorq_lab.files import Json
-from vorq_lab.forecasting.days import DAYS
 from vorq_lab.forecasting.forecast import Day, Forecast
 from vorq_lab.forecasting.play import DayPlayed
+from vorq_lab.inputs.conditions import DAYS
 from vorq_lab.report.history import reputation_axis, time_axis
 from vorq_lab.report.theme import BLUE, COLOURS, GREEN, GREY, ORANGE, Figure, layout
 from vorq_lab.sizing.trades import Holding

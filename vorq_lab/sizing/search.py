@@ -17,9 +17,9 @@ from vorq_lab.advice.moves import Move, whole_plans
 from vorq_lab.advice.plans import Plan
 from vorq_lab.advice.ranking import AS_GOOD, Score, Trial, ranked
 from vorq_lab.daemon.config import Config
-from vorq_lab.forecasting.days import DAYS, horizon
+from vorq_lab.forecasting.days import horizon
 from vorq_lab.forecasting.forecast import Forecast, Progress, Spread, forecasts, seeds_played
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import DAYS, Conditions
 from vorq_lab.sizing.comparison import Comparison
 
 # Far from the seeds on which the result is shown. The first has the longest incident.
