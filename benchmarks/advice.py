@@ -57,7 +57,7 @@ def _rehearsed(scenario: Scenario, closes_at: float) -> tuple[int, int]:
 def row(name: str) -> str:
     config, setting = CASES[name]
     report = size(config, **setting)
-    advised = report._forecast
+    advised = report.forecast
     duration = advised.duration if "burst" in setting else min(advised.duration, LONGEST)
     normal = scenario_for(advised.config, advised.conditions, duration, UNSEEN_SEED)
     settled, penalties = _rehearsed(normal, duration)

@@ -129,7 +129,7 @@ def test_a_slip_is_explained(number, right, wrong, says):
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_hint_is_folded_and_follows_the_readers_run(number):
     tries = [solution(number).replace(*slip[1:3]) for slip in SLIPS if slip[0] == number]
-    cards = [verdict_of(number, code)._html() for code in (cell(number, "exercise"), *tries)]
+    cards = [verdict_of(number, code).html() for code in (cell(number, "exercise"), *tries)]
     hints = {hint for card in cards for hint in re.findall("<details.*</details>", card, re.DOTALL)}
     assert "<details" in cards[0] and len(hints) > 1
 

@@ -106,7 +106,7 @@ def test_nothing_of_a_backend_or_an_address_is_shown():
     lines = [*failing(400, message), line(2200, "claimed", 5)]
     lines += [line(2900, "abandoned (backend): the backend answered 'hunter2'", 5)]
     report = explain(CONFIG, saved(lines))
-    shown = repr(report) + json.dumps(report.to_json()) + str(report._drawn())
+    shown = repr(report) + json.dumps(report.to_json()) + str(report.drawn())
     assert "backend failed (HTTP 503)" in shown
     assert not any(word in shown for word in ("hunter2", "x.example", "[2J"))
 

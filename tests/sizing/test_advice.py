@@ -171,7 +171,7 @@ def test_when_nothing_meets_the_target_it_says_so(tmp_path):
     report = size(make_config(concurrency=2), job_time="70m", seeds=2, duration="3h")
     assert not report.met and report.to_json()["recommended"] is None
     assert "No config that was tried meets the target" in repr(report)
-    assert "advised" not in repr(report) + json.dumps(report._drawn())
+    assert "advised" not in repr(report) + json.dumps(report.drawn())
     with pytest.raises(InputError, match="no advice to write"):
         report.write(tmp_path / "new.yaml")
 

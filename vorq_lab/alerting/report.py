@@ -65,7 +65,7 @@ class AlertsReport(ConfigReport):
     def __init__(self, inputs: Inputs, progress: Progress) -> None:
         super().__init__(inputs.file, inputs)
         config, conditions = inputs.file.config, inputs.conditions
-        self._title = f"Alerts for {inputs.file.source}"
+        self.title = f"Alerts for {inputs.file.source}"
         self._rules = _rules(inputs)
         self._alerts, silence = self._rules.alerts(), self._rules.silences()[1]
         self._drain = thresholds.time_to_drain(config, conditions)

@@ -73,7 +73,7 @@ class Bench(ShownAsWidget, Control[Any]):
     def _buttons(self, *, idle: bool) -> Iterator[Control[Any]]:
         yield Button("Forecast", lambda _: self._start(api.forecast, ForecastOptions), enabled=idle)
         yield Button("Advise", lambda _: self._start(api.size, SizeOptions), enabled=idle)
-        yield Button("Download advice", lambda _: self._download(), enabled=self._is_advised())
+        yield Button("Download advice", lambda _: self._download(), enabled=self.is_advised())
 
     @property
     def _file(self) -> ConfigFile:
@@ -89,13 +89,13 @@ class Bench(ShownAsWidget, Control[Any]):
         kind, arguments, report = self._result
         return report if arguments == self._arguments(kind) else None
 
-    def _is_advised(self) -> bool:
+    def is_advised(self) -> bool:
         report = self._report()
         return isinstance(report, SizeReport) and report.met
 
-    def _foresees(self, sign: Callable[[Forecast], object]) -> object:
+    def foresees(self, sign: Callable[[Forecast], object]) -> object:
         report = self._report()
-        return isinstance(report, ForecastReport) and sign(report._forecast)
+        return isinstance(report, ForecastReport) and sign(report.forecast)
 
     def _below(self) -> str:
         """Bring the report up to date, and return what stands between it and the controls."""
@@ -105,7 +105,7 @@ class Bench(ShownAsWidget, Control[Any]):
             self._shown, self._trouble = wanted, ""
             try:
                 report = self._report() or api.check(file, **options)
-                parts = [card("info", report._title), *report._drawn()]
+                parts = [card("info", report.title), *report.drawn()]
                 self._viewer.show(parts, getattr(report, "replay", None))
             except LabError as error:
                 self._viewer.show([card("bad", "", str(error))])
@@ -144,18 +144,18 @@ class Bench(ShownAsWidget, Control[Any]):
         report, source = self._report(), self._file.source
         if isinstance(report, SizeReport):
             stem = Path(source).stem if "." in source else "example"
-            self._form.widget.download(f"{stem}.advised.yaml", report._advised_text())
+            self._form.widget.download(f"{stem}.advised.yaml", report.advised_text())
 
 
-ADVISED = Goal[Bench]("Get advice that stays within your risk", Bench._is_advised)
+ADVISED = Goal[Bench]("Get advice that stays within your risk", Bench.is_advised)
 GOALS = [
     Goal[Bench](
         "Forecast, and find a kind of day that can collapse your reputation",
-        lambda bench: bench._foresees(lambda forecast: forecast.risk.typical),
+        lambda bench: bench.foresees(lambda forecast: forecast.risk.typical),
     ),
     Goal[Bench](
         "Make jobs so slow that the forecast has a penalty on a normal day",
-        lambda bench: bench._foresees(lambda forecast: forecast.normal.penalties.high),
+        lambda bench: bench.foresees(lambda forecast: forecast.normal.penalties.high),
     ),
     ADVISED,
 ]

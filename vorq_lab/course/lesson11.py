@@ -13,6 +13,7 @@ from vorq_lab.daemon.log import failure_reason
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs.config_file import ConfigFile, Source
+from vorq_lab.inputs.options import RehearseOptions
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.rehearsing import api as rehearsing
 from vorq_lab.rehearsing import require_vorqd
@@ -74,7 +75,7 @@ def panel(config: Source = _ADVISED, **setting: Any) -> Panel | Aside:
 
         file = ConfigFile.of(config)
         given = {"job_time": None} if setting.keys() & {"backend", "metrics"} else {}
-        inputs = playable(file, rehearsing.RehearseOptions, _SETTING | given | setting)
+        inputs = playable(file, RehearseOptions, _SETTING | given | setting)
         scenario = rehearsing.planned_day(inputs)
         return _LESSON.panel(
             scenario.replace(name="the real vorqd"),
@@ -105,7 +106,7 @@ def check(config: str) -> Verdict:
             str(refusal), "The daemon did not start. Undo your change to the key that it names."
         )
     settled = report.trace.provider().outcomes["settled"]
-    reasons = Counter(line.message for line in report._log if failure_reason(line.message))
+    reasons = Counter(line.message for line in report.lines if failure_reason(line.message))
     if not reasons and settled:
         return solved(f"The real daemon settled {counted(settled, 'job')}, and failed none.")
     said = f"The real daemon settled {counted(settled, 'job')}." + "".join(

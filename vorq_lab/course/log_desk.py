@@ -55,11 +55,11 @@ class LogDesk(ShownAsWidget, Control[Any]):
             raise InputError(f"Choose your {'log' if file else 'vorqd.yaml'} first.")
         report = explain(file, log, **self._brought.options(ExplainOptions))
         self._result = self._arguments(), report
-        replay = report.replay if report._case.replay else None
-        self._viewer.show(report._drawn(), replay, report._watch)
+        replay = report.replay if report.case.replay else None
+        self._viewer.show(report.drawn(), replay, report.watch)
 
     def _give_config(self) -> None:
-        self._form.widget.download("vorqd.changed.yaml", self._explained()._changed_text())
+        self._form.widget.download("vorqd.changed.yaml", self._explained().changed_text())
 
     def _give_night(self) -> None:
         self._form.widget.download("night.yaml", dump_scenario(self._explained().scenario))

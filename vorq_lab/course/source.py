@@ -26,7 +26,7 @@ class Excerpt(Shown):
         lines = (f"{'>' if i in self.marked else ' '} {line}" for i, line in enumerate(self.lines))
         return "\n".join([self.file, *map(str.rstrip, lines)])
 
-    def _html(self) -> str:
+    def html(self) -> str:
         code = highlight("\n".join(self.lines), SolidityLexer(), HtmlFormatter(nowrap=True))
         return render("source", self.file, code.splitlines(), self.marked)
 

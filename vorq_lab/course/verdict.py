@@ -24,7 +24,7 @@ class Verdict(Shown):
     def __repr__(self) -> str:
         return f"{_TITLES[self._tone]} {self._why}"
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return card(self._tone, _TITLES[self._tone], self._why, self._hint)
 
 

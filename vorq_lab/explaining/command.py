@@ -32,7 +32,7 @@ def explain(
         report = reports.explain(file, log, **options)
     contents, unwritten = {"report": report.to_html}, []
     for kind, path, content in (
-        ("config", write, report._changed_text),
+        ("config", write, report.changed_text),
         ("scenario", scenario, lambda: dump_scenario(report.scenario)),
     ):
         try:

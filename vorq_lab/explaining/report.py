@@ -46,21 +46,21 @@ def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) ->
 
 
 class ExplainReport(Report):
-    _watch = "Watch the night"
+    watch = "Watch the night"
 
     def __init__(self, file: ConfigFile, case: Case, log: Readable, pages: list[Readable]) -> None:
-        self._file, self._case, self._title = file, case, f"What happened in {log}"
+        self._file, self.case, self.title = file, case, f"What happened in {log}"
         self._inputs = [file.path, log, *pages]
 
     @property
     def cause(self) -> str:
         """`hang`, `outage`, `slowdown`, `timeout`, `overclaim`, `downtime` or `none`."""
-        return self._case.inquiry.cause
+        return self.case.inquiry.cause
 
     @property
     def config(self) -> Config | None:
         """The config with the smallest change that helps, or None if no change of it does."""
-        remedy = self._case.remedy
+        remedy = self.case.remedy
         return remedy.scenario.providers[0].config if remedy and remedy.changes else None
 
     @property
@@ -70,7 +70,7 @@ class ExplainReport(Report):
 
     def write(self, path: str | Path, *, force: bool = False) -> None:
         """Save a copy of the file with the change in it. Like the original, it holds secrets."""
-        text = self._changed_text()
+        text = self.changed_text()
         Outputs(force, self._inputs, config=path).write("config", text)
 
     def replay(self) -> "SideBySide":
@@ -78,13 +78,13 @@ class ExplainReport(Report):
         from vorq_lab.stage.widgets.side_by_side import SideBySide
 
         scenarios = {"The night as it was.": self.scenario}
-        remedy = self._case.remedy
+        remedy = self.case.remedy
         if remedy:
             scenarios[remedy_words(remedy)] = remedy.scenario
         return SideBySide(scenarios)
 
     def to_json(self) -> Json:
-        case = self._case
+        case = self.case
         night, cost, replay, remedy = case.night, case.cost, case.replay, case.remedy
 
         def place(line: int, at: float) -> Json:
@@ -124,7 +124,7 @@ class ExplainReport(Report):
         }
 
     def _blocks(self) -> list[Block]:
-        case = self._case
+        case = self.case
         blocks: list[Block] = list(verdict_notes(case))
         blocks += [Note("warn", "", doubt) for doubt in doubts(case)]
         blocks.append(cost_table(case))
@@ -134,11 +134,11 @@ class ExplainReport(Report):
         return [*blocks, timeline_table(case), *replayed(case), basis(case)]
 
     def _replay(self) -> Replay:
-        if self._case.replay:
-            return self._case.replay
-        raise LabError(f"The night cannot be replayed: {no_replay(self._case)}")
+        if self.case.replay:
+            return self.case.replay
+        raise LabError(f"The night cannot be replayed: {no_replay(self.case)}")
 
-    def _changed_text(self) -> str:
+    def changed_text(self) -> str:
         if self.config:
             return rewrite(self._file, self.config)
         raise LabError("No change of the config was found that would have prevented a penalty.")

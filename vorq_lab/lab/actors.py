@@ -83,7 +83,7 @@ class Provider(Shown):
     def __repr__(self) -> str:
         return f"{self.name}: " + ", ".join(f"{k} {v}" for k, v in self._standing().items())
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return render("provider", self.name, self.id, self._sender.trace.engine, self._standing())
 
 

@@ -46,7 +46,7 @@ class Transaction(Shown):
             lines.append(", ".join(f"{name} {self._change(name)}" for name in self._after))
         return "\n  ".join(lines)
 
-    def _html(self) -> str:
+    def html(self) -> str:
         lost = self._after.get("reputation", 0) < self._before.get("reputation", 0)
         tone: Tone = "bad" if self.revert else "warn" if lost else "good"
         where = f"tx {self.tx_hash[:10]}… on the chain" if self.tx_hash else "on the twin"

@@ -30,7 +30,7 @@ class MeasureReport(Report):
         self, source: str, sweeps: Sequence[Sweep], requests: Sequence[Json], mix: int
     ) -> None:
         self._sweeps, self._requests, self._mix = sweeps, requests, mix
-        self._title = f"The backends of {source}, measured"
+        self.title = f"The backends of {source}, measured"
 
     def to_json(self) -> Json:
         """Return the backend file. It names no address."""

@@ -82,9 +82,9 @@ class RehearsalReport(ConfigReport):
         super().__init__(file, inputs)
         self._day, self._closes_at = inputs.options["day"], trace.scenario.incidents[-1].at
         self._release, self.trace, self._model = release, trace, model
-        self._other_seeds, self._log = other_seeds, log
+        self._other_seeds, self.lines = other_seeds, log
         self.log = [f"{clock_time(line.at)} {line.line}" for line in log]
-        self._title = f"Rehearsal of {file.source} with the real vorqd {release}"
+        self.title = f"Rehearsal of {file.source} with the real vorqd {release}"
 
     def to_json(self) -> Json:
         run = {
@@ -123,11 +123,11 @@ class RehearsalReport(ConfigReport):
     def _telling_line(self, job: JobRecord | None) -> LogLine | None:
         """Return why the daemon gave up the job, or else the first thing that it complained of."""
         if job:
-            own = [line for line in self._log if line.job == job.job]
+            own = [line for line in self.lines if line.job == job.job]
             failures = (line for line in own if failure_reason(line.message))
             return next(failures, own[-1] if own else None)
         usual = ("the network grants", "claimed", "settled", "backend_")
-        return next((line for line in self._log if not line.message.startswith(usual)), None)
+        return next((line for line in self.lines if not line.message.startswith(usual)), None)
 
     def _redacted(self, message: str) -> str:
         from vorq_lab.rehearsing.home_config import redacted  # It needs the real daemon.
@@ -141,7 +141,7 @@ class RehearsalReport(ConfigReport):
         return [*_unknown_release(self._release), *self._full_pool(), *self._overrun_quotas()]
 
     def _full_pool(self) -> Iterator[str]:
-        unanswered = [line for line in self._log if "(PoolTimeout)" in line.message]
+        unanswered = [line for line in self.lines if "(PoolTimeout)" in line.message]
         if unanswered and not self._exits():
             yield f"At {clock_time(unanswered[0].at)} vorqd found no free connection. {_POOL}"
 
@@ -236,7 +236,7 @@ class LiveReport(ConfigReport):
         self._without_asks = run.without_asks
         jobs = run.trace.ledger.jobs
         self._failures = Counter((jobs[job].model, why) for job, why in run.failures)
-        self._title = f"Live rehearsal of {file.source} with the real vorqd {release}"
+        self.title = f"Live rehearsal of {file.source} with the real vorqd {release}"
 
     @property
     def passed(self) -> bool:

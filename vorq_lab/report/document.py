@@ -23,7 +23,7 @@ Block = str | Note | Table | Figure
 
 
 class Document(ABC):
-    _title: str
+    title: str
 
     @abstractmethod
     def _blocks(self) -> list[Block]: ...
@@ -38,18 +38,18 @@ class Document(ABC):
 
     def to_html(self) -> str:
         """Return a page that opens offline."""
-        parts = (part if isinstance(part, str) else html_figure(part) for part in self._drawn())
-        return offline_page(self._title, parts)
+        parts = (part if isinstance(part, str) else html_figure(part) for part in self.drawn())
+        return offline_page(self.title, parts)
 
     def to_text(self, *, verbose: bool = False) -> str:
         """Return what the command prints."""
         blocks = self._blocks() if verbose else self._brief()
-        return printable("\n\n".join([self._title, *filter(None, map(_text, blocks))]))
+        return printable("\n\n".join([self.title, *filter(None, map(_text, blocks))]))
 
     def __repr__(self) -> str:
         return self.to_text()
 
-    def _drawn(self) -> list[str | Figure]:
+    def drawn(self) -> list[str | Figure]:
         return [block if isinstance(block, dict) else _html(block) for block in self._blocks()]
 
 
@@ -73,5 +73,5 @@ def _html(block: str | Note | Table) -> str:
     if isinstance(block, Note):
         return card(block.tone, block.title, block.text)
     if isinstance(block, Table):
-        return block._html()
+        return block.html()
     return paragraph(block)

@@ -21,10 +21,10 @@ class Shown(ABC):
     def __repr__(self) -> str: ...
 
     @abstractmethod
-    def _html(self) -> str: ...
+    def html(self) -> str: ...
 
     def _repr_html_(self) -> str:
-        return styled(self._html())
+        return styled(self.html())
 
 
 def styled(html: str) -> str:
@@ -53,7 +53,7 @@ class Aside(Shown):
     def __repr__(self) -> str:
         return self.text
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return card(self.tone, "", self.text)
 
 
@@ -66,7 +66,7 @@ class Lines(Shown):
     def __repr__(self) -> str:
         return "\n".join(self.lines)
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return render("lines", self.lines)
 
 
@@ -79,7 +79,7 @@ class Numbers(Shown):
     def __repr__(self) -> str:
         return ", ".join(f"{name} {value}" for name, value in self.figures.items())
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return render("stats", self.figures)
 
 
@@ -103,7 +103,7 @@ class Table(Shown):
         )
         return f"{grid}\n{self.caption}".rstrip()
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return render("table", self.header, self.rows, self.caption, self.align_left)
 
 

@@ -18,7 +18,7 @@ class Message(Shown):
     def __repr__(self) -> str:
         return f"{self.title} {self.text}"
 
-    def _html(self) -> str:
+    def html(self) -> str:
         return card(self._tone, self.title, self.text)
 
 
@@ -47,5 +47,5 @@ class RoundReport:
 
     def _repr_mimebundle_(self, **_: object) -> Json:
         screen, figure = Screen(), history(self.trace, self._own["played_as"], 220)
-        screen.draw([*(part._html() for part in self._parts), figure, paragraph(self._source)])
+        screen.draw([*(part.html() for part in self._parts), figure, paragraph(self._source)])
         return bundle(screen.add_class("vq").add_class("vq-report"), repr(self))

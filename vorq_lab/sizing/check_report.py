@@ -22,7 +22,7 @@ class CheckReport(ConfigReport):
             self._findings += _penalties(normal_day)
         ignored = inputs.options.get("ignore", ())
         self._findings = [finding for finding in self._findings if finding.code not in ignored]
-        self._title = f"Check of {inputs.file.source}"
+        self.title = f"Check of {inputs.file.source}"
 
     def to_json(self) -> Json:
         config, pages = self._file.config, self._inputs.pages

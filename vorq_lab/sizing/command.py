@@ -53,7 +53,7 @@ def forecast(
     put_out(printed(report, as_json=as_json), outputs, report=report.to_html)
     if replay:
         say()
-        say(summed_up(play(report._forecast.worst(), "chain")))
+        say(summed_up(play(report.forecast.worst(), "chain")))
 
 
 @app.command()
@@ -72,7 +72,7 @@ def size(
         report = api.size(file, progress=advance, **options)
     contents = {"report": report.to_html}
     if report.met:
-        contents["config"] = report._advised_text
+        contents["config"] = report.advised_text
     put_out(printed(report, as_json=as_json, verbose=verbose), outputs, **contents)
     if not report.met:
         if write:

@@ -30,9 +30,9 @@ class CompareReport(PlayedReport):
         self, old: ConfigFile, new: ConfigFile, inputs: Inputs, comparison: Comparison
     ) -> None:
         super().__init__(new, inputs)
-        self._comparison, self._forecast = comparison, comparison.new
+        self._comparison, self.forecast = comparison, comparison.new
         self._findings = worsened(all_findings(old, inputs.conditions, None), self._findings)
-        self._title = f"{new.source} against {old.source}"
+        self.title = f"{new.source} against {old.source}"
 
     @property
     def slower(self) -> bool:
@@ -57,7 +57,7 @@ class CompareReport(PlayedReport):
 
     def to_markdown(self) -> str:
         """Return the report as a comment for a pull request."""
-        parts = [f"### {_escaped(self._title)}"]
+        parts = [f"### {_escaped(self.title)}"]
         for block in self._blocks():
             if isinstance(block, Note):
                 parts.append(
@@ -85,11 +85,11 @@ class CompareReport(PlayedReport):
             )
         return [
             *blocks,
-            *tables.alarms(self._forecast),
+            *tables.alarms(self.forecast),
             *self._warning_notes(),
             fans({"old": comparison.old, "new": comparison.new}),
             self._setting() + " Both configs played the same seeds.",
-            legend(self._forecast),
+            legend(self.forecast),
         ]
 
     def _verdict(self) -> Note:

@@ -27,16 +27,16 @@ _STOP_JOBS = ("longer-than-sla", "margin", "short-timeout", "too-many", "quota",
 
 
 class PlayedReport(ConfigReport):
-    _forecast: Forecast
+    forecast: Forecast
 
     def replay(self) -> "Panel":
         """Play the worst run again, in a live panel."""
         from vorq_lab.stage.widgets.sandbox import replay
 
-        return replay(self._forecast.worst())
+        return replay(self.forecast.worst())
 
     def _setting(self) -> str:
-        forecast = self._forecast
+        forecast = self.forecast
         seeds, duration = counted(len(forecast.played), "seed"), spoken(forecast.duration)
         runs = f"On the twin: {seeds} of {duration} for each day."
         if forecast.short:
@@ -45,7 +45,7 @@ class PlayedReport(ConfigReport):
 
     @cached_property
     def _mornings(self) -> list[int]:
-        forecast = self._forecast
+        forecast = self.forecast
         if not forecast.conditions.bursts:
             return []
         mornings = ceil(forecast.duration / DAY) + 2
@@ -54,12 +54,12 @@ class PlayedReport(ConfigReport):
     def _about_mornings(self) -> str:
         if not self._mornings:
             return ""
-        orders, mornings = sum(self._forecast.conditions.bursts.values()), self._mornings
+        orders, mornings = sum(self.forecast.conditions.bursts.values()), self._mornings
         said = f"Of a burst of {orders:,}, it takes {mornings[0]:,} on the first morning."
         if max(mornings) - min(mornings) > 0.1 * max(mornings):
             said += f" On the next ones it takes {joined([f'{n:,}' for n in mornings[1:]])}."
         falls = any(after < 0.75 * before for before, after in pairwise(mornings))
-        if falls and self._forecast.is_sound:
+        if falls and self.forecast.is_sound:
             said += " A day's window slides, so at dawn it still counts most of yesterday's starts."
         return said
 
@@ -69,8 +69,8 @@ class ForecastReport(PlayedReport):
         self, inputs: Inputs, forecast: Forecast, week: list[Milestone], notice: float | None
     ) -> None:
         super().__init__(inputs.file, inputs)
-        self._forecast, self._week, self._notice = forecast, week, notice
-        self._title = f"Forecast for {inputs.file.source}"
+        self.forecast, self._week, self._notice = forecast, week, notice
+        self.title = f"Forecast for {inputs.file.source}"
 
     def to_json(self) -> Json:
         week = [
@@ -82,7 +82,7 @@ class ForecastReport(PlayedReport):
             }
             for step in self._week
         ]
-        report = tables.forecast_json(self._forecast) | super().to_json()
+        report = tables.forecast_json(self.forecast) | super().to_json()
         return report | {
             "week_one": week,
             "sigterm_notice_s": self._notice,
@@ -91,7 +91,7 @@ class ForecastReport(PlayedReport):
         }
 
     def _blocks(self) -> list[Block]:
-        forecast = self._forecast
+        forecast = self.forecast
         rows = [(name, *tables.day_cells(forecast, day)) for name, day in forecast.days.items()]
         blocks: list[Block] = [
             self._verdict(),
@@ -108,7 +108,7 @@ class ForecastReport(PlayedReport):
         return [*blocks, self._setting()]
 
     def _verdict(self) -> Note:
-        forecast = self._forecast
+        forecast = self.forecast
         normal = max(day.penalties.high for day in forecast.normal_days.values())
         taken = f"up to {counted(round(normal), 'penalty')}" if normal else "no penalty"
         rate = tables.rate(forecast.normal.per_hour.typical)
@@ -129,7 +129,7 @@ class ForecastReport(PlayedReport):
         )
 
     def _alarms(self) -> list[Note]:
-        forecast, notes = self._forecast, []
+        forecast, notes = self.forecast, []
         if not forecast.normal.per_hour.typical:
             notes.append(Note("bad", "No job settles.", self._why_none()))
         if forecast.conditions.off:
@@ -140,13 +140,13 @@ class ForecastReport(PlayedReport):
         causes = (each for code in _STOP_JOBS for each in self._findings if each.code == code)
         if cause := next(causes, None):
             return f"{cause.problem} {cause.cure}"
-        run = self._forecast.normal.worst
+        run = self.forecast.normal.worst
         if failed := run.free_failures + run.penalties:
             return f"Every job that was claimed failed: {failed:,} in one run."
         return "None has finished by the end of a run. Give a longer duration, or more demand."
 
     def _switching_off(self) -> Note:
-        taken = counted(round(self._forecast.normal.penalties.typical), "penalty")
+        taken = counted(round(self.forecast.normal.penalties.typical), "penalty")
         if self._notice is None:
             return Note(
                 "bad",

@@ -55,10 +55,10 @@ class SizeReport(PlayedReport):
     def __init__(self, inputs: Inputs, advice: Advice) -> None:
         file, found = inputs.file, advice.found
         super().__init__(file, inputs)
-        self._advice, self._forecast = advice, found
+        self._advice, self.forecast = advice, found
         # From here on, the findings are those that the copy would still have.
         self._findings = [*health_paths(file), *findings(found.config, inputs.conditions)]
-        self._title = f"{'Advice' if advice.met else 'No advice'} for {file.source}"
+        self.title = f"{'Advice' if advice.met else 'No advice'} for {file.source}"
         self._survived, self._choices = {}, {}
         if advice.met:
             self._survived = {day: trades.survived(found, day) for day in ("outage", "hang")}
@@ -72,11 +72,11 @@ class SizeReport(PlayedReport):
 
     def write(self, path: str | Path, *, force: bool = False) -> None:
         """Save a copy of the file with the advice in it. Like the original, it holds secrets."""
-        text = self._advised_text()
+        text = self.advised_text()
         Outputs(force, self._inputs.files, config=path).write("config", text)
 
     def to_json(self) -> Json:
-        advice, found = self._advice, self._forecast
+        advice, found = self._advice, self.forecast
         limits = _config_json(found.config)
         changes = [
             {"key": change.name, "from": change.old, "to": change.new, "why": change.why}
@@ -117,17 +117,17 @@ class SizeReport(PlayedReport):
             "cliff": self._cliff,
         } | super().to_json()
 
-    def _advised_text(self) -> str:
+    def advised_text(self) -> str:
         from vorq_lab.advice.rewrite import rewrite  # Imported late: few runs write a copy.
 
         if not self.met:
             raise InputError("No config meets the target, so there is no advice to write.")
         strays = [key.place for key in stray_keys(self._file)]
-        return rewrite(self._file, self._forecast.config, strays)
+        return rewrite(self._file, self.forecast.config, strays)
 
     @cached_property
     def _changes(self) -> list[Change]:
-        config, conditions = self._forecast.config, self._forecast.conditions
+        config, conditions = self.forecast.config, self.forecast.conditions
         changes = [
             Change(edit.model, edit.name, edit.old, edit.new, reason(edit, config, conditions))
             for edit in edits_between(self._file.config, config)
@@ -142,11 +142,11 @@ class SizeReport(PlayedReport):
 
     @cached_property
     def _curve(self) -> dict[int, Forecast]:
-        return trades.ever_more_held(self._forecast)
+        return trades.ever_more_held(self.forecast)
 
     @cached_property
     def _trade(self) -> list[trades.Holding]:
-        found = self._forecast
+        found = self.forecast
         return (
             trades.holding_trade(found.config, found.conditions) if found.conditions.bursts else []
         )
@@ -164,7 +164,7 @@ class SizeReport(PlayedReport):
     def _pair(self) -> dict[str, Forecast]:
         return {
             "current": self._advice.current,
-            "advised" if self.met else "safest": self._forecast,
+            "advised" if self.met else "safest": self.forecast,
         }
 
     def _brief(self) -> list[Block]:
@@ -184,7 +184,7 @@ class SizeReport(PlayedReport):
         ]
 
     def _blocks(self) -> list[Block]:
-        found, pair = self._forecast, self._pair
+        found, pair = self.forecast, self._pair
         rows = [
             (day if label == "current" else "", label, *tables.day_cells(each, each.days[day]))
             for day in found.days
@@ -220,7 +220,7 @@ class SizeReport(PlayedReport):
     def _outcome(self) -> list[Block]:
         shown = self._pair
         for name, choice in self._choices.items():
-            if choice is self._forecast:
+            if choice is self.forecast:
                 del shown["advised"]
                 name = f"advised: {name}"
             shown[name] = choice
@@ -231,7 +231,7 @@ class SizeReport(PlayedReport):
         return [
             tables.in_short(shown),
             "\n".join(filter(None, said)),
-            *tables.starving(self._forecast),
+            *tables.starving(self.forecast),
             *self._warning_notes(),
         ]
 
@@ -252,7 +252,7 @@ class SizeReport(PlayedReport):
         return " ".join(map(sentence, said))
 
     def _about_losses(self) -> str:
-        found, config = self._forecast, self._forecast.config
+        found, config = self.forecast, self.forecast.config
         share = found.normal.share_given_up(config.entries)
         said = f"On a normal day it gives up {percent(share)} of the jobs that it claims."
         for model, entry in config.entries.items():
@@ -266,8 +266,8 @@ class SizeReport(PlayedReport):
     def _about_others(self, shown: dict[str, Forecast]) -> str:
         said = []
         for name, other in shown.items():
-            if other is not self._advice.current and other is not self._forecast:
-                edits = edits_between(self._forecast.config, other.config)
+            if other is not self._advice.current and other is not self.forecast:
+                edits = edits_between(self.forecast.config, other.config)
                 how = instruction(edits, name_models=len(other.config.entries) > 1)
                 said.append(f"For the row '{name}', {how} in the advice.")
         return " ".join(said)
@@ -275,7 +275,7 @@ class SizeReport(PlayedReport):
     def _about_ceiling(self) -> str:
         if not self.met:
             return ""
-        config, conditions = self._forecast.config, self._forecast.conditions
+        config, conditions = self.forecast.config, self.forecast.conditions
         if config.capacity < conditions.ceiling:
             return (
                 "A higher ceiling would gain you nothing: the advice leaves some of yours unused."
@@ -295,7 +295,7 @@ class SizeReport(PlayedReport):
         if self._trade:
             return [
                 tables.trade(self._trade),
-                figures.trade(self._trade, self._forecast.config.capacity),
+                figures.trade(self._trade, self.forecast.config.capacity),
             ]
         curve = self._curve
         missed = [point for point in curve.values() if not self._is_safe(point)]

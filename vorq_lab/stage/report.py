@@ -8,11 +8,11 @@ from vorq_lab.report.document import Document
 class Report(Document):
     """A document that a notebook shows with its figures."""
 
-    _watch = "Watch the worst run"  # On the button that calls `replay`, if there is one.
+    watch = "Watch the worst run"  # On the button that calls `replay`, if there is one.
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
         from vorq_lab.stage.widgets.viewer import (
             view,  # Imported late: a terminal needs no widgets.
         )
 
-        return view(self._drawn(), getattr(self, "replay", None), repr(self), self._watch)
+        return view(self.drawn(), getattr(self, "replay", None), repr(self), self.watch)

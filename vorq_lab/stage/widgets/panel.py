@@ -280,7 +280,7 @@ class Panel(ShownAsWidget):
         return {
             "stage": frame(trace, run.provider, at, job=self._job, config=run.config_at(at)),
             **self._look,
-            "readouts": [paragraph(r) if isinstance(r, str) else r._html() for r in said if r],
+            "readouts": [paragraph(r) if isinstance(r, str) else r.html() for r in said if r],
             "goals": self._goals.ticked(run),
             "controls": describe(self._controls, run),
             "chart": self._speed and chart(trace, run.provider),
