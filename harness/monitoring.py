@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from random import Random
 
+import yaml
+
 from harness.random_scenarios import KINDS, api_keys
 from vorq_lab import make_config
 from vorq_lab.alerting.promtool import Scrapes, first_rings
@@ -97,10 +99,16 @@ class Watched:
         return scenario.replace(incidents=[*scenario.incidents, *incidents])
 
     def rings(self, pages, set_up=SET_UPS["once a minute"], severity="critical", since=0):
-        """Return when each alert first rings."""
-        found = first_rings(
-            self.rules, self.series, stored(pages, set_up), since, set_up.evaluated_every
-        )
+        """Return when each alert of one severity first rings. The others are not evaluated."""
+        document = yaml.safe_load(self.rules)
+        (group,) = document["groups"]
+        group["rules"] = [
+            rule
+            for rule in group["rules"]
+            if rule.get("labels", {}).get("severity") in (severity, None)
+        ]
+        daemons, every = stored(pages, set_up), set_up.evaluated_every
+        found = first_rings(yaml.safe_dump(document), self.series, daemons, since, every)
         return {ring.alert: ring.at for ring in found if ring.severity == severity}
 
 

@@ -34,6 +34,7 @@ def test_the_command_writes_files_that_prometheus_accepts_and_that_git_can_keep(
     assert days["hang"]["alert"] == "VorqdJobsStalled" and days["hang"]["lead_s"] > 40 * 60
     assert days["outage"]["alert"] == "VorqdRetriesOutlastGrace" and days["outage"]["lead_s"] > 300
     assert days["crash"]["alert"] == "VorqdDown"
+    assert days["away"]["alert"] == "VorqdJobDropped" and days["away"]["lead_s"] > 40 * 60
     assert days["deploy"]["first_penalty_after_s"] is None
 
     clone = shutil.copytree(

@@ -12,9 +12,10 @@ from vorq_lab.alerting.series import Series
 from vorq_lab.alerting.thresholds import SLOWEST_SCRAPE
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
+from vorq_lab.forecasting.days import AWAY, AWAY_LASTS
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.scenario.model import Crash, CurationChange, Scenario
+from vorq_lab.scenario.model import Away, Crash, CurationChange, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.sim.tally import tallied
 from vorq_lab.trace.metrics import Scraper
@@ -56,19 +57,24 @@ class LeadTime:
 
 
 def bad_runs(forecast: Forecast) -> Iterator[BadRun]:
-    """Yield the worst run of each kind of bad day, and a crash that nobody restarts."""
-    for name, day in forecast.days.items():
-        run = day.worst
+    """Yield the worst run of each kind of bad day, a lasting crash, and an absent coordinator."""
+    for name, played in forecast.days.items():
+        run = played.worst
         if not run.bad_day:
             continue
         scenario, at = forecast.scenario(name, run), run.bad_day.at
         yield BadRun(name, scenario, at, run.bad_day.lasts)
         if run.bad_day.day == "hang":  # It struck when most jobs were held.
-            lasts = forecast.conditions.longest_sla(forecast.config) + 120
-            habits = scenario.incidents[:-2]
-            incidents = [*habits, Crash(at=at, lasts=lasts), CurationChange(at=at, listed=False)]
-            crash = scenario.replace(incidents=incidents, duration=at + lasts)
-            yield BadRun(name.replace("hang", "crash"), crash, at, lasts)
+            sla = forecast.conditions.longest_sla(forecast.config)
+            troubles: dict[str, Crash | Away] = {
+                "crash": Crash(at=at, lasts=sla + 120),
+                AWAY: Away(at=at, lasts=AWAY_LASTS),
+            }
+            for day, trouble in troubles.items():
+                closing = CurationChange(at=at + AWAY_LASTS, listed=False)
+                incidents = [*scenario.incidents[:-2], trouble, closing]
+                other = scenario.replace(incidents=incidents, duration=closing.at + sla + 120)
+                yield BadRun(name.replace("hang", day), other, at, trouble.lasts)
 
 
 def first_penalty(run: BadRun, config: Config | None = None) -> tuple[float | None, int]:

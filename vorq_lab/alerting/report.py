@@ -12,7 +12,9 @@ from vorq_lab.alerting.rules_file import rules_file
 from vorq_lab.alerting.series import Series
 from vorq_lab.durations import spoken
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import relay_assumed
 from vorq_lab.forecasting.config_report import ConfigReport
+from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.inputs.config_file import ConfigFile, Source
@@ -128,6 +130,7 @@ class AlertsReport(ConfigReport):
         caption = (
             "Times are from the start of the incident, in the worst run of each kind of day. A "
             "restart is a crash of 2 minutes. After a crash, nobody starts the daemon again. "
+            f"On the day called away, the coordinator is gone for {spoken(AWAY_LASTS)}. "
             "Prometheus is taken to scrape once a minute."
         )
         listed = [f"• {each.name} ({each.severity}): {each.rings_when}" for each in self._alerts]
@@ -138,7 +141,7 @@ class AlertsReport(ConfigReport):
             *self._too_late(),
             self._about_stopping(),
             "\n".join(listed),
-            "\n".join(self._notes),
+            "\n".join([*self._notes, relay_assumed(self._inputs.conditions)]),
         ]
 
     def _verdict(self) -> Note:

@@ -237,12 +237,12 @@ class Rules:
 
     def _dropped(self) -> Alert:
         """Both cases end with the restart that takes the jobs up, which zeroes the counters."""
-        series, depth = self.series, 32
+        series, depth = self.series, self._conditions.relay_depth
         cases = [
             f"{series.gain(series.dropped, self._longest_sla)} > 0\n"
             f"and {series.on} last_over_time({series.dropped}[3m]) > 0"
         ]
-        if self._config.capacity > depth:
+        if self._conditions.block_time and self._config.capacity > depth:
             most_at_once = f"max_over_time(increase({series.failed}[3m])[30m:1m])"
             cases.append(
                 "# More fails at once than the coordinator queues. vorqd never sends one again.\n"

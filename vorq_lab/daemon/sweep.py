@@ -226,7 +226,11 @@ class Sweeper:
             deadline = order.claimed_at + order.sla - daemon.config.safety_margin_s
             entry = daemon.entries.get(order.model)
             expired = self._clock.now >= deadline
-            if entry and not expired:
+            if entry and not expired and order.designated and daemon.config.confidential:
+                # It was sealed to the last daemon's key.
+                if self._hand_back(order, "unseal_failed"):
+                    return None
+            elif entry and not expired:
                 daemon.report(events.Recovered, order.job)
                 daemon.held += 1
                 entry.begin(entry.hold(order, deadline))

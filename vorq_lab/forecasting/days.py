@@ -161,6 +161,8 @@ def _demand(entry: ModelEntry, conditions: Conditions) -> list[Json]:
     demand: list[Json] = []
     for sla, part in conditions.slas(entry).items():
         lane = {"model": entry.model, "sla": sla}
+        if entry.confidential:  # Its clients seal their orders to it, and not to the escrow.
+            lane["designated"] = "you"
         if burst:
             daily = {"at": BURST_AT, "every": DAY, "open_for": conditions.burst_lasts}
             demand.append(lane | daily | {"kind": "batch", "orders": max(1, round(burst * part))})

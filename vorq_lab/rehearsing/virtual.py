@@ -69,13 +69,21 @@ class Rehearsal(RealRun):
         self._others: list[VirtualVorqd] = []
         file, keys = file or ConfigFile.of(scenario.providers[0].config), home_config.Keys()
         self._folder = TemporaryDirectory(prefix="vorq-")
-        models, state = home_config.stand_in_models(file), str(Path(self._folder.name, "state"))
-        text = home_config.config_text(file, models, keys, _COORDINATOR, state)
+        self.state_file = Path(self._folder.name, "state")
+        super().__init__(scenario, engine, self._load(file, keys), keys, GENESIS)
+
+    def edit_config(self, config: Config) -> None:
+        """Change the limits that the daemon reads at its next start."""
+        self._vorqd.real = self._load(ConfigFile.of(config), self._keys)
+
+    def _load(self, file: ConfigFile, keys: home_config.Keys) -> VorqdConfig:
+        models = home_config.stand_in_models(file)
+        text = home_config.config_text(file, models, keys, _COORDINATOR, str(self.state_file))
         real = home_config.load(text, models, file.source)
         for model in real.models:
             for backend in (model.backend, *model.sla_backends.values()):
                 check_answerable(backend, model.model)
-        super().__init__(scenario, engine, real, keys, GENESIS)
+        return real
 
     def play_out(self, closes_at: float, progress: Callable[[float], object]) -> None:
         """Play until claims have stopped at `closes_at`, and no job is left."""
@@ -117,7 +125,7 @@ class VirtualVorqd(logging.Handler):
         super().__init__()
         self.setFormatter(JsonFormatter())
         _LOGGER.setLevel(logging.INFO)
-        self._real, self._around, self._api, self._log = real, around, api, log
+        self.real, self._around, self._api, self._log = real, around, api, log
         self._clock, self._interval = around.clock, real.provider.poll_interval_s
         self._loop = VirtualLoop(self._clock, self._place, self._drain)  # type: ignore[abstract]
         self._stand_in = StandIn(around, self._drain)
@@ -227,7 +235,7 @@ class VirtualVorqd(logging.Handler):
         self._pool = asyncio.Semaphore(CONNECTIONS)
         with patch.dict(os.environ, VORQ_PIN_GATEWAY=_COORDINATOR):
             self._daemon = build_daemon(
-                self._real,
+                self.real,
                 transport=httpx.MockTransport(self._connect),
                 clock=lambda: GENESIS + self._clock.now,
                 driver_kwargs={"clock": self._loop.time},
