@@ -40,7 +40,7 @@ def test_a_restart_loses_a_confidential_providers_jobs():
     assert simulate(day).provider().outcomes == real.outcomes and len(real.penalties) == 2
     for config, loses in ((CONFIDENTIAL, True), (CONFIDENTIAL.replace("true", "false"), False)):
         days = forecast(config.replace("600", "3000"), job_time="8m", seeds=2).to_json()["days"]
-        lost = (days["restart"][kind]["worst"] for kind in ("free_failures", "late_failures"))
+        lost = (days["restart"][kind]["high"] for kind in ("free_failures", "late_failures"))
         assert any(lost) == loses
 
 
