@@ -15,8 +15,8 @@ from benchmarks.engines import seconds
 from harness.nights import CAUSES, SAVERS, Played, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
-from vorq_lab.explaining.night import read_night
 from vorq_lab.files import Json
+from vorq_lab.logs.night import read_night
 
 LINES = 1_000_000
 _SLOTS = 64

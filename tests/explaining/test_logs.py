@@ -10,10 +10,10 @@ import pytest
 
 from harness.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
-from vorq_lab.explaining.lines import MAX_LOG_BYTES
-from vorq_lab.explaining.night import read_night
 from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.files import Upload
+from vorq_lab.logs.lines import MAX_LOG_BYTES
+from vorq_lab.logs.night import read_night
 
 LOGS = Path(__file__).with_name("logs")  # Written from the source of each release, not recorded.
 CONFIG = make_config(concurrency=4, timeout_s=600)

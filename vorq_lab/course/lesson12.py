@@ -10,10 +10,10 @@ from vorq_lab.daemon import events
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.daemon.log import own_words
 from vorq_lab.durations import clock_time, parse_duration, spoken
-from vorq_lab.explaining.lines import LogLines
 from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.explaining.verdict import CAUSES
 from vorq_lab.inputs.values import reading
+from vorq_lab.logs.lines import LogLines
 from vorq_lab.report.page import Lines
 from vorq_lab.scenario.model import Stop
 from vorq_lab.sim.simulation import simulate

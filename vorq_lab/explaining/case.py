@@ -5,10 +5,10 @@ from functools import cached_property
 
 from vorq_lab.explaining.causes import Diagnosis, Inquiry
 from vorq_lab.explaining.cost import reckon
-from vorq_lab.explaining.night import Night
 from vorq_lab.explaining.remedy import Remedy, find_remedy
 from vorq_lab.explaining.replay import Replay, rebuild
 from vorq_lab.inputs.metrics_pages import Reading
+from vorq_lab.logs.night import Night
 
 
 class Case:

@@ -7,8 +7,8 @@ from math import inf
 from statistics import fmean, median
 from typing import Literal
 
-from vorq_lab.explaining.cost import Cost, Ending
-from vorq_lab.explaining.night import Job, Night
+from vorq_lab.explaining.cost import Charge, Cost
+from vorq_lab.logs.night import LoggedJob, Night
 
 Cause = Literal["hang", "outage", "slowdown", "timeout", "overclaim", "downtime", "none"]
 
@@ -56,7 +56,7 @@ class SpentQuota:
     length: int
     count: int
     retries: int
-    starved: list[Job]  # Given up before their first attempt.
+    starved: list[LoggedJob]  # Given up before their first attempt.
 
 
 @dataclass
@@ -64,11 +64,13 @@ class Episode:
     model: str
     start: float
     end: float
-    endings: list[Ending] = field(default_factory=list)
-    diagnoses: dict[Job, Diagnosis] = field(default_factory=dict)
-    silent: list[Job] = field(default_factory=list)  # Those with time to answer, that did not.
-    cut: list[Job] = field(default_factory=list)  # Timed out alone, while the rest went well.
-    slow: list[Job] = field(default_factory=list)  # Those that settled, but late.
+    endings: list[Charge] = field(default_factory=list)
+    diagnoses: dict[LoggedJob, Diagnosis] = field(default_factory=dict)
+    silent: list[LoggedJob] = field(
+        default_factory=list
+    )  # Those with time to answer, that did not.
+    cut: list[LoggedJob] = field(default_factory=list)  # Timed out alone, while the rest went well.
+    slow: list[LoggedJob] = field(default_factory=list)  # Those that settled, but late.
     pace: Pace | None = None
     silence: Diagnosis | None = None  # On the silent jobs.
     spent: SpentQuota | None = None
@@ -81,7 +83,7 @@ class Episode:
         )[0][0]
 
 
-def run_time(job: Job) -> float | None:
+def run_time(job: LoggedJob) -> float | None:
     """Return how long the backend took, for a job that settled at its first attempt."""
     if (
         job.end
@@ -94,7 +96,7 @@ def run_time(job: Job) -> float | None:
     return None
 
 
-def pace_of(jobs: list[Job]) -> Pace | None:
+def pace_of(jobs: list[LoggedJob]) -> Pace | None:
     loads = ((run_time(job), job.load) for job in jobs)
     timed = [(time, load) for time, load in loads if time is not None][:_SAMPLE]
     if len(timed) < 2:
@@ -105,7 +107,7 @@ def pace_of(jobs: list[Job]) -> Pace | None:
 class Inquiry:
     def __init__(self, night: Night, cost: Cost) -> None:
         self._night = night
-        self._jobs: dict[str, list[Job]] = defaultdict(list)  # By model, as first seen.
+        self._jobs: dict[str, list[LoggedJob]] = defaultdict(list)  # By model, as first seen.
         for job in night.jobs.values():
             self._jobs[job.model].append(job)
         self.episodes = self._grouped(cost.late)
@@ -131,7 +133,7 @@ class Inquiry:
             default=None,
         )
 
-    def _grouped(self, late: list[Ending]) -> list[Episode]:
+    def _grouped(self, late: list[Charge]) -> list[Episode]:
         night, episodes = self._night, []
         latest: dict[str, Episode] = {}
         for ending in late:
@@ -148,7 +150,7 @@ class Inquiry:
             episode.endings.append(ending)
         return episodes
 
-    def _calm(self, model: str) -> list[Job]:
+    def _calm(self, model: str) -> list[LoggedJob]:
         """Return the settled jobs that ran outside every episode."""
         night = self._night
         if not night.timed:
@@ -277,7 +279,7 @@ class Inquiry:
         roomy = allowed > 1.3 * alike.slow and load > 2
         return Diagnosis("hang", "silence", None if roomy else "slowdown")
 
-    def _out_of_time(self, job: Job, episode: Episode, errors: bool) -> Diagnosis:
+    def _out_of_time(self, job: LoggedJob, episode: Episode, errors: bool) -> Diagnosis:
         """Judge a job that never had the time that it needed."""
         night, pace = self._night, episode.pace
         entry = night.config.entries.get(job.model)
@@ -303,14 +305,14 @@ def _first_shows(episode: Episode) -> float:
     return episode.start if episode.endings[0].job.started is not None else episode.endings[0].at
 
 
-def _never_started(job: Job) -> bool:
+def _never_started(job: LoggedJob) -> bool:
     return job.end is not None and "throttled past the deadline after 0 " in job.end.text
 
 
 class _Settled:
     """When a model's settled jobs ran. `gap` is the longest pause between two that follow on."""
 
-    def __init__(self, jobs: list[Job], pace: Pace, gap: float) -> None:
+    def __init__(self, jobs: list[LoggedJob], pace: Pace, gap: float) -> None:
         self._pace, self._usual = pace, median(pace.times)
         self._spans = sorted(
             (job.started, job.end.at)
@@ -327,7 +329,7 @@ class _Settled:
             else:
                 self._stretches.append((start, end))
 
-    def went_well_beside(self, job: Job) -> bool:
+    def went_well_beside(self, job: LoggedJob) -> bool:
         """Whether others kept their usual pace for as long as this job would have needed."""
         if job.started is None:
             return False
@@ -340,11 +342,11 @@ class _Settled:
         return median(end - start for start, end in beside) < _SLOWED * self._usual
 
 
-def _waited_for(job: Job) -> float:
+def _waited_for(job: LoggedJob) -> float:
     return job.sign.at - job.started if job.sign and job.started is not None else 0
 
 
-def _had_time(job: Job, pace: Pace | None, timed: bool) -> bool:
+def _had_time(job: LoggedJob, pace: Pace | None, timed: bool) -> bool:
     if job.symptom != "silence" or not job.sign:
         return False
     if not (job.waited or job.recovered):
@@ -355,7 +357,7 @@ def _had_time(job: Job, pace: Pace | None, timed: bool) -> bool:
     return _waited_for(job) > pace.slow if pace else not at_deadline
 
 
-def _all_at_once(silent: list[Job]) -> bool:
+def _all_at_once(silent: list[LoggedJob]) -> bool:
     """Whether, at some moment, every job in flight was one that never answered."""
     starts = sorted(job.started for job in silent if job.started is not None)
     ends = sorted(job.sign.at for job in silent if job.sign)

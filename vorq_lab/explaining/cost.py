@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 
 from vorq_lab import rules
 from vorq_lab.durations import HOUR
-from vorq_lab.explaining.night import Grant, Job, Night, Quote
+from vorq_lab.logs.night import Grant, LoggedJob, Night, Quote
 
 _LAG = 2  # Seconds by which a line's time may differ from its transaction's.
 _EXPIRED = ("deadline_wait", "claim_expired")
 
 
-class Ending(NamedTuple):
+class Charge(NamedTuple):
     """A job's end on the chain."""
 
     at: float
     line: int
-    job: Job
+    job: LoggedJob
     deltas: tuple[int, ...]  # What it may have done to reputation.
 
 
@@ -30,12 +30,14 @@ class Ending(NamedTuple):
 class Cost:
     ceiling: int
     settled: int = 0
-    free: list[Job] = field(default_factory=list)
-    late: list[Ending] = field(default_factory=list)  # Reclaims too. The fewest that fit the log.
+    free: list[LoggedJob] = field(default_factory=list)
+    late: list[Charge] = field(default_factory=list)  # Reclaims too. The fewest that fit the log.
     most_late: int = 0
     untimed: int = 0  # Failures whose age does not say whether they were late.
-    held: list[Job] = field(default_factory=list)  # At the end of the log.
-    missing: list[Job] = field(default_factory=list)  # They must have ended, but no line says so.
+    held: list[LoggedJob] = field(default_factory=list)  # At the end of the log.
+    missing: list[LoggedJob] = field(
+        default_factory=list
+    )  # They must have ended, but no line says so.
     course: list[tuple[float, int]] = field(default_factory=list)  # Reputation, from a time on.
     lowest_range: tuple[int, int] = (0, 0)
     misfits: list[Grant] = field(default_factory=list)
@@ -45,7 +47,7 @@ class Cost:
         return min(reputation for _, reputation in self.course)
 
     @property
-    def vanished(self) -> list[Job]:
+    def vanished(self) -> list[LoggedJob]:
         return [ending.job for ending in self.late if ending.job.end is None]
 
     def reputation_at(self, at: float) -> int:
@@ -69,7 +71,7 @@ def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
     every = range(rules.MAX_REPUTATION, rules.MIN_REPUTATION - 1, -rules.SETTLE_REWARD)
     pasts = {r: _Past(0, 0, (r, r), r, None) for r in ([reputation] if reputation else every)}
     for event in _in_order(night, endings):
-        if isinstance(event, Ending):
+        if isinstance(event, Charge):
             pasts = _after(pasts, event)
             continue
         if not night.has_info:  # Settles moved the grant, and the log has none of them.
@@ -88,7 +90,7 @@ def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
     return cost
 
 
-def _follow(cost: Cost, night: Night, endings: list[Ending], past: _Past) -> None:
+def _follow(cost: Cost, night: Night, endings: list[Charge], past: _Past) -> None:
     late, link, reputation = set(), past.late, past.start
     while link:
         job, link = link
@@ -108,7 +110,7 @@ def _follow(cost: Cost, night: Night, endings: list[Ending], past: _Past) -> Non
             cost.course.append((ending.at, reputation))
 
 
-def _after(pasts: dict[int, _Past], ending: Ending) -> dict[int, _Past]:
+def _after(pasts: dict[int, _Past], ending: Charge) -> dict[int, _Past]:
     following: dict[int, _Past] = {}
     for delta in ending.deltas:
         for before, past in pasts.items():
@@ -127,10 +129,10 @@ def _after(pasts: dict[int, _Past], ending: Ending) -> dict[int, _Past]:
     return following
 
 
-def _in_order(night: Night, endings: list[Ending]) -> Iterator[Ending | Grant]:
+def _in_order(night: Night, endings: list[Charge]) -> Iterator[Charge | Grant]:
     """Sort the endings, and yield them with each grant that the daemon is known to have read."""
 
-    def place(event: Ending | Grant | Quote) -> tuple[float, int]:
+    def place(event: Charge | Grant | Quote) -> tuple[float, int]:
         mark = event.quote if isinstance(event, Grant) else event
         return mark.at if night.timed else 0, mark.line
 
@@ -138,7 +140,7 @@ def _in_order(night: Night, endings: list[Ending]) -> Iterator[Ending | Grant]:
     unsure = any(len(ending.deltas) > 1 for ending in endings)
     claims = [job.claim for job in night.jobs.values() if job.claim] if unsure else []
     grant, claim = None, None
-    events: list[Ending | Grant | Quote] = [*endings, *night.grants, *claims]
+    events: list[Charge | Grant | Quote] = [*endings, *night.grants, *claims]
     for event in sorted(events, key=place):
         if isinstance(event, Quote):
             claim = event
@@ -151,7 +153,7 @@ def _in_order(night: Night, endings: list[Ending]) -> Iterator[Ending | Grant]:
         yield event
 
 
-def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
+def _endings(night: Night, cost: Cost) -> Iterator[Charge]:
     boots = [restart.after for restart in night.restarts]
     unknown_ages = night.unknown_ages()
     settle, penalty = (rules.SETTLE_REWARD,), (rules.PENALTY,)
@@ -159,10 +161,10 @@ def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
         end = job.end
         if end:
             if job.reason is None:
-                yield Ending(end.at, end.line, job, settle)
+                yield Charge(end.at, end.line, job, settle)
             elif job.handed_back:
                 aged = night.timed and job not in unknown_ages
-                yield Ending(end.at, end.line, job, _deltas(night, job, end, aged=aged))
+                yield Charge(end.at, end.line, job, _deltas(night, job, end, aged=aged))
             elif job.resettled and job.reason == "settle_NotClaimed":  # It may have landed.
                 cost.missing.append(job)
             else:
@@ -170,7 +172,7 @@ def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
                 if night.timed and due > night.lines.end:
                     cost.held.append(job)
                 else:
-                    yield Ending(due, end.line, job, penalty)
+                    yield Charge(due, end.line, job, penalty)
             continue
         slas, began = night.slas(job), night.began(job)
         later = bisect_right(boots, job.seen, key=lambda boot: boot.line)
@@ -179,16 +181,16 @@ def _endings(night: Night, cost: Cost) -> Iterator[Ending]:
             if night.timed and job.claim and boot.at < began + min(slas):
                 cost.missing.append(job)
             else:
-                yield Ending(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
+                yield Charge(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
         elif not night.timed or night.lines.end <= began + max(slas):
             cost.held.append(job)
         elif night.last.at < began + max(slas):  # Other programs log on, and vorqd is silent.
-            yield Ending(began + max(slas), night.lines.count, job, penalty)
+            yield Charge(began + max(slas), night.lines.count, job, penalty)
         else:
             cost.missing.append(job)
 
 
-def _deltas(night: Night, job: Job, end: Quote, *, aged: bool) -> tuple[int, ...]:
+def _deltas(night: Night, job: LoggedJob, end: Quote, *, aged: bool) -> tuple[int, ...]:
     """`aged` says whether the log's times tell how old the job was, at least."""
     age = end.at - night.began(job) if aged else _least_age(night, job)
     least_age = age - HOUR * night.spans_clock_change(job)
@@ -200,13 +202,13 @@ def _deltas(night: Night, job: Job, end: Quote, *, aged: bool) -> tuple[int, ...
     return (0, rules.PENALTY)
 
 
-def _may_be_early(night: Night, job: Job) -> bool:
+def _may_be_early(night: Night, job: LoggedJob) -> bool:
     """vorqd gives a job up as soon as it sees that a wait would pass the deadline."""
     waits = job.reason == "deadline_wait" and "queued" not in (job.end or night.last).text
     return waits or min(night.slas(job)) - night.config.safety_margin_s <= rules.FAIL_GRACE
 
 
-def _least_age(night: Night, job: Job) -> float:
+def _least_age(night: Night, job: LoggedJob) -> float:
     entry = night.config.entries.get(job.model)
     if not entry:
         return 0

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 from vorq_lab.explaining.causes import Episode, Inquiry, pace_of, run_time
 from vorq_lab.explaining.cost import Cost
-from vorq_lab.explaining.night import Job, Night
 from vorq_lab.files import Json
+from vorq_lab.logs.night import LoggedJob, Night
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -185,7 +185,7 @@ class _Stretch:
             for (model, sla), n in shares.items()
         ]
 
-    def _sla(self, job: Job) -> int:
+    def _sla(self, job: LoggedJob) -> int:
         """The log does not give it. Take the shortest that the job did not outlive."""
         slas = self._night.slas(job)
         if not job.end or job.reason == "claim_expired":
@@ -244,7 +244,7 @@ class _Stretch:
             slowed = {"factor": factor} if cause == "slowdown" else {}
             yield self._incident(cause, start, end - 1) | slowed | {"model": episode.model}
 
-    def _last_silent_start(self, job: Job) -> float:
+    def _last_silent_start(self, job: LoggedJob) -> float:
         timeout = self._night.config.entries[job.model].limits.timeout_s
         return max(job.started or 0, job.last_failed - timeout if timeout else 0)
 

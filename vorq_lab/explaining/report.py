@@ -8,7 +8,6 @@ from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.daemon.config import Config
 from vorq_lab.errors import LabError
 from vorq_lab.explaining.case import Case
-from vorq_lab.explaining.night import read_night
 from vorq_lab.explaining.replay import Replay
 from vorq_lab.explaining.replay_words import no_replay, remedy_words, replayed
 from vorq_lab.explaining.timeline import evidence, timeline
@@ -19,6 +18,7 @@ from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
 from vorq_lab.inputs.options import Pages, StandingOptions
 from vorq_lab.inputs.project import read_options
+from vorq_lab.logs.night import read_night
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.scenario.model import Scenario

@@ -6,7 +6,7 @@ from typing import NamedTuple, get_args
 from vorq_lab.daemon.log import Symptom
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import APART, LINES_APART, run_time
-from vorq_lab.explaining.night import Quote
+from vorq_lab.logs.night import Quote
 
 
 class Moment(NamedTuple):

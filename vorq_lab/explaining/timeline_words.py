@@ -4,8 +4,8 @@ from datetime import datetime
 
 from vorq_lab.durations import clock_time
 from vorq_lab.explaining.case import Case
-from vorq_lab.explaining.night import Night, Quote
 from vorq_lab.explaining.timeline import Moment, timeline
+from vorq_lab.logs.night import Night, Quote
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted
 

@@ -9,7 +9,7 @@ from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import Cause, Diagnosis, Episode, run_time
-from vorq_lab.explaining.night import Night
+from vorq_lab.logs.night import Night
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted

@@ -15,8 +15,8 @@ from typing import IO, Any
 
 from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError
-from vorq_lab.explaining import wrapping
 from vorq_lab.files import Json, Readable, open_bytes
+from vorq_lab.logs import wrapping
 
 MAX_LOG_BYTES = 2_000_000_000
 MAX_DOCUMENT_BYTES = 200_000_000  # Of a log that is one piece of JSON, and so is read whole.

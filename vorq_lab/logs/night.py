@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
-from vorq_lab.explaining.lines import LogLines
 from vorq_lab.files import Json, Readable
+from vorq_lab.logs.lines import LogLines
 
 _GRANT = re.compile(r"the network grants (\d{1,10}) (?:of the (\d{1,10}) )?slots")
 _CRASHED = re.compile(r"job (\w+) crashed")
@@ -31,7 +31,7 @@ _NO_LINE = Quote(0, 0, "")
 
 
 @dataclass(slots=True, eq=False)
-class Job:
+class LoggedJob:
     id: str
     model: str
     claim: Quote | None  # None if that was before the log begins.
@@ -74,7 +74,7 @@ class Restart:
 class Night:
     config: Config
     lines: LogLines
-    jobs: dict[str, Job] = field(default_factory=dict)
+    jobs: dict[str, LoggedJob] = field(default_factory=dict)
     grants: list[Grant] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
     trips: list[Quote] = field(default_factory=list)
@@ -88,20 +88,20 @@ class Night:
     def timed(self) -> bool:
         return self.lines.timed
 
-    def slas(self, job: Job) -> tuple[int, ...]:
+    def slas(self, job: LoggedJob) -> tuple[int, ...]:
         """Return the SLAs that a job may have had. The log does not say which."""
         entries = [entry for entry in self.config.models if entry.model == job.model]
         return tuple(sla for entry in entries or self.config.models for sla in entry.sla_seconds)
 
-    def began(self, job: Job) -> float:
+    def began(self, job: LoggedJob) -> float:
         return (job.claim or self.first).at
 
-    def spans_clock_change(self, job: Job) -> bool:
+    def spans_clock_change(self, job: LoggedJob) -> bool:
         """Whether a job may be an hour younger than the log's local times make it."""
         end = (job.end or self.last).at
         return any(self.began(job) < at <= end for at in self.lines.clock_changes)
 
-    def unknown_ages(self) -> set[Job]:
+    def unknown_ages(self) -> set[LoggedJob]:
         """Return the jobs with no claim in the log, unless they can be from before it began."""
         unclaimed = {job for job in self.jobs.values() if not job.claim}
         too_many = len(unclaimed) > (self.capacity or self.config.capacity)
@@ -109,7 +109,7 @@ class Night:
             return unclaimed
         return {job for job in unclaimed if self._outlives_sla(job)}
 
-    def _outlives_sla(self, job: Job) -> bool:
+    def _outlives_sla(self, job: LoggedJob) -> bool:
         if not (self.timed and job.end) or job.recovered:
             return False
         return job.end.at > self.first.at + max(self.slas(job))
@@ -136,8 +136,10 @@ class _Fold:
         models = list(night.config.entries)
         self._only_model = models[0] if len(models) == 1 else ""
         self._models: dict[str, str] = {}  # So that jobs share one copy of a name.
-        self._held: dict[str, dict[Job, None]] = defaultdict(dict)  # By this process, by model.
-        self._queued: dict[str, dict[Job, None]] = defaultdict(dict)
+        self._held: dict[str, dict[LoggedJob, None]] = defaultdict(
+            dict
+        )  # By this process, by model.
+        self._queued: dict[str, dict[LoggedJob, None]] = defaultdict(dict)
         self._process = ""
         self._sign: tuple[Symptom, Quote] | None = None  # It names no job, but the next line does.
         self._before_grant = night.last
@@ -192,7 +194,7 @@ class _Fold:
             if not (reason or again or message.startswith(("claimed", "settled", "backend_"))):
                 return
             model = self._models.setdefault(model, model) or self._only_model
-            job = jobs[id_] = Job(id_, model, None, quote.line if again else 0)
+            job = jobs[id_] = LoggedJob(id_, model, None, quote.line if again else 0)
         if message.startswith(_UNREPORTED):
             job.handed_back = False
         if message.startswith("settle not delivered"):
@@ -225,13 +227,13 @@ class _Fold:
                 self._queued[job.model].pop(job, None)
         self._last_of_job = quote.line
 
-    def _settle_again(self, job: Job) -> None:
+    def _settle_again(self, job: LoggedJob) -> None:
         """0.1.0rc1 hands a job back when its settle reverts. A later release keeps trying."""
         job.end, job.reason, job.resettled = None, None, True
         job.started = None  # Its end no longer says how long the backend took.
         self._held[job.model][job] = None
 
-    def _claim(self, job: Job, quote: Quote) -> None:
+    def _claim(self, job: LoggedJob, quote: Quote) -> None:
         grants = self.night.grants
         # A daemon claims only below its grant, so this one holds none of the jobs before.
         if not self._job_since_grant and self._holding() >= grants[-1].slots:
@@ -239,13 +241,13 @@ class _Fold:
         job.claim = quote
         self._hold(job, quote)
 
-    def _hold(self, job: Job, quote: Quote) -> None:
+    def _hold(self, job: LoggedJob, quote: Quote) -> None:
         held = self._held[job.model]
         held[job] = None
         job.seen, job.started, job.held = quote.line, quote.at, len(held)
         job.load = len(held) - len(self._queued[job.model])
 
-    def _attempt_failed(self, job: Job, quote: Quote, shown: Symptom | None) -> None:
+    def _attempt_failed(self, job: LoggedJob, quote: Quote, shown: Symptom | None) -> None:
         # A poll that times out is retried with no line on why.
         unsaid: Symptom = "silence" if quote.text == "backend_retry" else "error"
         seen, sign = self._sign or (shown or unsaid, quote)
@@ -255,7 +257,7 @@ class _Fold:
             job.symptom, job.sign = seen, sign
         job.last_failed, self._sign = quote.at, None
 
-    def _end(self, job: Job, quote: Quote, reason: str | None) -> None:
+    def _end(self, job: LoggedJob, quote: Quote, reason: str | None) -> None:
         job.end, job.reason = quote, reason
         if reason:
             self._failed_since_grant = True
@@ -292,7 +294,7 @@ class _Fold:
         self._before_grant = night.last
         self._failed_since_grant = False
 
-    def _booted(self, job: Job, quote: Quote) -> None:
+    def _booted(self, job: LoggedJob, quote: Quote) -> None:
         """A line that only a new process writes, on a job that an earlier one claimed."""
         night, restarts = self.night, self.night.restarts
         if restarts and restarts[-1].after.line > job.seen:
