@@ -12,9 +12,9 @@ from vorq_lab.alerting.series import Series
 from vorq_lab.alerting.thresholds import SLOWEST_SCRAPE
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
-from vorq_lab.forecasting.days import AWAY, AWAY_LASTS
+from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Forecast
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.conditions import AWAY, Conditions
 from vorq_lab.scenario.model import Away, Crash, CurationChange, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.sim.tally import tallied
