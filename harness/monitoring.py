@@ -91,11 +91,11 @@ class Watched:
 
     def __init__(self, config, series=SERIES, **options):
         inputs = with_some_errors(playable(ConfigFile.of(config), AlertsOptions, options))
-        self.config, self.conditions, self.series = inputs.file.config, inputs.conditions, series
-        self.rules = rules_file(Rules(self.config, self.conditions, series))
+        self.deployment, self.config, self.series = inputs.deployment, inputs.file.config, series
+        self.rules = rules_file(Rules(self.deployment, series))
 
     def scenario(self, duration, *incidents, seed=1):
-        scenario = open_scenario(self.config, self.conditions, duration, seed)
+        scenario = open_scenario(self.deployment, duration, seed)
         return scenario.replace(incidents=[*scenario.incidents, *incidents])
 
     def rings(self, pages, set_up=SET_UPS["once a minute"], severity="critical", since=0):

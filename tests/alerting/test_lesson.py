@@ -34,7 +34,7 @@ def test_the_panels_alert_rings_when_prometheus_would():
     night = lesson13._NIGHT.replace(incidents=[lesson13._HANG], duration="3h")
     (setup,) = night.providers
     you = Watched(setup.config, job_time="8m")
-    rules = Rules(you.config, you.conditions, Series("vorqd"))
+    rules = Rules(you.deployment, Series("vorqd"))
     real = you.rings(modelled_pages(night), SetUp(15, 15))["VorqdJobsStalled"]
     (shown,) = lesson13._rings(simulate(night).provider(), night.duration, rules.silences()[1])
     assert real == pytest.approx(shown, abs=30)

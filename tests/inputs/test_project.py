@@ -91,6 +91,6 @@ def test_a_command_finds_the_file_and_the_file_finds_the_rest(tmp_path):
     for result in (alone, beside):
         report = json.loads(result.stdout)
         assert report["job_times"]["example/chat"]["mean_s"] == 50
-        assert "vorq-lab.yaml" in " ".join(report["notes"])
+        assert report["project"].endswith("vorq-lab.yaml")
     nothing = vorq_lab("check", cwd=tmp_path)
     assert nothing.returncode == 2 and "Name your vorqd.yaml" in nothing.stderr

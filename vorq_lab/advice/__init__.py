@@ -1,5 +1,6 @@
-"""The one adviser, behind `check`, `size`, `explain`, the room's feedback and its bots.
+"""The one adviser, behind `check`, `size`, `explain`, `alerts`, the room's feedback and its bots.
 
-Rules find what a config will cost its owner, and propose cures. `moves` is the only source of
-candidates, and `ranking` the only judge of them. Each caller brings its own way to play a config.
+Rules guess what a config will cost its owner: each guess is a `diagnostic`, with proposals that
+`cures` tests. Candidates come from `moves`, which are small changes, and from `plans`, which are
+whole configs. `ranking` judges them once they are played. Each caller brings its own way to play.
 """

@@ -11,6 +11,8 @@ from vorq_lab.daemon.config import LIMITS, Config, ModelEntry
 from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.words import joined
 
+PROVIDER_KEYS = ("capacity", "poll_interval_s", "safety_margin_s")
+
 _API_FIELDS = {
     "max_polls": "max_polls",
     "response.poll.max_polls": "max_polls",
@@ -61,8 +63,10 @@ def edits_between(old: Config, new: Config) -> tuple[Edit, ...]:
         edits.append(Edit("capacity", old.stated_capacity, new.capacity))
     for key in ("poll_interval_s", "safety_margin_s"):
         edits.append(Edit(key, getattr(old, key), getattr(new, key)))
+    before = old.entries
     for model, entry in new.entries.items():
-        edits += _of_entry(old.entries[model], entry)
+        if entry != before[model]:
+            edits += _of_entry(before[model], entry)
     return tuple(edit for edit in edits if edit.old != edit.new)
 
 

@@ -1,8 +1,8 @@
-"""Rules that need more than the limits: the file as it was written, or its /metrics pages."""
+"""Rules about the file as it was written, and the lines at which its keys stand."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
@@ -10,22 +10,13 @@ from typing import Any
 import yaml
 
 from vorq_lab import files
-from vorq_lab.advice.edits import Edit, as_yaml, edited, instruction
-from vorq_lab.advice.finding import Finding
-from vorq_lab.advice.findings import cures, findings
-from vorq_lab.advice.policies import times_at
+from vorq_lab.advice.diagnostic import Diagnostic, WarningCode
+from vorq_lab.advice.edits import PROVIDER_KEYS, Edit, as_yaml, edited
 from vorq_lab.daemon.config import LIMITS, Config, Limits, window_seconds
 from vorq_lab.daemon.loader import resolved
-from vorq_lab.durations import spoken
-from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.metrics_pages import Reading
-from vorq_lab.rules import FAIL_GRACE, PENALTY, SETTLE_REWARD
-from vorq_lab.words import counted
-
-Place = tuple[str | int, ...]  # The keys and indexes that lead to a value in a config.
-
-PROVIDER_KEYS = ("capacity", "poll_interval_s", "safety_margin_s")
+from vorq_lab.inputs.yaml_tree import Place, YamlNode
+from vorq_lab.report.document import Line
 
 _KEYS = (*LIMITS, *PROVIDER_KEYS)
 # What other tools call these limits, and real keys that merely look like one.
@@ -42,6 +33,41 @@ _REAL_KEYS = {"retry_statuses"}
 _STRUCTURE = ("provider", "models", "model", "slas", "backend", "sla_backends", "stream", "preset")
 
 
+class Lines:
+    """Shows a limit's own key and value. The rest of its line could be a secret."""
+
+    def __init__(self, file: ConfigFile) -> None:
+        self._file = file
+
+    def of_key(self, model: str | None, name: str) -> Line | None:
+        """Return a key's line, or that of the block in which it is missing."""
+        if not name:
+            return None
+        if model is None:
+            return self.at(("provider", name))
+        item, path = ("models", self._file.index(model)), name.split(".")
+        return self.at((*item, *path) if name in _STRUCTURE else (*item, "backend", *path))
+
+    def at(self, place: Place) -> Line:
+        _, key, value = self._file.tree.along(place)[-1]
+        before = self._file.text[key.start - key.column : key.start]
+        indent = " " * key.column if not before.strip(" -") else "… "
+        shown = f"{indent}{key.text}: {_harmless(value)}".rstrip()
+        return Line(self._file.source, key.line, key.column, shown)
+
+
+def _harmless(value: YamlNode) -> str:
+    value = value.target or value
+    if value.text is not None:
+        return value.text if re.fullmatch(r"[\d_.]{0,9}", value.text) else "…"
+    if not value.is_flow:
+        return ""
+    if value.is_mapping and all(window_seconds(pair.key.text) for pair in value.pairs):
+        windows = (f"{pair.key.text}: {_harmless(pair.value)}" for pair in value.pairs)
+        return f"{{{', '.join(windows)}}}"
+    return "…"
+
+
 @dataclass(frozen=True)
 class StrayKey:
     """A limit that vorqd passes over, because it is misspelt or in the wrong place."""
@@ -50,7 +76,7 @@ class StrayKey:
     meant: str
     value: Any
     model: str | None
-    misspelt: bool
+    code: WarningCode
     already_set: bool
 
     @property
@@ -58,22 +84,48 @@ class StrayKey:
         steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in self.place)
         return "".join(steps).removeprefix(".")
 
+    @property
+    def edit(self) -> Edit:
+        return Edit(self.meant, None, self.value, self.model)
 
-@dataclass(frozen=True)
-class RepeatedKey:
-    name: str | None  # None if it could be a secret.
-    first_line: int
-    last_line: int
+    def diagnostic(self, config: Config, lines: Lines) -> Diagnostic:
+        """Its cure is to write it as it was meant, if `config` has that, and else to delete it."""
+        default = getattr(Limits(), self.meant, None)
+        result = f"runs with no `{self.meant}`"
+        if self.already_set:
+            result = f"uses the `{self.meant}` that is also set"
+        elif default:
+            result = f"runs with the default of {as_yaml(default)}"
+        fault = "is not a key" if self.code == "misspelt" else "is in the wrong place"
+        found = Diagnostic(
+            self.code,
+            f"`{self.place[-1]}` {fault}.",
+            f"vorqd ignores it, and {result}.",
+            "Delete it.",
+            self.model,
+            line=lines.at(self.place),
+        )
+        if self.already_set:
+            return found
+        home = "`provider`" if self.meant in PROVIDER_KEYS else "the model's `backend`"
+        cure = f"Put `{self.meant}` under {home}."
+        if self.code == "misspelt":
+            cure = f"Write `{self.meant}`."
+        with_it = edited(config, [self.edit])
+        if not with_it:
+            return replace(found, cure=f"{cure} It then needs a value that vorqd takes.")
+        if with_it != config:
+            return replace(found, cure=f"Delete it. As `{self.meant}`, its value would add risk.")
+        windows = self.value.items() if self.meant == "rate_limit" else ()
+        edits = [Edit(self.meant, None, count, self.model, window) for window, count in windows]
+        return replace(found, cure=cure, key=self.meant, edits=tuple(edits or [self.edit]))
 
 
-def all_findings(file: ConfigFile, conditions: Conditions, pages: Reading | None) -> list[Finding]:
-    found = [_stray(key, file.config, conditions) for key in stray_keys(file)]
-    found += map(_repeated, repeated_keys(file))
-    found += health_paths(file)
-    found += findings(file.config, conditions)
-    if pages:
-        found += _of_pages(pages, file.config, conditions)
-    return found
+def as_meant(config: Config, strays: Sequence[StrayKey]) -> Config:
+    for stray in strays:
+        if not stray.already_set:
+            config = edited(config, [stray.edit]) or config
+    return config
 
 
 def stray_keys(file: ConfigFile) -> Iterator[StrayKey]:
@@ -89,8 +141,10 @@ def stray_keys(file: ConfigFile) -> Iterator[StrayKey]:
             # An anchor's home is any spare key at the top, so a mapping there may be innocent.
             if key != meant and not place and isinstance(value, dict):
                 continue
-            owner = None if home is provider else model
-            yield StrayKey((*place, key), meant, value, owner, block is home, meant in (home or ()))
+            owner = None if home is provider else model or file.config.models[0].model
+            code: WarningCode = "misspelt" if block is home else "misplaced"
+            is_set = meant in (file.item(owner)["backend"] if owner else provider)
+            yield StrayKey((*place, key), meant, value, owner, code, is_set)
 
 
 def _blocks(file: ConfigFile) -> Iterator[tuple[Place, dict[Any, Any], str | None, Any]]:
@@ -117,61 +171,26 @@ def _meant(key: object) -> str | None:
     return _OTHER_NAMES.get(close[0], close[0]) if close else None
 
 
-def _stray(key: StrayKey, config: Config, conditions: Conditions) -> Finding:
-    default = getattr(Limits(), key.meant, None)
-    if key.already_set:
-        result = f"uses the `{key.meant}` that is also set"
-    elif default:
-        result = f"runs with the default of {as_yaml(default)}"
-    else:
-        result = f"runs with no `{key.meant}`"
-    finding = Finding(
-        "misspelt" if key.misspelt else "misplaced",
-        f"`{key.name}` {'is not a key' if key.misspelt else 'is in the wrong place'}.",
-        f"vorqd ignores it, and {result}.",
-        "Delete it.",
-    )
-    if key.already_set:
-        return finding
-    home = "provider" if key.meant in PROVIDER_KEYS else "the model's backend block"
-    cure = f"Write `{key.meant}`" if key.misspelt else f"Put `{key.meant}` under {home}"
-    model = None if key.meant in PROVIDER_KEYS else key.model or config.models[0].model
-    as_meant = edited(config, [Edit(key.meant, None, key.value, model)])
-    if not as_meant:
-        return replace(finding, cure=f"{cure}.")
-    # Once vorqd reads the key, its value may need other keys to change with it.
-    for edits in cures(replace(finding, mended=[as_meant]), config, conditions):
-        more = [edit for edit in edits if (edit.key, edit.new) != (key.meant, key.value)]
-        more = [edit for edit in more if not (edit.window and key.meant == "rate_limit")]
-        if edited(config, edits) == as_meant:
-            return replace(finding, cure=f"{cure}.", edits=edits)
-        if any(edit.key == key.meant for edit in edits):
-            said = instruction(more, name_models=len(config.entries) > 1)
-            return replace(finding, cure=f"{cure}, and {said}.", edits=edits)
-    return replace(finding, cure=f"Delete it. As `{key.meant}`, its value would bring a warning.")
-
-
-def repeated_keys(file: ConfigFile) -> Iterator[RepeatedKey]:
+def repeated_keys(file: ConfigFile) -> Iterator[Diagnostic]:
     """Of a key that is written twice, YAML keeps the later without a word."""
     for first, last in files.repeated_keys(yaml.compose(file.text, yaml.SafeLoader)):
-        name = str(last.value)
-        known = name in (*_KEYS, *_STRUCTURE) or window_seconds(name)
-        yield RepeatedKey(
-            name if known else None, first.start_mark.line + 1, last.start_mark.line + 1
+        is_known = last.value in (*_KEYS, *_STRUCTURE) or window_seconds(last.value)
+        name = f"`{last.value}`" if is_known else "A key"  # Any other could be a secret.
+        lost, kept, column = (
+            first.start_mark.line + 1,
+            last.start_mark.line + 1,
+            first.start_mark.column,
+        )
+        yield Diagnostic(
+            "repeated-key",
+            f"{name} is written twice, on lines {lost} and {kept}.",
+            "The second wins, and vorqd says nothing.",
+            f"Delete the one on line {lost}.",
+            line=Line(file.source, lost, column, ""),
         )
 
 
-def _repeated(key: RepeatedKey) -> Finding:
-    name = f"`{key.name}`" if key.name else "A key"
-    return Finding(
-        "repeated-key",
-        f"{name} is written twice, on lines {key.first_line} and {key.last_line}.",
-        "The second wins, and vorqd says nothing.",
-        f"Delete the one on line {key.first_line}.",
-    )
-
-
-def health_paths(file: ConfigFile) -> Iterator[Finding]:
+def health_paths(file: ConfigFile) -> Iterator[Diagnostic]:
     for model in file.config.entries:
         backend = file.item(model)["backend"]
         health, base_url = backend.get("health"), backend.get("base_url")
@@ -182,7 +201,7 @@ def health_paths(file: ConfigFile) -> Iterator[Finding]:
         # The list of models is the one route under a version that suits a health check.
         if version and path and not re.match(r"http|/?models", path):
             shown = path if re.fullmatch(r"/[a-z1_/]{1,24}", path) else "/…"  # It may hold a key.
-            yield Finding(
+            yield Diagnostic(
                 "health-path",
                 f"{model}: vorqd glues the health check's path to the end of `base_url`, so it "
                 f"probes `/{version[1]}{shown}`.",
@@ -190,47 +209,5 @@ def health_paths(file: ConfigFile) -> Iterator[Finding]:
                 "logs nothing.",
                 "Write `health.path` as a whole address, starting with http.",
                 model=model,
+                line=Lines(file).of_key(model, "health.path"),
             )
-
-
-def _of_pages(pages: Reading, config: Config, conditions: Conditions) -> Iterator[Finding]:
-    if _is_stalled(pages, config, conditions):
-        since = f"for {spoken(pages.apart)}" if pages.apart else "between the two pages"
-        yield Finding(
-            "stalled",
-            f"The daemon holds {counted(pages.held[-1], 'job')}, and none has settled {since}.",
-            f"The backend may hang. Each job costs {-PENALTY} reputation when its time runs out.",
-            "Look at the backend now. Once it answers, restart vorqd, which starts them again.",
-        )
-    if pages.failures:
-        reasons = ", ".join(f"{count:,} `{reason}`" for reason, count in pages.failures.items())
-        failed = counted(sum(pages.failures.values()), "failed job")
-        yield Finding(
-            "failures",
-            f"The metrics count {failed} beside {pages.settled:,} settled: {reasons}.",
-            f"Each that failed over {FAIL_GRACE} s after its claim cost {-PENALTY} reputation.",
-            "`vorq-lab explain` finds the cause in the daemon's log.",
-        )
-    full = min(config.capacity, conditions.ceiling)
-    if pages.grants and pages.grants[-1] < max(pages.grants[0], full):
-        before, after = pages.grants[0], pages.grants[-1]
-        history = f", down from {before}" if after < before else f" of {full}"
-        yield Finding(
-            "lost-grant",
-            f"The metrics show a grant of {after}{history}.",
-            "The grant follows reputation, and only penalties or curation lower that.",
-            f"Each clean settle earns {SETTLE_REWARD} reputation back.",
-        )
-
-
-def _is_stalled(pages: Reading, config: Config, conditions: Conditions) -> bool:
-    if len(pages.held) < 2 or pages.restarted or pages.settled or min(pages.held) < 1:
-        return False
-    # How long a healthy daemon may settle nothing: a long job, or a holder's wait for its window.
-    pauses = [float(FAIL_GRACE)]
-    for entry in config.entries.values():
-        times = (times_at(entry, sla, config, conditions) for sla in entry.sla_seconds)
-        pauses += [job.p99 for job in times if job]
-        if entry.hold_budget:
-            pauses += [length for length in entry.limits.windows if length < entry.shortest_sla]
-    return pages.apart is None or pages.apart >= max(pauses)

@@ -1,22 +1,21 @@
-"""The only source of candidates. None raises or removes a window, which may be a vendor's quota."""
+"""Changes to try on a config. None raises or removes a window, which may be a vendor's quota."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
-from math import ceil
+from math import ceil, floor
 from typing import NamedTuple
 
 from vorq_lab.advice import plans
+from vorq_lab.advice.cures import cures, warnings_of
 from vorq_lab.advice.edits import Edit, accepted, edited, edits_between
-from vorq_lab.advice.findings import cures, warnings_of
-from vorq_lab.advice.plans import Plan
-from vorq_lab.advice.policies import TIMEOUT_IN_GRACE, Policy, times_of, with_policy
-from vorq_lab.daemon.config import Config, Limits, ModelEntry
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.advice.policies import Policy, share_cut, timeout_in_grace, times_of, with_policy
+from vorq_lab.daemon.config import Config, Limits
+from vorq_lab.inputs.deployment import Deployment, Model
 
-POLICIES: tuple[Policy, ...] = ("kept", "retrying", "quick", "roomy", "lasting")
 FEWER = (0.95, 0.85, 0.75, 0.5)  # Shares of a count.
 MOST_EDITS_IN_A_PAIR = 3
+STEP_DOWN = 0.97  # From one count to the next, where each is tried in turn.
+A_LONG_TAIL = 0.002  # The share of jobs past the grace window from which there is a choice to make.
 
 
 class Move(NamedTuple):
@@ -24,17 +23,17 @@ class Move(NamedTuple):
     config: Config
 
 
-def moves(config: Config, conditions: Conditions) -> list[Move]:
-    """Return the small changes: each cure, each model under each policy, and each key by itself."""
-    changes = [
-        edits
-        for finding in warnings_of(config, conditions)
-        for edits in cures(finding, config, conditions)
-    ]
-    for tuned in filter(None, map(accepted, _tuned(config, conditions))):
-        changes.append(edits_between(config, tuned))
+def move_to(config: Config, current: Deployment) -> Move:
+    return Move(edits_between(current.config, config), config)
+
+
+def small_moves(current: Deployment) -> list[Move]:
+    """Return each cure, each model under each policy, and each key by itself."""
+    cured = (each.config for found in warnings_of(current) for each in cures(found, current))
+    tuned = filter(None, map(accepted, _tuned(current)))
+    changes = [edits_between(current.config, config) for config in (*cured, *tuned)]
     changes += [(edit,) for edits in changes for edit in edits]
-    return _distinct(config, changes)
+    return _distinct(current.config, changes)
 
 
 def pairs(config: Config, singles: Sequence[Move]) -> list[Move]:
@@ -46,61 +45,142 @@ def pairs(config: Config, singles: Sequence[Move]) -> list[Move]:
         if len({(edit.model, edit.name) for edit in edits}) == len(edits) <= MOST_EDITS_IN_A_PAIR
     )
     tried = {repr(move.config) for move in singles}
-    return [move for move in _distinct(config, list(apart)) if repr(move.config) not in tried]
+    return [move for move in _distinct(config, apart) if repr(move.config) not in tried]
 
 
-def whole_plans(conditions: Conditions, *, quick_polls: bool = False) -> list[Plan]:
-    """Return the plans that take the most work. Each has humbler ones under it."""
-    found = [Plan(policy, quick_polls) for policy in POLICIES]
-    if conditions.bursts:
-        found += [replace(plan, holds=True) for plan in found]
-        found.append(Plan("quick", quick_polls, holds=True, paced=True))
-    return found
+def counting_down(most: int) -> Iterator[int]:
+    """Yield counts from `most` to 1, in steps too small for any between them to matter.
+
+    >>> list(counting_down(5)), list(counting_down(200))[:3]
+    ([5, 4, 3, 2, 1], [200, 194, 188])
+    """
+    while most >= 1:
+        yield most
+        most = floor(most * STEP_DOWN)
 
 
-def _tuned(config: Config, conditions: Conditions) -> Iterator[Config]:
-    running = sum(conditions.running(config, entry) for entry in config.entries.values())
-    held = min(config.capacity, conditions.ceiling)
-    for request in (conditions.ceiling, running, *(int(share * held) for share in FEWER)):
-        yield replace(config, stated_capacity=max(1, request))
-    for model, entry in config.entries.items():
-        patient: tuple[Policy, ...] = ("patient",) if config.queues(entry) else ()
-        for policy in (*POLICIES, *patient):
-            yield with_policy(policy, model, config, conditions)
-        for key, values in _values_to_try(entry, config, conditions).items():
-            for value in values:
-                yield config.with_limits(model, **{key: value})
-        for length, count in entry.limits.windows.items():
-            for share in FEWER:
-                yield plans.with_window(model, length, max(1, int(share * count)), config)
-        can = conditions.can_finish(config, entry)
-        if can and (entry.hold_budget or model in conditions.bursts):
-            for share in FEWER:
-                yield plans.with_window(model, entry.shortest_sla, ceil(share * can), config)
+def smaller_requests(top: Deployment, current: Config) -> list[Config]:
+    """Return a config, and then the same with ever smaller requests."""
+    requests = list(counting_down(top.full_grant))[1:]
+    return [top.config, *(plans.requesting(n, top.config, current) for n in requests)]
 
 
-def _values_to_try(
-    entry: ModelEntry, config: Config, conditions: Conditions
-) -> dict[str, list[float]]:
-    limits, defaults = entry.limits, Limits()
-    running = conditions.running(config, entry)
-    best = plans.part_of_backend(entry, config, conditions) or running
-    timeouts: list[float] = [TIMEOUT_IN_GRACE, TIMEOUT_IN_GRACE // 2 - 10]
-    job = times_of(entry, entry.api, config, conditions)
+def fewer_running(top: Deployment, models: Collection[str]) -> list[Config]:
+    """Return a config, and then the same with ever fewer jobs of some models at once."""
+    held_back = [top.models[name] for name in models]
+    most = max(model.running for model in held_back)
+    return [
+        top.with_models(
+            model.with_limits(concurrency=ceil(model.running * n / most)) for model in held_back
+        ).config
+        for n in counting_down(most)
+    ]
+
+
+def ever_more_held(current: Deployment) -> list[Move]:
+    """Return configs that differ in `capacity` alone. A hold budget lets each fill its slots."""
+    models = current.models.values()
+    finishes = sum(model.pace * model.entry.shortest_sla for model in models)
+    top = max(1, min(current.conditions.ceiling, ceil(3 * finishes), 10_000))
+    holder = current.with_models(_with_ample_budget(model, top) for model in models)
+    running = sum(model.running for model in models)
+    counts = {ceil(running * times) for times in (0.5, 1, 2, 4, 10)}
+    counts |= {ceil(finishes * times) for times in (0.8, 1.3)}
+    capacities = sorted({min(held, top) for held in counts} | {top})
+    return [move_to(holder.with_capacity(held).config, current) for held in capacities]
+
+
+def _with_ample_budget(model: Model, held: int) -> Model:
+    if model.entry.hold_budget:
+        return model
+    sla = model.entry.shortest_sla
+    startable = (
+        n * sla // length for length, n in model.limits.windows.items() if 0 < length < sla
+    )
+    budget = min([ceil(2 * model.pace * sla) + held, *startable])
+    return plans.with_window(model, sla, max(1, budget))
+
+
+def shares_of_a_burst(current: Deployment) -> list[Move]:
+    """Return configs that hold ever more of a burst. One that holds nothing is given a budget."""
+    boldest = plans.Plan(holds=True).applied(current)
+    if not boldest:
+        return []
+    holder = current if any(model.queues for model in current.models.values()) else boldest
+    most = max(boldest.capacity, holder.capacity)
+    capacities = {ceil(most * share) for share in (0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 1)}
+    configs = (holder.with_capacity(n).config for n in sorted({*capacities, holder.capacity}))
+    return [move_to(config, current) for config in configs]
+
+
+def long_job_moves(current: Deployment) -> dict[str, Move]:
+    """Return the config that hands long jobs back and the one that serves them, if any are long."""
+
+    def has_long_tail(model: Model) -> bool:
+        return max(share_cut(model, sla) for sla in model.slas) >= A_LONG_TAIL
+
+    def under(policy: Policy) -> Config:
+        changed = current.with_models(with_policy(policy, model) for model in models)
+        return accepted(changed.config) or current.config
+
+    unheld = (model for model in current.models.values() if not model.queues)
+    models = [model for model in unheld if has_long_tail(with_policy("quick", model))]
+    if not models:
+        return {}
+    if any(map(has_long_tail, models)):
+        choices = {"hand them back": current.config, "serve them": under("roomy")}
+    else:
+        choices = {"hand them back": under("quick"), "serve them": current.config}
+    return {name: move_to(config, current) for name, config in choices.items()}
+
+
+def _tuned(current: Deployment) -> Iterator[Config]:
+    running = sum(model.running for model in current.models.values())
+    fewer = (int(share * current.full_grant) for share in FEWER)
+    for request in (current.conditions.ceiling, running, *fewer):
+        yield current.with_capacity(max(1, request)).config
+    for model in current.models.values():
+        yield from (each.in_config for each in _tuned_model(model))
+
+
+def _tuned_model(model: Model) -> Iterator[Model]:
+    patient: tuple[Policy, ...] = ("patient",) if model.queues else ()
+    for policy in (*plans.POLICIES, *patient):
+        yield with_policy(policy, model)
+    for key, values in _values_to_try(model).items():
+        for value in values:
+            yield model.with_limits(**{key: value})
+    for length, count in model.limits.windows.items():
+        for share in FEWER:
+            yield plans.with_window(model, length, max(1, int(share * count)))
+    can = model.can_finish
+    if can and (model.entry.hold_budget or model.name in model.conditions.bursts):
+        for share in FEWER:
+            yield plans.with_window(model, model.entry.shortest_sla, ceil(share * can))
+
+
+def _values_to_try(model: Model) -> dict[str, list[float]]:
+    defaults, running, in_grace = Limits(), model.running, timeout_in_grace(model.conditions)
+    timeouts: list[float] = [in_grace, in_grace // 2 - 10]
+    job = times_of(model, model.entry.api)
     if job:
         timeouts.append(job.when_slowed)
     # Enough retries outlast an incident, so more are tried as well as fewer.
     return {
-        "concurrency": [best, ceil(running / 2), ceil(running / 4)],
+        "concurrency": [
+            plans.part_of_backend(model) or running,
+            ceil(running / 2),
+            ceil(running / 4),
+        ],
         "timeout_s": timeouts,
-        "retries": [0, 1, 2, 3, 6, max(10, 2 * limits.retries)],
+        "retries": [0, 1, 2, 3, 6, max(10, 2 * model.limits.retries)],
         "retry_backoff_s": [5, defaults.retry_backoff_s],
         "trip_after": [defaults.trip_after],
         "trip_cooldown_s": [defaults.trip_cooldown_s],
     }
 
 
-def _distinct(config: Config, changes: list[tuple[Edit, ...]]) -> list[Move]:
+def _distinct(config: Config, changes: Iterable[tuple[Edit, ...]]) -> list[Move]:
     found: dict[str, Move] = {}
     for edits in changes:
         changed = edited(config, edits)

@@ -3,204 +3,289 @@
 No plan raises or removes a window, which may be a vendor's quota.
 """
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from math import ceil, floor
+from math import ceil, floor, inf, sqrt
 
 from vorq_lab.advice.edits import accepted
-from vorq_lab.advice.policies import Policy, attempts_in, with_policy, with_quick_reads
-from vorq_lab.daemon.config import (
-    CONNECTIONS,
-    DEFAULT_POLL_INTERVAL_S,
-    Config,
-    ModelEntry,
-    window_seconds,
+from vorq_lab.advice.policies import (
+    READS_A_JOB,
+    Policy,
+    attempts_in,
+    with_policy,
+    with_quick_reads,
 )
-from vorq_lab.durations import HOUR, exact
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.daemon.config import CONNECTIONS, DEFAULT_POLL_INTERVAL_S, Config, window_seconds
+from vorq_lab.durations import DAY, HOUR, exact
+from vorq_lab.inputs.deployment import Deployment, Model, best_load
 from vorq_lab.rules import LIVE_AFTER_POLL, MAX_SLOTS
-from vorq_lab.scenario.backend import Backend
 
-NEAR_PEAK = 0.97
+POLICIES: tuple[Policy, ...] = ("kept", "retrying", "quick", "roomy", "lasting")
 MOST_CONNECTIONS = CONNECTIONS - 5  # The rest are for polls, settles and health checks.
-SHARES = (0.75, 0.5, 0.35, 0.25, 0.18, 0.12, 0.06, 0.03, 0)
-REQUESTS = (24, 12, 10, 8, 6, 4, 3, 2, 1)  # At 12 or fewer, one penalty a slot is no collapse.
-HOLD_STEP = 0.98  # From one capacity that a holder tries to the next.
 PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over in its SLA.
+QUICK_POLL, QUICK_READS_A_JOB = 1, 50
+SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
+LONG_COOLDOWN = 900
 
 
 @dataclass(frozen=True)
 class Plan:
     policy: Policy = "quick"
-    quick_polls: bool = False
+    eager: bool = False  # Whether it polls, and reads a status, as often as can help.
     holds: bool = False  # Whether the models that meet a burst get a hold budget.
     paced: bool = False  # Whether those get an hourly window as well.
-    share: float = 1  # Of their full concurrency, for the models that are `held_back`.
-    held_back: Collection[str] = ()
-    request: int | None = None  # None requests all that is of use.
+    spreads: bool = False  # Whether a short window keeps retries, and so fails, apart.
+    wary: bool = False  # Whether its breaker keeps it from claiming into the same incident again.
+    # These two do more work at a price that a forecast does not show.
+    overloads: bool = False  # A backend gets jobs past what it sustains, so that it never idles.
+    favours_quick: bool = False  # The quickest models get the slots, and the others one each.
 
-    def fewer_running(self, models: Collection[str]) -> list["Plan"]:
-        return [replace(self, share=share, held_back=models) for share in SHARES]
-
-    def fewer_granted(self, running: int) -> list["Plan"]:
-        return [replace(self, request=n) for n in REQUESTS if n < 2 * running]
-
-    def fewer_held(self, most: int, running: int) -> Iterator["Plan"]:
-        request = floor(most * HOLD_STEP)
-        while request > running:
-            yield replace(self, request=request)
-            request = floor(request * HOLD_STEP)
-
-    def config(self, current: Config, conditions: Conditions) -> Config | None:
+    def applied(self, current: Deployment) -> Deployment | None:
         """Return `current` under this plan, or None if vorqd would refuse that."""
-        holders = conditions.bursts.keys() & current.entries.keys() if self.holds else set()
-        config = replace(current, stated_capacity=max(conditions.ceiling, 1))
-        config = with_spare_connections(self._with_concurrency(config, conditions), conditions)
-        for model in current.entries:
-            policy = "patient" if model in holders and self.policy != "kept" else self.policy
-            config = with_quick_reads(model, config, conditions)
-            config = with_policy(policy, model, config, conditions)
-            config = within_quotas(model, config, conditions)
-            if model in holders:
-                config = self._with_budget(model, config, conditions)
-            else:
-                config = without_holding(model, config)
-        capacity = self._request(current, config, conditions)
-        unstated = None not in (entry.may_hold for entry in config.models)
-        if unstated and not current.stated_capacity and Config(config.models).capacity == capacity:
-            config = replace(config, stated_capacity=None)
-        else:
-            config = replace(config, stated_capacity=capacity)
-        return accepted(replace(config, poll_interval_s=self._poll_interval(config, conditions)))
+        planned = current.with_config(replace(current.config, poll_interval_s=self._poll(current)))
+        planned = planned.with_capacity(max(current.conditions.ceiling, 1))
+        reads = QUICK_READS_A_JOB if self.eager else READS_A_JOB
+        planned = planned.with_models(with_quick_reads(m, reads) for m in planned.models.values())
+        planned = with_spare_connections(self._with_concurrency(planned))
+        planned = planned.with_models(map(self._with_limits, planned.models.values()))
+        config = accepted(
+            requesting(self._request(current, planned), planned.config, current.config)
+        )
+        return current.with_config(config) if config else None
 
-    def _request(self, current: Config, config: Config, conditions: Conditions) -> int:
-        ceiling = max(conditions.ceiling, 1)
-        if self.request:
-            return min(ceiling, self.request)
-        if self.holds:
-            return min(ceiling, sum(_most_held(config, e, conditions) for e in config.models))
-        if ceiling <= (current.stated_capacity or 0) <= MAX_SLOTS:
-            return current.capacity  # Past the ceiling, one request is as good as another.
-        return ceiling
+    def _poll(self, current: Deployment) -> float:
+        interval = current.config.poll_interval_s
+        if self.eager:
+            return min(interval, QUICK_POLL)
+        return interval if interval <= LIVE_AFTER_POLL else DEFAULT_POLL_INTERVAL_S
 
-    def _poll_interval(self, config: Config, conditions: Conditions) -> float:
-        interval = config.poll_interval_s
-        if interval > LIVE_AFTER_POLL:
-            interval = DEFAULT_POLL_INTERVAL_S
-        if not self.quick_polls:
-            return interval
-        entries = config.entries.values()
-        quickest = min(conditions.job_time(config, entry, entry.shortest_sla) for entry in entries)
-        return min(interval, max(1, floor(quickest / 20)))
+    def _with_concurrency(self, planned: Deployment) -> Deployment:
+        most = max(1, planned.conditions.ceiling)
 
-    def _with_concurrency(self, config: Config, conditions: Conditions) -> Config:
-        tuned, ceiling = config, max(1, conditions.ceiling)
-        for model, entry in config.entries.items():
-            full = part_of_backend(entry, config, conditions) or entry.limits.concurrency or ceiling
-            share = self.share if model in self.held_back else 1
-            tuned = tuned.with_limits(model, concurrency=max(1, round(min(full, ceiling) * share)))
+        def with_slots(slots: dict[str, int]) -> Deployment:
+            models = planned.models.items()
+            return planned.with_models(
+                model.with_limits(concurrency=max(1, min(most, slots[name])))
+                for name, model in models
+            )
+
+        parts = {
+            name: part_of_backend(model) or model.limits.concurrency or most
+            for name, model in planned.models.items()
+        }
+        shared_out = with_slots(parts)
+        if self.favours_quick:
+            shared_out = with_slots(_quickest_first(shared_out))
+        busy = {name: self._keeps_busy(model) for name, model in shared_out.models.items()}
+        tuned = with_slots(busy)
+        for _ in range(
+            0 if self.holds else 2
+        ):  # Fewer jobs at once are quicker, and so need fewer.
+            tuned = with_slots({**busy, **fillable(tuned)})
+            busy = {name: model.running for name, model in tuned.models.items()}
         return tuned
 
-    def _with_budget(self, model: str, config: Config, conditions: Conditions) -> Config:
-        entry = config.entries[model]
-        sla, windows = entry.shortest_sla, entry.limits.windows
-        wanted = entry.hold_budget or (
-            _most_held(config, entry, conditions) + 2 * headroom(config, entry, conditions)
+    def _keeps_busy(self, model: Model) -> int:
+        """A slot stands idle between jobs, so it takes more slots to keep a backend at its best."""
+        if not model.is_timed or self.holds:
+            return model.running
+        if self.overloads:
+            return ceil(model.running * (model.slot_time / model.busy_time + 0.1))
+        spare = min(
+            (backend.slots or inf) / model.deployment.loads[name]
+            for name, backend in model.backends.items()
         )
+        return floor(model.running * max(1, min(spare, 1.1 * model.slot_time / model.busy_time)))
+
+    def _with_limits(self, model: Model) -> Model:
+        is_holder = self.holds and model.name in model.conditions.bursts
+        model = with_policy(
+            "patient" if is_holder and self.policy != "kept" else self.policy, model
+        )
+        if self.wary:
+            cooldown = max(model.limits.trip_cooldown_s, LONG_COOLDOWN)
+            model = model.with_limits(trip_after=2, trip_cooldown_s=cooldown)
+        if self.spreads:
+            share = model.running / model.deployment.running
+            starts = max(1, floor(share * model.conditions.relay_depth / 2))
+            model = with_window(model, SPREADING_WINDOW, starts)
+        model = within_quotas(model)
+        return self._with_budget(model) if is_holder else without_holding(model)
+
+    def _with_budget(self, model: Model) -> Model:
+        sla, windows = model.entry.shortest_sla, model.limits.windows
+        # At tomorrow's burst, a day's window still counts today's starts.
+        bursts = 1 + sla // DAY
+        wanted = model.entry.hold_budget or bursts * _most_held(model) + 2 * headroom(model)
         # vorqd refuses a budget that a shorter window could not start within the SLA.
         startable = (count * sla // length for length, count in windows.items() if 0 < length < sla)
         budget = max(1, min([wanted, *startable]))
-        config = with_window(model, sla, budget, config)
+        model = with_window(model, sla, budget)
         if self.paced and sla > HOUR and min(windows, default=sla) >= sla:
-            config = with_window(model, HOUR, ceil(PACE_TO_SPARE * budget * HOUR / sla), config)
-        return config
+            model = with_window(model, HOUR, ceil(PACE_TO_SPARE * _most_held(model) * HOUR / sla))
+        return model
+
+    def _request(self, current: Deployment, planned: Deployment) -> int:
+        ceiling = max(current.conditions.ceiling, 1)
+        if self.holds:
+            return min(ceiling, sum(map(_most_held, planned.models.values())))
+        if ceiling <= (current.config.stated_capacity or 0) <= MAX_SLOTS:
+            return current.capacity  # Past the ceiling, one request is as good as another.
+        return ceiling
 
 
-def best_load(backend: Backend) -> int | None:
-    """Return the fewest jobs in flight that get nearly all that a backend can do."""
-    loads = sorted({*backend.stretch, backend.slots or 0} - {0})
-    rates = {load: load / backend.slowed(load) for load in loads}
-    return next((n for n, rate in rates.items() if rate >= NEAR_PEAK * max(rates.values())), None)
+def usual_plans(current: Deployment) -> Iterator[Plan]:
+    """Yield the plans that take the most work. Each is safer with a smaller request."""
+    for eager in (False, True):
+        plans = [Plan(policy, eager) for policy in POLICIES]
+        yield from plans
+        yield Plan("lasting", eager, wary=True)
+        yield Plan("patient", eager, wary=True)
+        roomy = Plan("roomy", eager).applied(current)
+        if roomy and dropped_at_once(roomy) > current.conditions.relay_depth:
+            yield Plan("retrying", eager, spreads=True)
+            yield Plan("twice", eager, spreads=True)
+        if current.conditions.bursts:
+            yield from (replace(plan, holds=True) for plan in plans)
+            yield Plan("quick", eager, holds=True, paced=True)
 
 
-def part_of_backend(entry: ModelEntry, config: Config, conditions: Conditions) -> int | None:
+def bold_plans(current: Deployment, *, may_overload: bool) -> Iterator[Plan]:
+    eager = [plan for plan in usual_plans(current) if plan.eager]
+    for plan in eager:
+        if may_overload:
+            yield replace(plan, overloads=True)
+        if len(current.models) > 1:
+            yield replace(plan, favours_quick=True, overloads=may_overload)
+
+
+def requesting(capacity: int, config: Config, current: Config) -> Config:
+    """Set the request, but leave it unset if it was, and the limits add up to it."""
+    adds_up = None not in (entry.may_hold for entry in config.models)
+    if adds_up and not current.stated_capacity and Config(config.models).capacity == capacity:
+        return replace(config, stated_capacity=None)
+    return replace(config, stated_capacity=capacity)
+
+
+def part_of_backend(model: Model) -> int | None:
     """Return a model's part of the best load of its backends, if that is known."""
-    parts = []
-    for name, backend in conditions.backends_for(entry).items():
-        if slots := best_load(backend):
-            parts.append(_part(slots, entry, conditions.sharers(config, name), conditions))
-    return min(parts, default=None)
+    loads = {name: best_load(backend) for name, backend in model.backends.items()}
+    return min((_part(load, model, name) for name, load in loads.items() if load), default=None)
 
 
-def headroom(config: Config, entry: ModelEntry, conditions: Conditions) -> int:
+def fillable(deployment: Deployment) -> dict[str, int]:
+    """Return the slots that claims can fill, by model, or nothing if they can fill any number."""
+    models, conditions = deployment.models.values(), deployment.conditions
+    if not deployment.is_timed or any(model.queues for model in models):
+        return {}
+    could = {model: min(model.running / model.busy_time, model.most_starts) for model in models}
+    share = conditions.claims_a_second / sum(could.values())
+    if share >= 1:
+        return {}
+    slots = {}
+    for model, pace in could.items():
+        mean = share * pace * (model.busy_time + 2 * conditions.block_time)
+        slots[model.name] = min(model.running, ceil(mean + 2 * sqrt(mean)))  # Job times vary.
+    return slots
+
+
+def dropped_at_once(deployment: Deployment) -> int:
+    """Return the most fails that one backend's going down would send in the same moment."""
+    if not deployment.conditions.block_time:
+        return 0
+    most = 0
+    for name, sharers in deployment.sharers.items():
+        exposed = (
+            min(model.running, ceil(model.pace * model.busy_time))
+            for model in sharers
+            if model.is_timed and model.entry.keeps_connection and not _spreads(model)
+        )
+        most = max(most, min(deployment.loads[name], sum(exposed)))
+    return most
+
+
+def _spreads(model: Model) -> bool:
+    counts = model.limits.windows.values()
+    return bool(model.limits.retries) and min(counts, default=inf) <= model.conditions.relay_depth
+
+
+def headroom(model: Model) -> int:
     """Return the starts that retries spend in the longest incident."""
-    longest = conditions.incident_range(config)[1]
-    return conditions.running(config, entry) * attempts_in(entry.limits, longest)
+    return model.running * attempts_in(model.limits, model.deployment.incident_range[1])
 
 
-def with_spare_connections(config: Config, conditions: Conditions) -> Config:
-    if conditions.connections(config) <= MOST_CONNECTIONS:
-        return config
-    users = [entry for entry in config.entries.values() if entry.keeps_connection]
-    running = {entry.model: conditions.running(config, entry) for entry in users}
-    share = MOST_CONNECTIONS / sum(running.values())
-    for model, count in running.items():
-        config = config.with_limits(model, concurrency=max(1, floor(count * share)))
-    return config
+def with_spare_connections(deployment: Deployment) -> Deployment:
+    if deployment.connections <= MOST_CONNECTIONS:
+        return deployment
+    users = [model for model in deployment.models.values() if model.entry.keeps_connection]
+    share = MOST_CONNECTIONS / sum(model.running for model in users)
+    return deployment.with_models(
+        model.with_limits(concurrency=max(1, floor(model.running * share))) for model in users
+    )
 
 
-def within_quotas(model: str, config: Config, conditions: Conditions) -> Config:
+def within_quotas(model: Model) -> Model:
     """Give a model a window for its part of each quota that its vendors have."""
-    entry = config.entries[model]
-    for name, backend in conditions.backends_for(entry).items():
-        sharers = conditions.sharers(config, name)
+    for name, backend in model.backends.items():
         for length, quota in backend.quota_windows.items():
-            config = with_window(model, length, _part(quota, entry, sharers, conditions), config)
-    return config
+            model = with_window(model, length, _part(quota, model, name))
+    return model
 
 
-def with_window(model: str, length: int, count: int, config: Config) -> Config:
+def with_window(model: Model, length: int, count: int) -> Model:
     """Add a window, or lower the one of that length."""
-    windows = dict(config.entries[model].limits.rate_limit)
+    windows = dict(model.limits.rate_limit)
     spellings = [window for window in windows if window_seconds(window) == length]
     for window in spellings or [exact(length)]:
         windows[window] = min(count, windows.get(window, count))
-    return config.with_limits(model, rate_limit=windows)
+    return model.with_limits(rate_limit=windows)
 
 
-def without_holding(model: str, config: Config) -> Config:
+def without_holding(model: Model) -> Model:
     """Make a hold budget's window a minute longer. It still keeps the quota, and holds nothing."""
-    entry = config.entries[model]
+    sla = model.entry.shortest_sla
     windows: dict[str, int] = {}
-    for window, count in entry.limits.rate_limit.items():
-        if window_seconds(window) == entry.shortest_sla:
-            window = exact(entry.shortest_sla + 60)
+    for window, count in model.limits.rate_limit.items():
+        if window_seconds(window) == sla:
+            window = exact(sla + 60)
         windows[window] = min(count, windows.get(window, count))
-    return config.with_limits(model, rate_limit=windows)
+    return model.with_limits(rate_limit=windows)
 
 
-def _most_held(config: Config, entry: ModelEntry, conditions: Conditions) -> int:
-    running = conditions.running(config, entry)
-    if entry.model not in conditions.bursts:
-        return running
-    limits = [
-        conditions.bursts[entry.model],
-        conditions.can_finish(config, entry),
-        entry.hold_budget,
-    ]
-    return max(running, min(limit for limit in limits if limit is not None))
+def _most_held(model: Model) -> int:
+    if model.name not in model.conditions.bursts:
+        return model.running
+    limits = [model.burst_claimed, model.can_finish, model.entry.hold_budget]
+    return max(model.running, min(limit for limit in limits if limit is not None))
 
 
-def _part(total: int, entry: ModelEntry, sharers: list[ModelEntry], conditions: Conditions) -> int:
-    """Share out a backend by each model's demand, or else as the config does now."""
-    if all(each.model in conditions.demand for each in sharers):
-        weights = [conditions.demand[each.model] for each in sharers]
+def _quickest_first(deployment: Deployment) -> dict[str, int]:
+    """Give each model all the slots that it can use, and leave one for each slower model."""
+    granted = deployment.full_grant - len(deployment.models)
+    spare = {}
+    for name, sharers in deployment.sharers.items():
+        load = best_load(deployment.conditions.backends[name]) or deployment.loads[name]
+        spare[name] = load - len(sharers)
+    slots = {}
+    for model in sorted(deployment.models.values(), key=lambda model: model.busy_time):
+        usable = ceil(1.5 * model.most_starts * model.slot_time)
+        more = max(0, min(granted, usable, *(spare[name] for name in model.backends)))
+        slots[model.name], granted = 1 + more, granted - more
+        for name in model.backends:
+            spare[name] -= more
+    return slots
+
+
+def _part(total: int, model: Model, backend: str) -> int:
+    """Share out a backend by the slots that each model's demand needs, or else as it is now."""
+    sharers, demand = model.deployment.sharers[backend], model.conditions.demand
+    weights: list[float] = [1] * len(sharers)
+    if all(each.name in demand and each.is_timed for each in sharers):
+        weights = [demand[each.name] * each.busy_time for each in sharers]
     elif all(each.limits.concurrency for each in sharers):
         weights = [each.limits.concurrency or 1 for each in sharers]
-    else:
-        weights = [1] * len(sharers)
     spare = max(0, total - len(sharers))
-    place = [each.model for each in sharers].index(entry.model)
+    place = [each.name for each in sharers].index(model.name)
     before = round(spare * sum(weights[:place]) / sum(weights))
     through = round(spare * sum(weights[: place + 1]) / sum(weights))
     return 1 + through - before

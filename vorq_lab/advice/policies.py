@@ -6,9 +6,10 @@ from math import ceil, floor, inf
 from typing import Literal
 
 from vorq_lab.daemon.api import Api
-from vorq_lab.daemon.config import Config, Limits, ModelEntry, window_seconds
+from vorq_lab.daemon.config import Limits, ModelEntry, window_seconds
 from vorq_lab.durations import HOUR
 from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Model
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.sim.backend import job_times
 
@@ -16,14 +17,16 @@ Policy = Literal[
     "kept",  # As the config says.
     "retrying",  # Quick retries, which all fit in the grace window.
     "quick",  # One attempt inside the grace window. A longer job is handed back.
+    "twice",  # Two attempts inside the grace window. A longer job is handed back.
     "roomy",  # One attempt, which no healthy job outlasts.
     "lasting",  # One attempt, as long as the SLA allows.
-    "patient",  # Retries that outlast an incident, for jobs that are held past their grace.
+    "patient",  # Retries that outlast an incident, for jobs that are past their grace anyway.
 ]
 
 TIMEOUT_IN_GRACE = FAIL_GRACE - 20  # Leaves time for the fail to reach the chain.
 SILENCE = 60  # How long a stream may say nothing.
 QUICK_BACKOFF, PATIENT_BACKOFF = 5, 60
+READS_A_JOB = 10  # At which a finished job waits a twentieth of its time to be read.
 
 
 @dataclass(frozen=True, order=True)
@@ -41,26 +44,31 @@ class Times:
         return _round_up(max(self.slowest, 3 * self.p99))
 
 
-def times_of(entry: ModelEntry, api: Api, config: Config, conditions: Conditions) -> Times | None:
-    """Return the times of the slowest backend that an entry reaches through `api`, if known."""
+def times_of(model: Model, api: Api) -> Times | None:
+    """Return the times of the slowest backend that a model reaches through `api`, if known."""
+    entry = model.entry
     slas = [sla for sla in entry.sla_seconds if entry.api_for(sla) == api]
-    found = [times_at(entry, sla, config, conditions) for sla in slas or entry.sla_seconds]
+    found = [times_at(model, sla) for sla in slas or entry.sla_seconds]
     return max(filter(None, found), default=None)
 
 
-def times_at(entry: ModelEntry, sla: int, config: Config, conditions: Conditions) -> Times | None:
-    backend = conditions.backend(entry.model, sla)
+def times_at(model: Model, sla: int) -> Times | None:
+    backend = model.backend(sla)
     if not backend:
         return None
-    timing = backend.timing(entry.model)
+    timing = backend.timing(model.name)
     spread = job_times(timing)
     if timing.samples:
         slowest = 1.5 * max(timing.samples)
     else:
         slowest = 1.2 * spread.at(0.9999) if timing.p95 else 3 * timing.mean
-    idle = (timing.mean, spread.at(0.95), spread.at(0.99), slowest)
-    slowed = conditions.slowed(config, entry, sla)
+    idle, slowed = (timing.mean, spread.at(0.95), spread.at(0.99), slowest), model.slowed(sla)
     return Times(*(seconds * slowed for seconds in idle))
+
+
+def timeout_in_grace(conditions: Conditions) -> int:
+    """Return the longest timeout after which a fail has time to land for free."""
+    return min(TIMEOUT_IN_GRACE, 10 * floor((FAIL_GRACE - 2 * conditions.block_time) / 10))
 
 
 def cut_off(entry: ModelEntry, sla: int) -> float:
@@ -71,18 +79,27 @@ def cut_off(entry: ModelEntry, sla: int) -> float:
     return entry.limits.timeout_s or inf
 
 
-def share_cut(entry: ModelEntry, sla: int, config: Config, conditions: Conditions) -> float:
+def fails_in_a_hang_after(entry: ModelEntry) -> float:
+    """Return how long a job's attempts and their backoff take, of those that anything ends."""
+    waits = (cut_off(entry, sla) for sla in entry.sla_seconds)
+    longest = max((wait for wait in waits if wait < inf), default=0)
+    return (entry.limits.retries + 1) * longest + entry.limits.total_backoff
+
+
+def hang_costs(model: Model) -> bool:
+    """Whether a job that meets a hang can fail only after its grace window."""
+    entry = model.entry
+    endless = any(cut_off(entry, sla) == inf for sla in model.slas)
+    return model.queues or endless or model.conditions.fail_is_late(fails_in_a_hang_after(entry))
+
+
+def share_cut(model: Model, sla: int) -> float:
     """Return the share of healthy jobs that take longer than their timeout."""
-    backend = conditions.backend(entry.model, sla)
-    if not backend or entry.api_for(sla).kind == "streamed":
+    backend = model.backend(sla)
+    if not backend or model.entry.api_for(sla).kind == "streamed":
         return 0
-    idle_seconds = cut_off(entry, sla) / conditions.slowed(config, entry, sla)
-    return job_times(backend.timing(entry.model)).share_above(idle_seconds)
-
-
-def quick_reads(mean: float) -> int:
-    """Return seconds between status reads at which a finished job waits a twentieth of its time."""
-    return max(1, round(mean / 10))
+    idle_seconds = cut_off(model.entry, sla) / model.slowed(sla)
+    return job_times(backend.timing(model.name)).share_above(idle_seconds)
 
 
 def attempts_in(limits: Limits, seconds: float) -> int:
@@ -98,54 +115,60 @@ def attempts_in(limits: Limits, seconds: float) -> int:
     return attempts
 
 
-def fails_fast(entry: ModelEntry, config: Config, conditions: Conditions) -> bool:
+def fails_fast(model: Model) -> bool:
     """Whether its retries end too soon for a job that is held past its grace."""
-    return entry.limits.total_backoff < min(HOUR, conditions.incident_range(config)[1])
+    return model.limits.total_backoff < min(HOUR, model.deployment.incident_range[1])
 
 
-def with_policy(policy: Policy, model: str, config: Config, conditions: Conditions) -> Config:
-    entry = config.entries[model]
+def with_policy(policy: Policy, model: Model) -> Model:
+    entry, grace = model.entry, timeout_in_grace(model.conditions)
     apis = [entry.api, *entry.sla_apis.values()]
-    times = {api: times_of(entry, api, config, conditions) for api in apis}
+    times = {api: times_of(model, api) for api in apis}
     if any(api.kind == "openai-batch" for api in apis):  # A batch sent again is billed again.
         limits = replace(entry.limits, retries=0)
     elif policy == "patient":
-        limits = _patient(entry, config, conditions)
+        limits = _patient(model)
     else:
-        limits = _retries(policy, entry.limits, times)
-    in_grace = (TIMEOUT_IN_GRACE - limits.total_backoff) / (limits.retries + 1)
-    in_sla = entry.shortest_sla - config.safety_margin_s - 60
+        limits = _retries(policy, entry.limits, times, grace)
+    in_grace = (grace - limits.total_backoff) / (limits.retries + 1)
+    in_sla = entry.shortest_sla - model.config.safety_margin_s - 60
 
     def wait(api: Api, own: float | None) -> float:
+        job = times[api]
         if api.kind == "streamed":
             return own if own and (own <= SILENCE or policy == "kept") else SILENCE
-        return _wait(policy, times[api], own, in_grace, in_sla)
+        if job is None:  # With no job time, nothing says that a much shorter timeout is safe.
+            return own if own and not grace < own <= FAIL_GRACE else grace
+        return _wait(policy, job, own, in_grace, in_sla)
 
     def timed(api: Api, sla: int) -> Api:
+        if api.kind != "polled":
+            return api
         seconds = wait(api, api.poll_timeout_s)
-        if api.kind != "polled" or seconds == api.poll_timeout_s:
+        lasts = api.gives_up_after(sla)
+        if seconds == api.poll_timeout_s and (lasts <= in_grace or seconds > in_grace):
             return api
         # The daemon gives up at the first read after this.
         return replace(api, poll_timeout_s=max(1, floor(seconds - api.interval(sla))))
 
     timeouts = [wait(api, limits.timeout_s) for api in apis if not api.polled]
     limits = replace(limits, timeout_s=max(timeouts, default=limits.timeout_s))
-    return config.with_entry(_each_api(replace(entry, limits=limits), timed))
+    return model.with_entry(_each_api(replace(entry, limits=limits), timed))
 
 
-def with_quick_reads(model: str, config: Config, conditions: Conditions) -> Config:
+def with_quick_reads(model: Model, reads_a_job: int = READS_A_JOB) -> Model:
     """Read a polled job's status soon after it is done."""
-    entry = config.entries[model]
 
     def quickened(api: Api, sla: int) -> Api:
-        times = times_of(entry, api, config, conditions)
-        if not (api.polled and times) or api.interval(sla) <= 1.5 * quick_reads(times.mean):
+        times = times_of(model, api) if api.polled else None
+        interval = max(1, round(times.mean / reads_a_job)) if times else inf
+        if api.interval(sla) <= 1.5 * interval:
             return api
         if api.interval_s:
-            return replace(api, interval_s=quick_reads(times.mean))
-        return replace(api, max_polls=ceil(sla / quick_reads(times.mean)))
+            return replace(api, interval_s=interval)
+        return replace(api, max_polls=ceil(sla / interval))
 
-    return config.with_entry(_each_api(entry, quickened))
+    return model.with_entry(_each_api(model.entry, quickened))
 
 
 def _each_api(entry: ModelEntry, changed: Callable[[Api, int], Api]) -> ModelEntry:
@@ -159,18 +182,15 @@ def _each_api(entry: ModelEntry, changed: Callable[[Api, int], Api]) -> ModelEnt
     )
 
 
-def _wait(
-    policy: Policy, job: Times | None, own: float | None, in_grace: float, in_sla: float
-) -> float:
-    if job is None:  # With no job time, nothing says that a shorter timeout is safe.
-        return own or TIMEOUT_IN_GRACE
+def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla: float) -> float:
     if policy == "patient":  # A job that is only slowed should not spend its retries.
         return max(own or 0, job.when_slowed)
     if own and policy == "kept" and own >= job.p99:
         return own
     if own and job.slowest <= own <= in_grace:
         return own
-    if job.slowest <= in_grace or (policy == "quick" and job.mean <= in_grace):
+    hands_back = policy in ("quick", "twice") and job.mean <= in_grace
+    if job.slowest <= in_grace or hands_back:
         return 10 * floor(in_grace / 10)
     return _round_up(max(job.slowest, in_sla if policy == "lasting" else 0))
 
@@ -179,33 +199,33 @@ def _round_up(seconds: float) -> int:
     return 10 * ceil(seconds / 10)
 
 
-def _retries(policy: Policy, limits: Limits, times: dict[Api, Times | None]) -> Limits:
+def _retries(policy: Policy, limits: Limits, times: dict[Api, Times | None], grace: int) -> Limits:
     if policy == "kept":
         return limits
-    attempts = min(_attempts_in_grace(api, job) for api, job in times.items())
+    if policy == "twice":
+        return replace(limits, retries=1, retry_backoff_s=QUICK_BACKOFF)
+    attempts = min(_attempts_in(grace - 3 * QUICK_BACKOFF, api, job) for api, job in times.items())
     if policy == "retrying" and attempts > 1:
         return replace(limits, retries=min(2, attempts - 1), retry_backoff_s=QUICK_BACKOFF)
     return replace(limits, retries=0)
 
 
-def _attempts_in_grace(api: Api, job: Times | None) -> int:
-    grace = TIMEOUT_IN_GRACE - 3 * QUICK_BACKOFF
+def _attempts_in(seconds: float, api: Api, job: Times | None) -> int:
     if job is None:
         return 1
     if api.kind == "streamed":
-        return int((grace - job.p99) // SILENCE)
-    return int(grace // (job.slowest + 10))
+        return int((seconds - job.p99) // SILENCE)
+    return int(seconds // (job.slowest + 10))
 
 
-def _patient(entry: ModelEntry, config: Config, conditions: Conditions) -> Limits:
+def _patient(model: Model) -> Limits:
     """Outlast twice the longest incident, and a vendor's quota that a restart has overspent.
 
     Each attempt counts against the windows, so the waits are long and the attempts few.
     """
-    limits, incident = entry.limits, conditions.incident_range(config)[1]
-    backends = conditions.backends_for(entry).values()
-    refill = max((length for each in backends for length in each.quota_windows), default=0)
-    lasts = max(2 * incident, min(refill, entry.shortest_sla))
+    limits, incident = model.limits, model.deployment.incident_range[1]
+    quotas = (length for each in model.backends.values() for length in each.quota_windows)
+    lasts = max(2 * incident, min(max(quotas, default=0), model.entry.shortest_sla))
     first = max(limits.retry_backoff_s, PATIENT_BACKOFF)
     in_minutes = ceil(max(incident / 4, lasts / 24) / 60)
     longest = max(limits.retry_backoff_max_s, first, 60 * in_minutes)

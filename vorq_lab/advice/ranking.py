@@ -1,112 +1,93 @@
-"""The one ranking of configs that have been played, and the search for the best small change."""
+"""The one ranking of configs that have been played. What was played outranks what a rule says."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
-from vorq_lab.advice.finding import Finding
-from vorq_lab.advice.findings import findings, warnings_of, worsened
-from vorq_lab.advice.moves import Move, moves, pairs
+from vorq_lab.advice.cures import warnings_of, worsened
+from vorq_lab.advice.diagnostic import Diagnostic
+from vorq_lab.advice.moves import Move, pairs, small_moves
 from vorq_lab.daemon.config import Config
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
 
-AS_GOOD = 0.98  # Work this close to the most is a tie.
-LEAST_KEPT = 0.75  # Of the most work. Doing none would prevent every penalty.
+NOISE = 0.015  # Work this close to the most is a tie.
+LEAST_KEPT = 0.75  # Of the work, for a goal about penalties. Doing none would prevent them all.
 
-Result = TypeVar("Result")
+Played = TypeVar("Played")
 
 
 @dataclass(frozen=True)
-class Score(Generic[Result]):
+class Score(Generic[Played]):
     """What a caller's own way of playing a config came to."""
 
     misses_by: float  # 0 if it meets the caller's goal.
     work: float
     penalties: float
-    result: Result
-    loses_jobs: bool = False
+    result: Played
 
 
 @dataclass(frozen=True)
-class Trial(Generic[Result]):
+class Trial(Generic[Played]):
     move: Move
-    score: Score[Result]
-    warnings: int  # Those that the caller does not put up with.
+    score: Score[Played]
+    warnings: Sequence[Diagnostic]  # Those that the caller holds against it.
 
-    @property
-    def lead(self) -> tuple[float, int]:
-        """What decides before any work is counted."""
-        return self.score.misses_by, self.warnings
+
+def caveat(warnings: Iterable[Diagnostic]) -> str:
+    """Return what follows a piece of advice that brings warnings."""
+    return "".join(f" But mind this: {each.problem} {each.cost}" for each in warnings)
 
 
 class Rank(NamedTuple):
     """An earlier field decides first, and lower is better."""
 
     misses_by: float
-    warnings: int
-    gives_up_work: bool
-    has_penalties: bool
-    shortfall: float
+    shortfall: float  # Of its work, past what noise explains.
     penalties: int
-    loses_jobs: bool
-    edits: int
-    reach: float
-    less_work: float
+    warnings: int
+    edits: tuple[int, float]  # How many, and then how far they move their keys.
 
 
-def ranked(trials: Sequence[Trial[Result]], as_good: float = AS_GOOD) -> list[Trial[Result]]:
-    """Put the best first. Work is measured against the most that a front runner does."""
-    front = min((trial.lead for trial in trials), default=None)
-    most = max((trial.score.work for trial in trials if trial.lead == front), default=0)
+def ranked(trials: Sequence[Trial[Played]], noise: float = NOISE) -> list[Trial[Played]]:
+    """Put the best first."""
+    nearest = min((trial.score.misses_by for trial in trials), default=0)
+    most = max((each.score.work for each in trials if each.score.misses_by == nearest), default=0)
 
-    def rank(trial: Trial[Result]) -> Rank:
-        score = trial.score
+    def rank(trial: Trial[Played]) -> Rank:
+        score, edits = trial.score, trial.move.edits
         return Rank(
-            *trial.lead,
-            gives_up_work=score.work < LEAST_KEPT * most,
-            has_penalties=score.penalties > 0,
-            shortfall=max(0, as_good * most - score.work),
-            penalties=round(score.penalties),
-            loses_jobs=score.loses_jobs,
-            edits=len(trial.move.edits),
-            reach=sum(edit.reach for edit in trial.move.edits),
-            less_work=-score.work,
+            score.misses_by,
+            max(0, (1 - noise) * most - score.work),
+            round(score.penalties),
+            len(trial.warnings),
+            (len(edits), sum(edit.reach for edit in edits)),
         )
 
     return sorted(trials, key=rank)
 
 
-def tried(
-    some: Iterable[Move],
-    config: Config,
-    conditions: Conditions,
-    play: Callable[[Config], Score[Result]],
-) -> list[Trial[Result]]:
-    """Play each move. Only the warnings that it brings, or makes worse, count against it."""
-    before = warnings_of(config, conditions)
-    return [
-        Trial(move, play(move.config), len(worsened(before, warnings_of(move.config, conditions))))
-        for move in some
-    ]
-
-
 def advise(
-    config: Config,
-    conditions: Conditions,
-    play: Callable[[Config], Score[Result]],
-    allowed: Callable[[Move], bool],
-) -> list[Trial[Result]]:
-    """Rank the small changes. Pairs of them are tried too, if none is good enough alone."""
-    singles = list(filter(allowed, moves(config, conditions)))
-    trials = tried(singles, config, conditions, play)
-    front = min((trial.lead for trial in trials), default=(0, 0))
-    if any(front):
-        both = tried(filter(allowed, pairs(config, singles)), config, conditions, play)
-        trials += [trial for trial in both if trial.lead < front]  # More work is no reason for two.
-    return ranked(trials)
+    current: Deployment,
+    play: Callable[[Config], Score[Played]],
+    allowed: Callable[[Move], bool] = lambda move: True,
+    *,
+    moves: Iterable[Move] | None = None,
+    noise: float = NOISE,
+) -> list[Trial[Played]]:
+    """Play some moves, and rank them. Only a warning that a move brings counts against it.
 
+    Unless `moves` are given, they are the small ones, and pairs of them if none meets the goal.
+    """
+    before = warnings_of(current)
 
-def warnings_to_show(old: Config, new: Config, conditions: Conditions) -> list[Finding]:
-    """Return the warnings of an advised config that its owner has not seen in these words."""
-    seen = {finding.problem for finding in warnings_of(old, conditions)}
-    return [each for each in findings(new, conditions) if each.warns and each.problem not in seen]
+    def trial(move: Move) -> Trial[Played]:
+        brought = worsened(before, warnings_of(current.with_config(move.config)))
+        return Trial(move, play(move.config), brought)
+
+    singles = list(filter(allowed, small_moves(current) if moves is None else moves))
+    trials = list(map(trial, singles))
+    nearest = min((each.score.misses_by for each in trials), default=0)
+    if nearest and moves is None:
+        both = map(trial, filter(allowed, pairs(current.config, singles)))
+        trials += [each for each in both if each.score.misses_by < nearest]
+    return ranked(trials, noise)

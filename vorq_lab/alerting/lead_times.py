@@ -1,11 +1,11 @@
 """Plays each kind of bad day, and finds how long before its first penalty an alert rings."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.edits import Edit
-from vorq_lab.advice.finding import Finding
-from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise, warnings_to_show
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise
 from vorq_lab.alerting import promtool
 from vorq_lab.alerting.promtool import Ring, Scrapes
 from vorq_lab.alerting.series import Series
@@ -15,6 +15,7 @@ from vorq_lab.durations import HOUR
 from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import AWAY, Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Away, Crash, CurationChange, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.sim.tally import tallied
@@ -65,7 +66,7 @@ def bad_runs(forecast: Forecast) -> Iterator[BadRun]:
         scenario, at = forecast.scenario(name, run), run.bad_day.at
         yield BadRun(name, scenario, at, run.bad_day.lasts)
         if run.bad_day.day == "hang":  # It struck when most jobs were held.
-            sla = forecast.conditions.longest_sla(forecast.config)
+            sla = forecast.deployment.longest_sla
             troubles: dict[str, Crash | Away] = {
                 "crash": Crash(at=at, lasts=sla + 120),
                 AWAY: Away(at=at, lasts=AWAY_LASTS),
@@ -110,7 +111,7 @@ def _rings(run: BadRun, end: float, rules: str, series: Series) -> list[Ring]:
 class TimeBought:
     edits: tuple[Edit, ...]
     penalty_after: float | None  # None if the day then takes no penalty.
-    warnings: list[Finding]
+    warnings: Sequence[Diagnostic]
 
 
 def buy_time(late: LeadTime, conditions: Conditions, silence: float) -> TimeBought | None:
@@ -125,8 +126,8 @@ def buy_time(late: LeadTime, conditions: Conditions, silence: float) -> TimeBoug
         in_time = after is None or (is_silent and after >= silence + TIME_TO_ACT)
         return Score(not in_time or settled < least_settled, settled, after is not None, after)
 
-    trials = advise(current, conditions, play, lambda move: True)
+    trials = advise(Deployment(current, conditions), play)
     if not trials or trials[0].score.misses_by:
         return None
     move, after = trials[0].move, trials[0].score.result
-    return TimeBought(move.edits, after, warnings_to_show(current, move.config, conditions))
+    return TimeBought(move.edits, after, trials[0].warnings)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Unpack
 
 from vorq_lab.advice.edits import instruction
+from vorq_lab.advice.ranking import caveat
 from vorq_lab.alerting import promtool, thresholds
 from vorq_lab.alerting.lead_times import TIME_TO_ACT, LeadTime, bad_runs, buy_time, lead_time
 from vorq_lab.alerting.rules import Rules
@@ -17,6 +18,7 @@ from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
+from vorq_lab.inputs.conditions import ALL_DAYS
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.inputs.reading import Inputs
@@ -51,7 +53,7 @@ def _read(config: Source, options: AlertsOptions) -> Inputs:
 
 def _rules(inputs: Inputs) -> Rules:
     series = Series(inputs.options["job"], inputs.options.get("provider_label"))
-    return Rules(inputs.file.config, inputs.conditions, series)
+    return Rules(inputs.deployment, series)
 
 
 def _texts(rules: Rules) -> dict[str, str]:
@@ -67,11 +69,11 @@ class AlertsReport(ConfigReport):
     def __init__(self, inputs: Inputs, progress: Progress) -> None:
         super().__init__(inputs.file, inputs)
         config, conditions = inputs.file.config, inputs.conditions
-        self.title = f"Alerts for {inputs.file.source}"
+        self.title = self._titled(f"Alerts for {inputs.file.source}")
         self._rules = _rules(inputs)
         self._alerts, silence = self._rules.alerts(), self._rules.silences()[1]
-        self._drain = thresholds.time_to_drain(config, conditions)
-        (forecast,) = forecasts_of([config], inputs, lambda done: progress(done / 3), rates=False)
+        self._drain = thresholds.time_to_drain(inputs.deployment)
+        (forecast,) = forecasts_of([config], inputs, lambda done: progress(done / 3), ALL_DAYS)
         self._is_sound, self._judged = forecast.is_sound, promtool.is_installed()
         runs = list(bad_runs(forecast))
         self._leads: list[LeadTime] = []
@@ -192,8 +194,7 @@ class AlertsReport(ConfigReport):
                     said += " That run then takes no penalty."
                 else:
                     said += f" The first penalty then comes after {spoken(bought.penalty_after)}."
-                for warning in bought.warnings:
-                    said += f" But mind this: {warning.problem} {warning.cost}"
+                said += caveat(bought.warnings)
             days.setdefault(said, []).append(day)
         short = spoken(TIME_TO_ACT)
         return [

@@ -11,9 +11,8 @@ from typing import Literal
 
 from vorq_lab.alerting import actions, thresholds
 from vorq_lab.alerting.series import DOWN_WINDOW, Series, span
-from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.durations import HOUR, job_length, spoken
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment, Model
 from vorq_lab.rules import FAIL_GRACE
 
 DOWN_RINGS_AFTER = 420  # A slow deploy wakes nobody, and most of the SLA is still left.
@@ -35,11 +34,11 @@ class Alert:
 
 
 class Rules:
-    def __init__(self, config: Config, conditions: Conditions, series: Series) -> None:
-        self._config, self._conditions, self.series = config, conditions, series
-        self._entries = list(config.entries.values())
-        self._running = sum(conditions.running(config, entry) for entry in self._entries)
-        self._longest_sla = max(sla for entry in self._entries for sla in entry.sla_seconds)
+    def __init__(self, deployment: Deployment, series: Series) -> None:
+        self._config, self._conditions = deployment.config, deployment.conditions
+        self._models, self.series = list(deployment.models.values()), series
+        self._running = sum(model.running for model in self._models)
+        self._longest_sla = max(sla for model in self._models for sla in model.entry.sla_seconds)
         self._who = f"{{{{ $labels.{series.provider_label or 'job'} }}}}"
 
     def alerts(self) -> list[Alert]:
@@ -61,16 +60,15 @@ class Rules:
 
     def silences(self) -> dict[int, int]:
         """Return how long no job may settle, by the fewest jobs that are held through that time."""
-        found = {1: self._silence(self._entries, 1)}
+        found = {1: self._silence(self._models, 1)}
         for held in (min(2, self._running), min(4, self._running)):
-            seconds = self._silence(self._entries, held)
+            seconds = self._silence(self._models, held)
             if seconds <= WORTH_A_CASE * min(found.values()):
                 found[held] = seconds
         return found
 
-    def _silence(self, entries: list[ModelEntry], held: int) -> int:
-        config, conditions = self._config, self._conditions
-        return max(thresholds.seen_silence(each, held, config, conditions) for each in entries)
+    def _silence(self, models: list[Model], held: int) -> int:
+        return max(thresholds.seen_silence(each, held) for each in models)
 
     def _watched_for(self, seconds: float) -> str:
         """Without this, a rule would ring as soon as it was loaded."""
@@ -111,17 +109,17 @@ class Rules:
         )
 
     def _stalled_lines(self, held: int, seconds: int) -> Iterator[str]:
-        config, series = self._config, self.series
+        series = self.series
         yield f"min_over_time({series.held}[{span(seconds)}]) >= {held}"
         yield f"and {series.gain(series.settled, seconds)} == 0"
         yield self._watched_for(seconds)
-        if all(thresholds.hang_is_free(entry, config) for entry in self._entries):
+        if all(thresholds.hang_is_free(model) for model in self._models):
             yield "# With these timeouts, a job that fails does so for free."
             yield f"unless {series.gain(series.failed, seconds)} > 0"
-        for entry in self._entries:
-            if thresholds.retry_may_wait_long(entry, config):
-                offers = series.of("vorqd_model_free", models=[entry.model])
-                running = self._conditions.running(config, entry)
+        for model in self._models:
+            if thresholds.retry_may_wait_long(model):
+                offers = series.of("vorqd_model_free", models=[model.name])
+                running = model.running
                 yield (
                     "# A retry waits for a spent quota: there is room, but nothing is offered.\n"
                     "unless (\n"
@@ -134,15 +132,17 @@ class Rules:
     def _model_stalled(self) -> Alert:
         """vorqd counts no jobs by model. A model holds some if it offers less than it could."""
         config, series = self._config, self.series
-        may_hold = {each.model: each.may_hold or config.capacity for each in self._entries}
+        may_hold = {each.name: each.entry.may_hold or config.capacity for each in self._models}
         all_may_hold = sum(may_hold.values())
         alike: dict[tuple[int, int], list[str]] = defaultdict(list)
-        for entry in self._entries:
-            others = all_may_hold - may_hold[entry.model]
-            shows = 0 < others < config.capacity and entry.may_hold and not entry.limits.windows
-            if shows and not thresholds.hang_is_free(entry, config):
-                seconds = self._silence([entry], 1) + ceil(entry.limits.trip_cooldown_s)
-                alike[seconds, may_hold[entry.model]].append(entry.model)
+        for model in self._models:
+            others = all_may_hold - may_hold[model.name]
+            shows = (
+                0 < others < config.capacity and model.entry.may_hold and not model.limits.windows
+            )
+            if shows and not thresholds.hang_is_free(model):
+                seconds = self._silence([model], 1) + ceil(model.limits.trip_cooldown_s)
+                alike[seconds, may_hold[model.name]].append(model.name)
         cases = []
         for (seconds, own), models in alike.items():
             offers, within = series.of("vorqd_model_free", models=models), span(seconds)
@@ -168,12 +168,12 @@ class Rules:
         )
 
     def _retrying(self) -> Alert:
-        config, conditions, series = self._config, self._conditions, self.series
+        series = self.series
         alike: dict[tuple[int, bool], list[str]] = defaultdict(list)
-        for entry in self._entries:
-            if thresholds.retries_can_cost(entry, config, conditions):
-                errors = thresholds.errors_in_a_row(entry, config, conditions)
-                alike[errors, thresholds.errors_are_free(entry, config)].append(entry.model)
+        for model in self._models:
+            if thresholds.retries_can_cost(model):
+                errors = thresholds.errors_in_a_row(model)
+                alike[errors, thresholds.errors_are_free(model)].append(model.name)
         cases = []
         for (errors, are_free), models in alike.items():
             retries = series.of("vorqd:model_retries", models=models)
@@ -198,11 +198,11 @@ class Rules:
             cases,
             f"A model has had {fewest} retries, and no answer, in a few minutes.",
             f"{{{{ $labels.model }}}} on {self._who} keeps retrying, and gets no answer.",
-            actions.mend_backend(config),
+            actions.mend_backend(self._config),
         )
 
     def _backlog(self) -> Alert:
-        queues = [entry for entry in self._entries if self._config.queues(entry)]
+        queues = [model for model in self._models if model.queues]
         return Alert(
             "VorqdBacklogTooLong",
             "critical",
@@ -212,12 +212,12 @@ class Rules:
             actions.work_off_backlog(self._config),
         )
 
-    def _backlog_cases(self, queues: list[ModelEntry]) -> Iterator[str]:
+    def _backlog_cases(self, queues: list[Model]) -> Iterator[str]:
         """Jobs run in the order of their claims, so those not claimed lately are the old ones."""
-        config, conditions, series = self._config, self._conditions, self.series
-        sla = max(sla for entry in queues for sla in entry.sla_seconds)
-        windows = [thresholds.pacing_windows(entry, config, conditions) for entry in queues]
-        rounds = [8 * conditions.slot_time(config, entry) for entry in queues]
+        series = self.series
+        sla = max(sla for model in queues for sla in model.entry.sla_seconds)
+        windows = [thresholds.pacing_windows(model) for model in queues]
+        rounds = [8 * model.slot_time for model in queues]
         paced = [2 * length for each in windows for length in each]
         over = 60 * ceil(min(sla / 3, max([4 * FAIL_GRACE, *rounds, *paced])) / 60)
         # Jobs end in waves, and the count may have just missed one.
@@ -287,7 +287,7 @@ class Rules:
         )
 
     def _asks_withdrawn(self) -> Alert:
-        series, asks = self.series, sum(len(entry.slas) for entry in self._entries)
+        series, asks = self.series, sum(len(model.slas) for model in self._models)
         # The breaker publishes the asks again after each cooldown, so they come and go.
         return Alert(
             "VorqdAsksWithdrawn",
@@ -302,13 +302,13 @@ class Rules:
 
     def _drift(self) -> Alert:
         """vorqd times a job from its claim, so the times of a model that queues say nothing."""
-        config, conditions, series = self._config, self._conditions, self.series
+        series = self.series
         alike: dict[tuple[float, float], list[str]] = defaultdict(list)
-        for entry in self._entries:
-            if not config.queues(entry):
-                backends = conditions.backends_for(entry).values()
-                idle = min(backend.mean_for(entry.model, 1) for backend in backends)
-                alike[idle, conditions.slot_time(config, entry)].append(entry.model)
+        for model in self._models:
+            if not model.queues:
+                backends = model.backends.values()
+                idle = min(backend.mean_for(model.name, 1) for backend in backends)
+                alike[idle, model.slot_time].append(model.name)
         cases, expected = [], []
         for (idle, busy), models in alike.items():
             within = 60 * ceil(max(HOUR / 2, 2 * JOBS_IN_A_MEAN * busy) / 60)

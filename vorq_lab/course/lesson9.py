@@ -9,9 +9,10 @@ from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL, Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
-from vorq_lab.forecasting.forecast import forecasts
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile, Source
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
@@ -65,8 +66,8 @@ def panel(config: Source | None = None) -> Bench:
 def check(config: Config) -> Verdict:
     if not isinstance(config, Config) or list(config.entries) != [DEFAULT_MODEL]:
         raise InputError("This needs a config of the one model, such as make_config(capacity=4).")
-    (forecast,) = forecasts([config], _CONDITIONS, 2 * 3600, _UNSEEN_SEEDS)
-    rate = forecast.days["normal"].per_hour.typical
+    forecast = Forecast(Deployment(config, _CONDITIONS), 2 * 3600).with_seeds(_UNSEEN_SEEDS)
+    rate = forecast.rate
     late = {name: day.penalties.high for name, day in forecast.days.items()}
     short = rate < _GOAL
     said = f"A normal day settles {rate:.0f} an hour"

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import inf
 
+from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.edits import Edit
-from vorq_lab.advice.finding import Finding
 from vorq_lab.advice.moves import Move
-from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise, warnings_to_show
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise
 from vorq_lab.daemon.config import Config
 from vorq_lab.explaining.replay import Replay, Totals
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Crash, CurationChange, Disturbance, Scenario, Stop
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sim.tally import tallied
@@ -27,7 +27,7 @@ class Remedy:
     changes: tuple[Edit, ...] = ()
     graceful: bool = False  # Whether each crash became a SIGTERM with time to finish.
     lasting: bool = True  # Whether it also holds on other seeds, and for other lengths of incident.
-    warnings: tuple[Finding, ...] = ()  # Those that the changed config brings.
+    warnings: tuple[Diagnostic, ...] = ()  # Those that the changed config brings.
 
 
 def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
@@ -47,27 +47,23 @@ def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
 
 def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     night = so_far.scenario
-    current, others = night.providers[0].config, list(_other_nights(night))
-    conditions = Conditions.of(night.providers[0], night)
+    current, others = Deployment.of(night.providers[0], night), list(_other_nights(night))
 
     def play(config: Config) -> Score[None]:
-        settled, given_up, penalties = _count(night, config)
+        settled, _, penalties = _count(night, config)
         misses_by: float = penalties
         if settled < least_settled:
             misses_by = inf
         elif not penalties:  # To fail on other nights alone is a miss of less than one penalty.
             misses_by = sum(_count(other, config)[2] > 0 for other in others) / (len(others) + 1)
-        return Score(misses_by, settled, penalties, None, loses_jobs=given_up > settled)
+        return Score(misses_by, settled, penalties, None)
 
     def adds_no_load(move: Move) -> bool:
         """The log shows what the backend did at the night's load, and nothing of a higher one."""
-        return all(
-            conditions.running(move.config, entry)
-            <= conditions.running(current, current.entries[model])
-            for model, entry in move.config.entries.items()
-        )
+        models = current.with_config(move.config).models.items()
+        return all(model.running <= current.models[name].running for name, model in models)
 
-    trials = advise(current, conditions, play, adds_no_load)
+    trials = advise(current, play, adds_no_load)
     if not trials or trials[0].score.misses_by >= so_far.played.late_failures:
         return so_far
     move = trials[0].move
@@ -78,7 +74,7 @@ def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
         played=Totals.of(simulate(scenario, "twin")),
         changes=move.edits,
         lasting=not trials[0].score.misses_by,
-        warnings=tuple(warnings_to_show(current, move.config, conditions)),
+        warnings=tuple(trials[0].warnings),
     )
 
 

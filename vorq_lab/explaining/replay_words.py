@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from vorq_lab.advice.edits import instruction
+from vorq_lab.advice.ranking import caveat
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.remedy import Remedy
 from vorq_lab.explaining.replay import course_of
@@ -76,7 +77,7 @@ def _remedy(remedy: Remedy, before: int) -> Note:
             said.append("It also holds on other runs, and if an incident lasts twice as long.")
         elif not left:
             said.append("It fits this night alone: a longer or a shorter incident still costs.")
-        said += [f"But mind this: {each.problem} {each.cost}" for each in remedy.warnings]
+        said[-1] += caveat(remedy.warnings)
         said.append("`compare` tries it on other bad days.")
     title = "What would have helped most:" if left else "What would have prevented it:"
     return Note("info" if left else "good", title, " ".join(said))

@@ -3,11 +3,12 @@
 from typing import Any
 
 from vorq_lab import rules
-from vorq_lab.advice.plans import best_load
 from vorq_lab.daemon.releases import RELEASES
 from vorq_lab.durations import DAY, HOUR, exact, spoken
+from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import best_load
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.scenario.backend import Backend, Timing
 from vorq_lab.scenario.model import OUTAGE_STATUS
@@ -112,15 +113,17 @@ def relay_assumed(conditions: Conditions) -> str:
 
 
 def legend(forecast: Forecast) -> str:
-    shortest, longest = map(spoken, forecast.conditions.incident_range(forecast.config))
+    shortest, longest = map(spoken, forecast.deployment.incident_range)
     lasts = longest if shortest == longest else f"{shortest} to {longest}"
     return (
-        "Each figure is the typical run, with its range. A collapse is reputation falling to half "
-        "its peak, or to the floor. Its range is where the true chance may lie, so it reaches "
-        "above 0% even if no run collapsed.\n"
+        "Each figure is the typical run, with its range. The jobs settled are those of the long "
+        "run, once reputation and every window have settled down. A collapse is reputation "
+        "falling to half its peak, or to the floor. Its range is where the true chance may lie, "
+        "so it reaches above 0% even if no run collapsed.\n"
         f"An outage, a hang or a threefold slowdown lasts {lasts}, and these figures hold for "
         "no longer one. A restart is a crash of 2 minutes. A deploy is SIGTERM, and a "
-        f"kill {spoken(forecast.conditions.stop_timeout)} later. Each strikes when you are most "
+        f"kill {spoken(forecast.conditions.stop_timeout)} later. On the away day, the "
+        f"coordinator answers nobody for {spoken(AWAY_LASTS)}. Each strikes when you are most "
         "exposed."
     )
 

@@ -1,24 +1,28 @@
 """Many seeds of each kind of day, summed up."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from math import inf, sqrt
+from math import ceil, inf, sqrt
 from statistics import fmean, median, stdev
 
 from vorq_lab import rules
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.forecasting import days, workers
+from vorq_lab.forecasting.long_run import LongRun, long_runs
 from vorq_lab.forecasting.play import DayPlayed, play_seed
-from vorq_lab.inputs.conditions import DAYS, Conditions
+from vorq_lab.inputs.conditions import ALL_DAYS, AWAY, DAYS, DISTURBANCES, Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.tally import Lane
 
 Progress = Callable[[float], object]  # Told the share of the work that is done.
-Played = dict[str, DayPlayed]  # One seed, by kind of day.
+SeedPlayed = dict[str, DayPlayed]  # By kind of day.
 
+WHOLE_SEEDS = 2  # That spend a large quota, before the rest are left brief.
 Z_90 = 1.645
 STARVED = 0.1  # Of what a model would settle with the grant to itself.
 
@@ -54,24 +58,17 @@ class Day:
     runs: Sequence[DayPlayed]
     short_runs: Sequence[DayPlayed] = ()
 
-    @cached_property
-    def per_hour(self) -> Spread:
-        """The mean, and three standard deviations either side: a new day should fall inside."""
-        rates = [run.per_hour for run in self.runs]
-        mean = fmean(rates)
-        if self.runs[0].bad_day:  # These differ by the incident's length, and not by chance.
-            return Spread(mean, min(rates), max(rates))
-        deviation = stdev(rates) if len(rates) > 1 else 0
-        reach = max(3 * deviation, mean / 100)
-        return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
+    @property
+    def all_runs(self) -> list[DayPlayed]:
+        return [*self.runs, *self.short_runs]
+
+    @property
+    def is_normal(self) -> bool:
+        return not self.all_runs[0].bad_day
 
     @cached_property
     def collapse(self) -> Spread:
         return Spread.of_chance(sum(run.collapsed for run in self.all_runs), len(self.all_runs))
-
-    @property
-    def all_runs(self) -> list[DayPlayed]:
-        return [*self.runs, *self.short_runs]
 
     @property
     def penalties(self) -> Spread:
@@ -84,39 +81,86 @@ class Day:
     def spread(self, figure: Callable[[DayPlayed], float]) -> Spread:
         return Spread.of([*map(figure, self.runs)])
 
-    def mean(self, figure: Callable[[DayPlayed], float]) -> float:
-        return fmean(map(figure, self.runs))
-
-    def per_hour_of(self, model: str) -> float:
-        return self.mean(lambda run: run.of([model]).per_hour)
-
     def share_given_up(self, models: Collection[str]) -> float:
         """Return the share of the jobs claimed that did not settle."""
-        counts = [run.of(models) for run in self.runs]
+        counts = [run.of(models) for run in self.all_runs]
         given_up = sum(each.given_up for each in counts)
         return given_up / max(1, given_up + sum(each.settled for each in counts))
 
 
 @dataclass(frozen=True)
 class Forecast:
-    config: Config
-    conditions: Conditions
-    duration: float
-    played: Sequence[Played]
-    # More seeds, whose normal day ends before a long window does. They show risk, but no rate.
-    short: Sequence[Played] = ()
+    """It starts with no seeds, and `with_seeds` returns one that has more."""
+
+    deployment: Deployment
+    duration: float  # Of a normal day.
+    kinds: Sequence[str] = DAYS
+    played: Sequence[SeedPlayed] = ()
+    short: Sequence[SeedPlayed] = ()  # More seeds, with shorter days. They show risk alone.
+    rated_under: Conditions | None = None  # If its rate is not for the conditions of its days.
+
+    @property
+    def config(self) -> Config:
+        return self.deployment.config
+
+    @property
+    def conditions(self) -> Conditions:
+        return self.deployment.conditions
+
+    @property
+    def seeds(self) -> int:
+        return len(self.played) + len(self.short)
+
+    def with_seeds(
+        self,
+        seeds: Sequence[int],
+        progress: Progress = lambda done: None,
+        *,
+        short: bool = False,
+        goes_on: Callable[["Forecast"], bool] = lambda so_far: True,
+    ) -> "Forecast":
+        """Play more seeds. After each that takes a penalty, `goes_on` can stop the rest."""
+        deployment, so_far, left = self.deployment, self, list(seeds)
+        days.check_playable(deployment, self.duration)
+        is_large = days.has_large_quota(deployment)
+        while left:
+            whole = max(0, WHOLE_SEEDS - so_far.seeds) if is_large and not short else 0
+            batch, left = (left[:whole], left[whole:]) if whole else (left, [])
+            brief = is_large and not whole and not so_far.loses_without_disturbance
+            duration = days.horizon(deployment, brief=brief) if brief or short else self.duration
+            tasks = [(deployment, duration, seed, self.kinds, brief) for seed in batch]
+            jobs = len(batch) * jobs_played(deployment, duration + deployment.incident_range[1])
+            with closing(workers.each(play_seed, tasks, jobs)) as results:
+                for seed in results:
+                    so_far = so_far.with_seed(seed, short=brief or short)
+                    progress((so_far.seeds - self.seeds) / len(seeds))
+                    if any(day.penalties for day in seed.values()) and not goes_on(so_far):
+                        return so_far
+        return so_far
+
+    def with_seed(self, seed: SeedPlayed, *, short: bool) -> "Forecast":
+        if short:
+            return replace(self, short=[*self.short, seed])
+        return replace(self, played=[*self.played, seed])
+
+    @property
+    def loses_without_disturbance(self) -> bool:
+        """Whether a whole day took a penalty that a spent quota could be the cause of."""
+        runs = (run for seed in self.played for run in seed.values() if run.penalties)
+        return any(not run.bad_day or run.bad_day.day not in (*DISTURBANCES, AWAY) for run in runs)
 
     @cached_property
     def days(self) -> dict[str, Day]:
-        names = [name for name in (*DAYS, *map(days.with_burst, DAYS)) if name in self.played[0]]
+        first = [*self.played, *self.short][0]
+        names = [name for name in (*ALL_DAYS, *map(days.with_burst, ALL_DAYS)) if name in first]
         return {
             name: Day([seed[name] for seed in self.played], [seed[name] for seed in self.short])
             for name in names
         }
 
     @property
-    def seeds(self) -> int:
-        return len(self.played) + len(self.short)
+    def days_in_target(self) -> dict[str, Day]:
+        return {name: day for name, day in self.days.items() if not name.endswith(AWAY)}
 
     @property
     def normal(self) -> Day:
@@ -125,34 +169,90 @@ class Forecast:
     @property
     def normal_days(self) -> dict[str, Day]:
         """The days with no incident: the normal one, and one with the burst if that is assumed."""
-        return {name: day for name, day in self.days.items() if not day.runs[0].bad_day}
+        return {name: day for name, day in self.days.items() if day.is_normal}
 
     @property
-    def working_days(self) -> list[Day]:
-        """The days on which work is judged, with the normal one first."""
-        names = map(days.with_burst, DAYS) if self.conditions.assumed_burst else DAYS
-        return [self.days[name] for name in names if name in self.days]
+    def working_day(self) -> str:
+        """The kind of day whose rate is the config's own."""
+        return days.with_burst("normal") if self.conditions.assumed_burst else "normal"
+
+    @property
+    def rate(self) -> float:
+        """The jobs that it settles an hour, in the long run."""
+        return fmean(run.per_hour for run in self.long_runs_of(self.working_day))
+
+    def per_hour(self, day: str, models: Collection[str] | None = None) -> Spread:
+        lanes = [
+            lane for lane in self.days[day].all_runs[0].lanes if not models or lane[0] in models
+        ]
+        rates = self.rates(day, lanes)
+        if self.days[day].is_normal:
+            return _with_room(rates)
+        return Spread(fmean(rates), min(rates), max(rates))  # By the incident's length, not chance.
+
+    def rates(self, day: str, lanes: Collection[Lane]) -> list[float]:
+        """Return the rate of each long run, or what each run of a bad day keeps of their mean."""
+        runs = self.long_runs_of(day)
+        if self.days[day].is_normal:
+            return [sum(run.rates[lane] for lane in lanes) for run in runs]
+        normal = {lane: fmean(run.rates[lane] for run in runs) for lane in lanes}
+        return [
+            sum(rate * run.lanes[lane].share_kept for lane, rate in normal.items())
+            for run in self.days[day].runs
+        ]
+
+    def long_runs_of(self, day: str) -> list[LongRun]:
+        return self._steady_runs if day in ALL_DAYS else self._burst_runs
+
+    @cached_property
+    def _steady_runs(self) -> list[LongRun]:
+        return long_runs(Deployment(self.config, self.rated_under or self.conditions))
+
+    @cached_property
+    def _burst_runs(self) -> list[LongRun]:
+        return long_runs(Deployment(self.config, self.rated_under or self.conditions).on_burst)
+
+    @property
+    def worst_day(self) -> str:
+        """The kind of day with the highest chance of a collapse, and then with most penalties."""
+        among = self.days_in_target
+        return max(
+            among, key=lambda name: (among[name].collapse.typical, among[name].penalties.high)
+        )
 
     @property
     def risk(self) -> Spread:
-        """The chance of a collapse, on the kind of day where it is highest."""
-        return max((day.collapse for day in self.days.values()), key=lambda chance: chance.typical)
+        """The chance of a collapse, on the worst day."""
+        return self.days[self.worst_day].collapse
 
     @property
     def collapses(self) -> int:
-        """How many runs collapsed, on that kind of day."""
+        """How many runs of that day collapsed."""
         return round(self.risk.typical * self.seeds)
 
     @property
     def penalties_on_a_bad_day(self) -> float:
         """The mean number of penalties, on the kind of day that has most."""
-        return max(fmean(run.penalties for run in day.all_runs) for day in self.days.values())
+        among = self.days_in_target.values()
+        return max(fmean(run.penalties for run in day.all_runs) for day in among)
+
+    @property
+    def penalties_on_a_first_day(self) -> int:
+        """The most that a normal day took, as it started from the stated reputation."""
+        return round(max(day.penalties.high for day in self.normal_days.values()))
+
+    @property
+    def penalties_on_a_normal_day(self) -> int:
+        """The same, or as many as the long run takes in that time."""
+        runs = (run for day in self.normal_days for run in self.long_runs_of(day))
+        later = max(ceil(run.penalties * min(1, self.duration / run.lasts)) for run in runs)
+        return self.penalties_on_a_first_day or later
 
     @property
     def is_sound(self) -> bool:
         """Whether a normal day settles jobs, and takes no penalty."""
-        normal = self.normal_days.values()
-        return all(day.per_hour.typical > 0 and not day.penalties.high for day in normal)
+        settles = all(self.per_hour(day).typical for day in self.normal_days)
+        return settles and not self.penalties_on_a_normal_day
 
     def full_grant_after(self, run: DayPlayed) -> float:
         """Infinite for a run that never got there."""
@@ -162,76 +262,46 @@ class Forecast:
 
     @cached_property
     def _full_grant_needs(self) -> int:
-        full = min(self.config.capacity, self.conditions.ceiling)
         reputations = range(rules.MAX_REPUTATION + 1)
-        return bisect_left(reputations, full, key=lambda each: rules.grant(each, full, full))
+        return bisect_left(reputations, self.deployment.full_grant, key=self.deployment.grant_at)
 
     def starved(self) -> Iterator[tuple[str, bool]]:
         """Yield each model that the others crowd out, and whether only in the first hour."""
-        config, conditions = self.config, self.conditions
-        if len(config.entries) == 1:
+        models = self.deployment.models
+        if len(models) == 1:
             return
-        for model, entry in config.entries.items():
-            could = conditions.pace(config, entry) * HOUR
-            own = [run.of([model]) for run in self.normal.runs]
+        # The chain's claims, too, are shared among the models.
+        fair = min(1, self.conditions.claims_a_second / sum(m.pace for m in models.values()))
+        for name, model in models.items():
+            could = fair * model.pace * HOUR
+            own = [run.of([name]) for run in self.normal.runs]
             if any(each.free_failures > each.settled for each in own):
                 continue  # It gets slots, and fails in them.
-            quick = conditions.slot_time(config, entry) < HOUR / 3 <= self.duration / 3
-            if fmean(each.per_hour for each in own) < STARVED * could:
-                yield model, False
+            quick = model.slot_time < HOUR / 3 <= self.duration / 3
+            if self.per_hour("normal", [name]).typical < STARVED * could:
+                yield name, False
             elif quick and could >= 5 and median(each.first_hour for each in own) < STARVED * could:
-                yield model, True
+                yield name, True
 
     def scenario(self, name: str, run: DayPlayed) -> Scenario:
         """Return one run of a kind of day, to be played again with a trace."""
-        conditions = self.conditions if name in DAYS else self.conditions.on_burst()
-        return days.scenario_for(self.config, conditions, run.closes_at, run.seed, run.bad_day)
+        deployment = self.deployment if name in ALL_DAYS else self.deployment.on_burst
+        return days.scenario_for(deployment, run.closes_at, run.seed, run.bad_day)
 
     def worst(self) -> Scenario:
-        runs = {name: day.worst for name, day in self.days.items()}
-        name = max(runs, key=lambda name: (runs[name].penalties, -runs[name].per_hour))
+        runs = {name: day.worst for name, day in self.days_in_target.items()}
+        name = max(runs, key=lambda name: (runs[name].penalties, *runs[name].harm))
         return self.scenario(name, runs[name])
 
 
-def jobs_played(config: Config, conditions: Conditions, duration: float) -> float:
+def _with_room(rates: Sequence[float]) -> Spread:
+    """The mean, and three standard deviations either side: a new run should fall inside."""
+    mean = fmean(rates)
+    deviation = stdev(rates) if len(rates) > 1 else 0
+    reach = max(3 * deviation, mean / 100)
+    return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
+
+
+def jobs_played(deployment: Deployment, duration: float) -> float:
     """Return about how many jobs the days of one seed come to."""
-    pace = sum(conditions.pace(config, entry) for entry in config.entries.values())
-    return pace * (duration + 2 * days.horizon(config, conditions))
-
-
-def seeds_played(
-    configs: Sequence[Config],
-    conditions: Conditions,
-    duration: float,
-    seeds: Sequence[int],
-    kinds: Sequence[str] = DAYS,
-) -> Generator[Played, None, None]:
-    """Yield each config's seeds in turn. A caller that stops early saves the rest."""
-    for config in configs:
-        days.check_playable(config, conditions, duration)
-    tasks = [(config, conditions, duration, seed, kinds) for config in configs for seed in seeds]
-    jobs_a_seed = sum(
-        jobs_played(config, conditions, duration + conditions.incident_range(config)[1])
-        for config in configs
-    )
-    return workers.each(play_seed, tasks, len(seeds) * jobs_a_seed)
-
-
-def forecasts(
-    configs: Sequence[Config],
-    conditions: Conditions,
-    duration: float,
-    seeds: Sequence[int],
-    progress: Progress = lambda done: None,
-    kinds: Sequence[str] = DAYS,
-) -> list[Forecast]:
-    """Play every config on the same seeds."""
-    played: list[Played] = []
-    with closing(seeds_played(configs, conditions, duration, seeds, kinds)) as results:
-        for seed in results:
-            played.append(seed)
-            progress(len(played) / (len(configs) * len(seeds)))
-    return [
-        Forecast(config, conditions, duration, played[i * len(seeds) : (i + 1) * len(seeds)])
-        for i, config in enumerate(configs)
-    ]
+    return deployment.pace * (duration + 2 * min(duration, days.horizon(deployment)))

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from vorq_lab.daemon.config import Config
-from vorq_lab.durations import HOUR, exact
+from vorq_lab.durations import exact
 from vorq_lab.errors import InputError, option
 from vorq_lab.forecasting import days
-from vorq_lab.forecasting.forecast import Forecast, Progress, forecasts, jobs_played
-from vorq_lab.inputs.conditions import DAYS, Conditions
+from vorq_lab.forecasting.forecast import Forecast, Progress, jobs_played
+from vorq_lab.inputs.conditions import DAYS
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs, assumed_burst, read_inputs
 
@@ -31,7 +32,9 @@ def playable(file: ConfigFile, kind: type, given: Any, also: Config | None = Non
     """
     inputs = read_inputs(file, kind, given)
     if also:
-        bursts = assumed_burst(also, inputs.conditions) | inputs.conditions.assumed_burst
+        bursts = (
+            assumed_burst(inputs.deployment.with_config(also)) | inputs.conditions.assumed_burst
+        )
         inputs.conditions = replace(inputs.conditions, assumed_burst=bursts)
     if lacking := what_is_lacking(inputs):
         raise InputError(lacking)
@@ -90,27 +93,26 @@ def forecasts_of(
     inputs: Inputs,
     progress: Progress = lambda done: None,
     kinds: Sequence[str] = DAYS,
-    *,
-    rates: bool = True,
 ) -> list[Forecast]:
-    """Play each config for as long, and on as many seeds, as the options say.
-
-    Without `rates`, a normal day need not last as long as a long window does.
-    """
-    stated, conditions = inputs.options.get("duration"), inputs.conditions
-    duration = stated or usual_duration(configs, conditions)
+    """Play each config on the same seeds, as many and as long as the options say."""
+    deployments = [inputs.deployment.with_config(config) for config in configs]
+    duration = inputs.options.get("duration") or max(map(days.whole_day, deployments))
     seeds = seeds_of(inputs, duration)
-    if not (stated or rates):
-        duration = max(HOUR, *(days.horizon(config, conditions) for config in configs))
-    return forecasts(configs, conditions, duration, seeds, progress, kinds)
+    found = []
+    for done, deployment in enumerate(deployments):
+        tell = partial(_as_share, progress, done, len(configs))
+        found.append(Forecast(deployment, duration, kinds).with_seeds(seeds, tell))
+    return found
 
 
-def usual_duration(configs: Sequence[Config], conditions: Conditions) -> float:
-    return max(HOUR, *(days.whole_day(config, conditions) for config in configs))
+def _as_share(progress: Progress, done: int, total: int, part: float) -> None:
+    progress((done + part) / total)
 
 
 def seeds_of(inputs: Inputs, duration: float) -> range:
-    jobs = jobs_played(inputs.file.config, inputs.conditions, duration)
-    affordable = int(JOBS_A_FORECAST // max(1, jobs))
+    deployment = inputs.deployment
+    if days.has_large_quota(deployment):  # Most of its runs are brief.
+        duration = days.horizon(deployment, brief=True)
+    affordable = int(JOBS_A_FORECAST // max(1, jobs_played(deployment, duration)))
     usual = min(DEFAULT_SEEDS, max(FEWEST_SEEDS, affordable))
     return range(1, inputs.options.get("seeds", usual) + 1)

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,6 +13,7 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import ConfigError, config_from, resolved
 from vorq_lab.errors import InputError
 from vorq_lab.files import MAX_FILE_BYTES, Readable, Upload, load_yaml, read_text
+from vorq_lab.inputs.yaml_tree import YamlNode, parse_tree
 
 _TEMPLATE = re.compile(r"\{\{-?\s*(?:\.(?:Values|Release|Files|Chart)|include|toYaml|range|if)\b")
 _MODELS_KEY = re.compile(r"""(?:^|[{,])\s*["']?models["']?\s*:""", re.MULTILINE)
@@ -55,11 +57,17 @@ class ConfigFile:
             return cls.parse(str(given))
         return cls.parse(read_text(given), str(given), Path(given))
 
+    @cached_property
+    def tree(self) -> YamlNode:
+        return parse_tree(self.text)
+
+    def index(self, model: str) -> int:
+        """Return the place in `models` of the item whose limits apply to a model."""
+        return max(i for i, entry in enumerate(self.config.models) if entry.model == model)
+
     def item(self, model: str) -> dict[Any, Any]:
-        """Return the item of `models` whose limits apply to a model."""
-        items: list[dict[Any, Any]] = self.document["models"]
-        names = [entry.model for entry in self.config.models]
-        return dict(zip(names, items, strict=True))[model]
+        item: dict[Any, Any] = self.document["models"][self.index(model)]
+        return item
 
     def address(self, model: str) -> str | None:
         """Return the server that a model's requests go to. It is compared, and never shown."""

@@ -11,6 +11,7 @@ from vorq_lab.errors import InputError, option
 from vorq_lab.files import Readable, read_text
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
 from vorq_lab.inputs.options import (
@@ -28,9 +29,8 @@ from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backe
 from vorq_lab.scenario.file import parse_backends
 from vorq_lab.words import percent
 
-MOST_UNHELD = (
-    2000  # Of an assumed burst. More orders than this past the ceiling go to rivals anyway.
-)
+# Of an assumed burst. More orders than this past the ceiling go to rivals anyway.
+MOST_UNHELD = 2000
 
 
 @dataclass
@@ -47,6 +47,10 @@ class Inputs:
     slots_unknown: set[str] = field(default_factory=set)  # Models with no concurrency either.
 
     @property
+    def deployment(self) -> Deployment:
+        return Deployment(self.file.config, self.conditions)
+
+    @property
     def files(self) -> list[Readable | None]:
         stated = self.options.get("job_time", {}).values()
         times = [file for files in stated if isinstance(files, list) for file in files]
@@ -59,20 +63,17 @@ def read_inputs(file: ConfigFile, kind: type, given: Any) -> Inputs:
     config = file.config
     options = read_options(kind, given, config.entries)
     inputs = Inputs(file, options, _conditions(config, options))
-    if "project" in options:
-        inputs.notes.append(f"The options come from {options['project'].source}.")
     if options.get("metrics"):
         inputs.pages = read_pages(options["metrics"], config, options.get("apart"))
         inputs.notes += inputs.pages.notes
-    backends = inputs.conditions.backends
-    if "backend" in options:
-        backends |= _from_backend_file(inputs)
+    backends = _from_backend_file(inputs) if "backend" in options else {}
     untimed = [model for model in config.entries if not backend_name(backends, model, None)]
     backends |= _from_job_times(inputs, untimed)
     for model, rate in options.get("error_rate", {}).items():
         for name, backend in backends.items():
             if model in (backend.models or (name,)):
                 backends[name] = backend.with_error_rate(model, rate)
+    inputs.conditions = replace(inputs.conditions, backends=backends)
     return inputs
 
 
@@ -91,15 +92,16 @@ def _conditions(config: Config, options: Options) -> Conditions:
         if name in options and name != "project"
     }
     conditions = Conditions({}, **keys)
-    return replace(conditions, assumed_burst=assumed_burst(config, conditions))
+    return replace(conditions, assumed_burst=assumed_burst(Deployment(config, conditions)))
 
 
-def assumed_burst(config: Config, conditions: Conditions) -> dict[str, int]:
+def assumed_burst(deployment: Deployment) -> dict[str, int]:
     """Return a burst that fills the budget of each model that holds on purpose, and has none."""
+    conditions = deployment.conditions
     return {
-        model: min(entry.hold_budget or 0, conditions.ceiling + MOST_UNHELD)
-        for model, entry in config.entries.items()
-        if model not in conditions.burst and conditions.holds_on_purpose(config, entry)
+        name: min(model.entry.hold_budget or 0, conditions.ceiling + MOST_UNHELD)
+        for name, model in deployment.models.items()
+        if name not in conditions.burst and model.holds_on_purpose
     }
 
 

@@ -11,7 +11,7 @@ from vorq_lab.errors import InputError, LabError, option
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.play import play_seed
-from vorq_lab.forecasting.preparing import playable, usual_duration
+from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs import values
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import MOST_JOBS, LiveOptions, MeasureOptions, Options, RehearseOptions
@@ -58,17 +58,17 @@ def rehearse(
 
 def planned_day(inputs: Inputs) -> Scenario:
     """Return one seed of a forecast's kind of day."""
-    config, conditions = inputs.file.config, inputs.conditions
+    deployment, conditions = inputs.deployment, inputs.conditions
     day, seed = inputs.options["day"], inputs.options["seed"]
-    usual = usual_duration([config], conditions)
+    usual = days.whole_day(deployment)
     if not (conditions.off or conditions.burst):
         usual = min(usual, LONGEST_BY_DEFAULT)
     duration = inputs.options.get("duration", usual)
-    strike = play_seed(config, conditions, duration, seed, [day])[day].bad_day
+    strike = play_seed(deployment, duration, seed, [day])[day].bad_day
     if strike and strike.at >= duration:  # A short rehearsal still meets its incident.
         strike = replace(strike, at=duration // 3)
     closes_at = max(duration, strike.at + strike.lasts if strike else 0)
-    return days.scenario_for(config, conditions, closes_at, seed, strike)
+    return days.scenario_for(deployment, closes_at, seed, strike)
 
 
 def rehearse_live(

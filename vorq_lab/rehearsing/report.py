@@ -84,7 +84,7 @@ class RehearsalReport(ConfigReport):
         self._release, self.trace, self._model = release, trace, model
         self._other_seeds, self.lines = other_seeds, log
         self.log = [f"{clock_time(line.at)} {line.line}" for line in log]
-        self.title = f"Rehearsal of {file.source} with the real vorqd {release}"
+        self.title = self._titled(f"Rehearsal of {file.source} with the real vorqd {release}")
 
     def to_json(self) -> Json:
         run = {
@@ -236,7 +236,7 @@ class LiveReport(ConfigReport):
         self._without_asks = run.without_asks
         jobs = run.trace.ledger.jobs
         self._failures = Counter((jobs[job].model, why) for job, why in run.failures)
-        self.title = f"Live rehearsal of {file.source} with the real vorqd {release}"
+        self.title = self._titled(f"Live rehearsal of {file.source} with the real vorqd {release}")
 
     @property
     def passed(self) -> bool:

@@ -1,6 +1,5 @@
 """Rivals with habits that a room will recognise."""
 
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -8,7 +7,7 @@ from vorq_lab.advice.load_rules import ROOM_IN_A_BUDGET
 from vorq_lab.advice.plans import Plan
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import exact
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.room.hand_in import BOT_PREFIX, MAX_COUNT, HandIn
 from vorq_lab.scenario.model import Batch, ProviderSetup, Scenario
 
@@ -29,7 +28,7 @@ def bot_configs(count: int, template: Scenario) -> dict[str, Config]:
         "retrier": {"capacity": ceiling, "concurrency": slots, "retries": 4},
     }
     configs = {habit: HandIn(**keys).config_for(setup.config) for habit, keys in habits.items()}
-    configs["advised"] = _advised(configs["cautious"], conditions_of(template, setup))
+    configs["advised"] = _advised(deployment_in(template, setup).with_config(configs["cautious"]))
     bots = {}
     for i in range(count):
         earlier, place = divmod(i, len(HABITS))
@@ -38,17 +37,16 @@ def bot_configs(count: int, template: Scenario) -> dict[str, Config]:
     return bots
 
 
-def conditions_of(round_: Scenario, setup: ProviderSetup) -> Conditions:
+def deployment_in(round_: Scenario, setup: ProviderSetup) -> Deployment:
     """Return what a seat knows of a round. A batch may be gone by the time that a slot is free."""
     burst = {each.model: each.orders for each in round_.demand if isinstance(each, Batch)}
-    return replace(Conditions.of(setup, round_), burst=burst)
+    return Deployment.of(setup, round_).under(burst=burst)
 
 
-def _advised(plain: Config, conditions: Conditions) -> Config:
+def _advised(plain: Deployment) -> Config:
     """Return a plan from which `size` starts its search, with room to spare if it holds."""
-    plan = Plan("roomy", holds=bool(conditions.burst))
-    config = plan.config(plain, conditions) or plain
-    if plan.holds:
-        fewer = replace(plan, request=ceil(ROOM_IN_A_BUDGET * config.capacity))
-        return fewer.config(plain, conditions) or config
-    return config
+    holds = bool(plain.conditions.burst)
+    planned = Plan("roomy", holds=holds).applied(plain) or plain
+    if holds:
+        planned = planned.with_capacity(ceil(ROOM_IN_A_BUDGET * planned.capacity))
+    return planned.config

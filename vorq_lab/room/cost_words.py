@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from itertools import accumulate
 
 from vorq_lab.advice.edits import Edit, as_yaml
-from vorq_lab.daemon.config import Config, window_seconds
+from vorq_lab.daemon.config import window_seconds
 from vorq_lab.durations import exact, spoken
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.room.board import why_failed
 from vorq_lab.scenario.model import ProviderSetup
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
@@ -25,7 +25,7 @@ def advice(setup: ProviderSetup, edit: Edit, settled: int, penalties: int, rank:
     taken = counted(penalties, "penalty") if penalties else "no penalty"
     return (
         f"{_fault(setup, edit)} With {setting} you would have settled {settled} with {taken}, "
-        f"and come {ordinal(rank)}."
+        f"and come {ordinal(rank)}. The next round has other luck."
     )
 
 
@@ -36,13 +36,12 @@ def no_advice(tried: int, settled_alone: int | None) -> str:
     return f"{said} Orders ran short: with no rivals you would have settled {settled_alone}."
 
 
-def binding_windows(config: Config, conditions: Conditions) -> str:
+def binding_windows(deployment: Deployment) -> str:
     """Name each window that keeps a model well under what its slots could do."""
     said = ""
-    for entry in config.entries.values():
-        for length, count in conditions.quotas(config, entry):
-            could = conditions.full_pace(config, entry) * length
-            if entry.limits.windows.get(length) == count < HELD_BACK * could:
+    for model in deployment.models.values():
+        for length, count in model.quotas:
+            if model.limits.windows.get(length) == count < HELD_BACK * model.full_pace * length:
                 said += (
                     f" Your `{exact(length)}` window held you to {counted(count, 'start')} in that "
                     "time. No change raises a window, as it may be a vendor's quota."

@@ -1,15 +1,17 @@
 """What cost a seat most: the round is replayed with one key of its config changed at a time."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
-from vorq_lab.advice.moves import Move, moves
-from vorq_lab.advice.ranking import LEAST_KEPT, Score, Trial, ranked, tried, warnings_to_show
+from vorq_lab.advice.moves import Move, small_moves
+from vorq_lab.advice.ranking import LEAST_KEPT, Score, Trial, advise, caveat
 from vorq_lab.daemon.config import Config
+from vorq_lab.errors import InputError
 from vorq_lab.room.board import ranking
-from vorq_lab.room.bots import conditions_of
+from vorq_lab.room.bots import deployment_in
 from vorq_lab.room.cost_words import advice, binding_windows, failures, no_advice
+from vorq_lab.room.hand_in import HandIn
 from vorq_lab.room.round import miniature
 from vorq_lab.scenario.model import ProviderSetup, Scenario
 from vorq_lab.sim.simulation import simulate
@@ -62,13 +64,12 @@ def cost_most(trace: Trace, provider: str, *, clean: bool = False) -> str:
     if trials and not trials[0].score.misses_by:
         move, would = trials[0].move, trials[0].score.result
         said = advice(setup, move.edits[0], would.settled, would.penalties, would.rank)
-        for warning in warnings_to_show(setup.config, move.config, conditions_of(scenario, setup)):
-            said += f" But mind this: {warning.problem} {warning.cost}"
+        said += caveat(trials[0].warnings)
     else:
         alone = Placing.of(provider, simulate(scenario.replace(providers=[setup]), "twin"))
         crowded_out = alone.settled - got.settled > max(2, 3 * NOISE * got.settled)
         said = no_advice(count, alone.settled if crowded_out else None)
-        said += binding_windows(setup.config, conditions_of(scenario, setup))
+        said += binding_windows(deployment_in(scenario, setup))
     return said + failures(trace.provider(provider))
 
 
@@ -77,18 +78,28 @@ def _trials(
 ) -> list[Trial[Placing]]:
     scenario, got = trace.scenario, Placing.of(provider, trace)
     setup = _setup(scenario, provider)
-    conditions = conditions_of(scenario, setup)
-    if only is None:
-        only = [move for move in moves(setup.config, conditions) if len(move.edits) == 1]
+    current = deployment_in(scenario, setup)
+    only = small_moves(current) if only is None else only
 
     def play(config: Config) -> Score[Placing]:
         changed = setup.replace(config=config)
         providers = [changed if each is setup else each for each in scenario.providers]
         would = Placing.of(provider, simulate(scenario.replace(providers=providers), "twin"))
-        return Score(not would.beats(got, clean=clean), would.settled, would.penalties, would)
+        score = would.settled - would.penalties
+        return Score(not would.beats(got, clean=clean), score, would.penalties, would)
 
-    as_good = LEAST_KEPT if clean else 1 - NOISE
-    return ranked(tried(only, setup.config, conditions, play), as_good)
+    return advise(current, play, _fits_the_form, moves=only, noise=1 - LEAST_KEPT if clean else 0)
+
+
+def _fits_the_form(move: Move) -> bool:
+    """Whether it is one key that a seat could hand in, at that value."""
+    if len(move.edits) != 1 or move.edits[0].key not in HandIn.model_fields:
+        return False
+    try:
+        HandIn.of(replace(move.config, models=move.config.models[-1:]))
+    except InputError:
+        return False
+    return True
 
 
 def _against_two_rivals(trace: Trace, provider: str) -> Trace:

@@ -1,36 +1,35 @@
 """Check, forecast, size and compare vorqd.yaml files. The arguments are those of the commands."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 from math import ceil
 from typing import Unpack
 
-from vorq_lab.advice.finding import CODES
+from vorq_lab.advice.diagnostic import CODES
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
-from vorq_lab.errors import LabError
 from vorq_lab.forecasting import days
-from vorq_lab.forecasting.forecast import Forecast, Progress
+from vorq_lab.forecasting.forecast import Progress
 from vorq_lab.forecasting.preparing import (
     forecasts_of,
     playable,
     seeds_of,
-    what_is_lacking,
     with_some_errors,
 )
 from vorq_lab.inputs import values
+from vorq_lab.inputs.conditions import ALL_DAYS
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import CheckOptions, CompareOptions, ForecastOptions, SizeOptions
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.sizing.check_report import CheckReport
+from vorq_lab.sizing.checkup import Checkup
 from vorq_lab.sizing.compare_report import CompareReport
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.forecast_report import ForecastReport
-from vorq_lab.sizing.search import LEAST_RISK, Search
+from vorq_lab.sizing.proving import LEAST_RISK, Prover
+from vorq_lab.sizing.search import Search
 from vorq_lab.sizing.size_report import SizeReport
-from vorq_lab.sizing.switching_off import notice_needed
-from vorq_lab.sizing.week_one import week_one
+from vorq_lab.sizing.week_one import notice_needed, week_one
 
 NOTICE_STEP = 5 * 60
 
@@ -40,23 +39,18 @@ def check(config: Source, **options: Unpack[CheckOptions]) -> CheckReport:
     inputs = read_inputs(ConfigFile.of(config), CheckOptions, options)
     with values.reading("ignore"):
         inputs.options["ignore"] = set(map(values.one_of(CODES), inputs.options.get("ignore", ())))
-    normal_day: Forecast | None = None
-    if not what_is_lacking(inputs):
-        with suppress(LabError):  # A config that is too large to play still gets its warnings.
-            (normal_day,) = forecasts_of([inputs.file.config], inputs, kinds=())
-    return CheckReport(inputs, normal_day)
+    return CheckReport(inputs, Checkup(inputs))
 
 
 def forecast(
     config: Source, *, progress: Progress = lambda done: None, **options: Unpack[ForecastOptions]
 ) -> ForecastReport:
-    """Play a config on many seeds of a normal day, and of five bad ones."""
+    """Play a config on many seeds of a normal day, and of six bad ones."""
     inputs = playable(ConfigFile.of(config), ForecastOptions, options)
-    limits, conditions = inputs.file.config, inputs.conditions
-    (found,) = forecasts_of([limits], inputs, progress)
-    seeds = range(1, len(found.played) + 1)
-    notice = notice_needed(limits, conditions, seeds) if conditions.off else None
-    return ForecastReport(inputs, found, week_one(limits, conditions), notice)
+    (found,) = forecasts_of([inputs.file.config], inputs, progress, ALL_DAYS)
+    deployment, seeds = found.deployment, range(1, len(found.played) + 1)
+    notice = notice_needed(deployment, seeds) if inputs.conditions.off else None
+    return ForecastReport(inputs, found, week_one(deployment), notice)
 
 
 def size(
@@ -64,18 +58,18 @@ def size(
 ) -> SizeReport:
     """Search for the limits that settle most, with at most `risk` of a collapse on a bad day."""
     stated = playable(ConfigFile.of(config), SizeOptions, options)
-    inputs, current = _with_assumptions(stated), stated.file.config
+    inputs = _with_assumptions(stated)
+    duration = inputs.options.get("duration")
+    seeds = seeds_of(inputs, duration or days.whole_day(inputs.deployment))
 
     def is_riskier(new: Config, kinds: Sequence[str]) -> bool:
-        if new == current:
-            return False
-        before, after = forecasts_of([current, new], stated, kinds=kinds, rates=False)
+        before, after = forecasts_of([stated.file.config, new], stated, kinds=kinds)
         return Comparison(before, after).riskier
 
-    conditions, risk = inputs.conditions, inputs.options["risk"]
-    duration = inputs.options.get("duration") or days.whole_day(current, conditions)
-    search = Search(current, conditions, duration, risk, is_riskier, progress)
-    return SizeReport(inputs, search.advice(seeds_of(inputs, duration)))
+    prover = Prover(inputs.options["risk"], duration, seeds, stated.conditions, progress)
+    slots_are_stated = not inputs.options.keys().isdisjoint({"backend", "backend_slots"})
+    search = Search(inputs.deployment, prover, is_riskier, may_overload=slots_are_stated)
+    return SizeReport(inputs, search.advice(), prover)
 
 
 def _with_assumptions(stated: Inputs) -> Inputs:
@@ -88,8 +82,7 @@ def _with_assumptions(stated: Inputs) -> Inputs:
         )
     off = conditions.off
     if off:
-        config = stated.file.config
-        slowest = 3 * max(conditions.slot_time(config, entry) for entry in config.models)
+        slowest = 3 * max(model.slot_time for model in stated.deployment.models.values())
         notice = NOTICE_STEP * ceil(slowest / NOTICE_STEP)
         off = replace(off, notice=min(notice, (DAY - off.lasts) // 2))
         notes.append(f"The advice assumes SIGTERM {spoken(off.notice)} before each switching off.")

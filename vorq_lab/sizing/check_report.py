@@ -1,28 +1,39 @@
 """What `check` returns."""
 
 from vorq_lab import rules
-from vorq_lab.advice.finding import Finding
+from vorq_lab.advice.bottleneck import bottleneck
 from vorq_lab.daemon.config import ModelEntry
-from vorq_lab.durations import exact, spoken
+from vorq_lab.durations import exact
+from vorq_lab.errors import option
 from vorq_lab.files import Json
+from vorq_lab.forecasting.assumptions import relay_assumed
 from vorq_lab.forecasting.config_report import ConfigReport
-from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
-from vorq_lab.words import counted
+from vorq_lab.sizing.checkup import Checkup
+from vorq_lab.words import counted, printable
 
 MOST_STEPS = 8  # Columns of the table of next slots.
 
 
 class CheckReport(ConfigReport):
-    def __init__(self, inputs: Inputs, normal_day: Forecast | None) -> None:
+    def __init__(self, inputs: Inputs, checkup: Checkup) -> None:
         super().__init__(inputs.file, inputs)
-        if normal_day:
-            self._findings += _penalties(normal_day)
-        ignored = inputs.options.get("ignore", ())
-        self._findings = [finding for finding in self._findings if finding.code not in ignored]
-        self.title = f"Check of {inputs.file.source}"
+        self._checkup, self._diagnostics = checkup, checkup.diagnostics
+        self._notes += checkup.notes
+        self.title = self._titled(f"Check of {inputs.file.source}")
+
+    def to_github(self) -> str:
+        """Return each warning and note as an annotation, for a step of GitHub Actions to print."""
+        lines = []
+        for each in self._diagnostics:
+            place = {"file": self._file.source, "line": each.line and each.line.number}
+            stated = {key: value for key, value in (place | {"title": each.code}).items() if value}
+            keys = ",".join(f"{key}={_escaped(str(value), ':,')}" for key, value in stated.items())
+            said = "\n".join(filter(None, (each.problem, each.cost, each.cure)))
+            lines.append(f"::{'warning' if each.warns else 'notice'} {keys}::{_escaped(said)}")
+        return "\n".join(lines)
 
     def to_json(self) -> Json:
         config, pages = self._file.config, self._inputs.pages
@@ -33,31 +44,49 @@ class CheckReport(ConfigReport):
             report["metrics"] = {key: getattr(pages, key) for key in keys}
         return report
 
+    def _brief(self) -> list[Block]:
+        deployment = self._inputs.deployment
+        said = [self._about_request(), *self._grant()[:1]]
+        if deployment.is_timed:
+            said.append(f"What limits you: {bottleneck(deployment).words}.")
+        said += [*self._notes, relay_assumed(deployment.conditions)]
+        return [self._verdict(), *self._diagnostic_notes(), "\n".join(map(str, said))]
+
     def _blocks(self) -> list[Block]:
-        config = self._file.config
         rows = [
             (model, entry.may_hold or "any number", _limited_by(entry))
-            for model, entry in config.entries.items()
+            for model, entry in self._file.config.entries.items()
         ]
-        blocks: list[Block] = [
-            self._verdict(),
-            *self._warning_notes(),
-            *(finding.note() for finding in self._findings if not finding.warns),
-            f"vorqd requests a capacity of {config.capacity}: {self._origin_of_request()}.",
-            Table(("model", "may hold", "set by"), rows, align_left=True),
-        ]
-        if self._inputs.options.keys() & {"reputation", "ceiling"}:
-            blocks += self._grant()
-        return [*blocks, "\n".join(self._notes)]
+        *blocks, said = self._brief()
+        holding = Table(("model", "may hold", "set by"), rows, align_left=True)
+        return [*blocks, said, holding, *self._grant()[1:]]
+
+    def _diagnostic_notes(self) -> list[Note]:
+        return [each.note() for each in sorted(self._diagnostics, key=lambda each: not each.warns)]
 
     def _verdict(self) -> Note:
-        if not self.warnings:
-            return Note("good", "No warnings about the config.")
-        return Note(
-            "bad",
-            f"{counted(len(self.warnings), 'warning')}.",
-            "Each ends with its cure. `vorq-lab size` tests a whole config, and can write it.",
-        )
+        count = len(self.warnings)
+        title = f"{counted(count, 'warning')}." if count else "No warnings about the config."
+        return Note("bad" if count else "good", title, self._about_bad_days())
+
+    def _about_bad_days(self) -> str:
+        before, after = self._checkup.as_it_is, self._checkup.with_edits
+        if not (before and after):
+            timed = self._inputs.deployment.is_timed
+            return "" if timed else f"With {option('job_time')}, it also plays the bad days."
+        said = f"From reputation {before.conditions.reputation}, no bad day collapsed it."
+        if before.risk.typical:
+            said = (
+                f"From reputation {before.conditions.reputation}, the worst day, "
+                f"{before.worst_day}, collapses it in {before.risk.typical:.0%} of runs."
+            )
+        if before.risk.typical and after is not before:
+            said += f" With all the edits below, that is {after.risk.typical:.0%}."
+        return said
+
+    def _about_request(self) -> str:
+        capacity = self._file.config.capacity
+        return f"vorqd requests a capacity of {capacity}: {self._origin_of_request()}."
 
     def _origin_of_request(self) -> str:
         config = self._file.config
@@ -69,6 +98,8 @@ class CheckReport(ConfigReport):
         return "`provider.capacity` says so"
 
     def _grant(self) -> list[Block]:
+        if self._inputs.options.keys().isdisjoint({"reputation", "ceiling"}):
+            return []
         requested, conditions = self._file.config.capacity, self._inputs.conditions
         reputation, ceiling = conditions.reputation, conditions.ceiling
         standing = {"reputation": reputation, "requested": requested, "ceiling": ceiling}
@@ -83,6 +114,7 @@ class CheckReport(ConfigReport):
             return [said]
         slots = sorted({*range(grant + 1, min(full, grant + MOST_STEPS) + 1), full})
         settles = [rules.settles_to_reach(n, **standing) for n in slots]
+        said += f" The next slot takes {counted(settles[0] or 0, 'clean settle')}."
         return [said, Table(("grant", *slots), [("after clean settles", *settles)])]
 
 
@@ -92,22 +124,6 @@ def _limited_by(entry: ModelEntry) -> str:
     return "concurrency" if entry.may_hold else ""
 
 
-def _penalties(forecast: Forecast) -> list[Finding]:
-    """Some penalties come of several keys and habits together, and only a run shows them."""
-    runs = [run for day in forecast.normal_days.values() for run in day.runs]
-    worst = max(runs, key=lambda run: run.penalties)
-    if not worst.penalties:
-        return []
-    conditions = forecast.conditions
-    cure = "`vorq-lab size` searches for limits that take none."
-    if conditions.off or conditions.restarts_per_day:
-        cure += " Jobs that are cut off by a stop also count, so give the daemon time to finish."
-    finding = Finding(
-        "penalties",
-        f"With no incident at all, a run of {spoken(worst.closes_at)} takes up to "
-        f"{counted(worst.penalties, 'penalty')}.",
-        f"Each costs {-rules.PENALTY} reputation. {sum(run.penalties > 0 for run in runs)} of the "
-        f"{len(runs)} runs that were played took any.",
-        cure,
-    )
-    return [finding]
+def _escaped(text: str, also: str = "") -> str:
+    """Keep a name from a file from ending an annotation, or from starting another command."""
+    return "".join(f"%{ord(c):02X}" if c in f"%\n{also}" else c for c in printable(text))

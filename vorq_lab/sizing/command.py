@@ -1,5 +1,6 @@
 """`vorq-lab check`, `forecast`, `size` and `compare`."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,12 +23,18 @@ Verbose = Annotated[bool, Option("--verbose", help="Print every table, as the HT
 def check(
     file: File,
     strict: Annotated[bool, Option("--strict", help="Exit with 1 on any warning.")] = False,
+    github: Annotated[
+        bool, Option("--github", help="Print annotations for GitHub Actions.")
+    ] = False,
+    verbose: Verbose = False,
     as_json: AsJson = False,
     **options: Any,
 ) -> None:
-    """Say what a vorqd.yaml requests, and find mistakes that vorqd accepts without a warning."""
+    """Find the mistakes that vorqd accepts without a warning, and give the edit for each."""
+    if github and as_json:
+        raise InputError("Choose one of --github and --json.")
     report = api.check(file, **options)
-    say(printed(report, as_json=as_json))
+    say(report.to_github() if github else printed(report, as_json=as_json, verbose=verbose))
     if as_json:
         for note in report.to_json()["notes"]:
             remark(note)
@@ -40,6 +47,7 @@ def check(
 def forecast(
     file: File,
     replay: Annotated[bool, Option("--replay", help="Play the worst seed on the chain.")] = False,
+    verbose: Verbose = False,
     as_json: AsJson = False,
     html: Html = None,
     force: Force = False,
@@ -50,7 +58,7 @@ def forecast(
         raise InputError("--replay prints a table, so it does not go with --json.")
     with Outputs(force, report=html) as outputs, progress("Forecasting") as advance:
         report = api.forecast(file, progress=advance, **options)
-    put_out(printed(report, as_json=as_json), outputs, report=report.to_html)
+    put_out(printed(report, as_json=as_json, verbose=verbose), outputs, report=report.to_html)
     if replay:
         say()
         say(summed_up(play(report.forecast.worst(), "chain")))
@@ -61,6 +69,9 @@ def forecast(
 def size(
     file: File,
     write: Annotated[Path | None, Option(help="Save a copy with the advice in it.")] = None,
+    bolder: Annotated[
+        bool, Option("--bolder", help="Save the `bolder` row, if it has one.")
+    ] = False,
     verbose: Verbose = False,
     as_json: AsJson = False,
     html: Html = None,
@@ -68,13 +79,15 @@ def size(
     **options: Any,
 ) -> None:
     """Search for the limits that settle most within a risk. Exits with 1 if none meets it."""
+    if bolder and not write:
+        raise InputError("--bolder chooses what --write saves, so it needs --write.")
     with Outputs(force, report=html, config=write) as outputs, progress("Searching") as advance:
         report = api.size(file, progress=advance, **options)
     contents = {"report": report.to_html}
-    if report.met:
-        contents["config"] = report.advised_text
+    if report.chosen(bolder=bolder):
+        contents["config"] = partial(report.advised_text, bolder=bolder)
     put_out(printed(report, as_json=as_json, verbose=verbose), outputs, **contents)
-    if not report.met:
+    if not report.chosen(bolder=bolder):
         if write:
             remark(f"{write} was not written.")
         raise Exit(1)
@@ -86,6 +99,7 @@ def compare(
     old: Annotated[Path, Argument(metavar="OLD_YAML")],
     new: Annotated[Path, Argument(metavar="NEW_YAML")],
     markdown: Annotated[bool, Option("--markdown", help="Print it for a pull request.")] = False,
+    verbose: Verbose = False,
     as_json: AsJson = False,
     html: Html = None,
     force: Force = False,
@@ -96,7 +110,9 @@ def compare(
         raise InputError("Choose one of --markdown and --json.")
     with Outputs(force, report=html) as outputs, progress("Comparing") as advance:
         report = api.compare(old, new, progress=advance, **options)
-    result = report.to_markdown().rstrip() if markdown else printed(report, as_json=as_json)
+    result = printed(report, as_json=as_json, verbose=verbose)
+    if markdown:
+        result = report.to_markdown().rstrip()
     put_out(result, outputs, report=report.to_html)
     if report.riskier or report.slower:
         raise Exit(1)

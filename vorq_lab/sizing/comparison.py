@@ -1,25 +1,23 @@
 """Two configs on the same seeds, difference by difference."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from math import cos, hypot, pi, sin, sqrt, tan
 from statistics import fmean, stdev
 from typing import Literal
 
 from vorq_lab.durations import DAY, HOUR
-from vorq_lab.forecasting.forecast import Day, Forecast, Spread
-from vorq_lab.forecasting.play import DayPlayed
+from vorq_lab.forecasting.forecast import Forecast, Spread
 from vorq_lab.inputs.options import MARGIN
 
-Figure = Literal["settled_per_hour", "settled_of_burst", "late_failures", "collapse"]
-WORK: tuple[Figure, ...] = ("settled_per_hour", "settled_of_burst")
+Compared = Literal["settled_per_hour", "settled_of_burst", "late_failures", "collapse"]
 
 
 @dataclass(frozen=True)
 class Difference:
     day: str
-    figure: Figure
+    figure: Compared
     old: float
     new: float
     change: Spread  # The mean of new less old, with its 90% interval.
@@ -32,61 +30,83 @@ class Comparison:
         self.old, self.new, self.margin = old, new, margin
         # Doing no work risks nothing, so such a model has no bad day to compare with.
         self.unserved = [model for model in old.config.entries if not _serves(old, model)]
-        self.differences = [each for day in old.days for each in self._of_day(day)]
+        self._days = [day for day in old.days_in_target if day in new.days]
+
+    @cached_property
+    def of_work(self) -> list[Difference]:
+        return [each for day in self._days for each in self._work_on(day)]
+
+    @cached_property
+    def of_risk(self) -> list[Difference]:
+        return [each for day in self._days for each in (self._penalties(day), self._collapse(day))]
+
+    @property
+    def differences(self) -> list[Difference]:
+        return sorted([*self.of_work, *self.of_risk], key=lambda each: self._days.index(each.day))
 
     @property
     def slower(self) -> bool:
-        return any(each.worse and each.figure in WORK for each in self.differences)
+        return any(each.worse for each in self.of_work)
 
     @property
     def faster(self) -> bool:
-        return any(each.better and each.figure in WORK for each in self.differences)
+        return any(each.better for each in self.of_work)
 
     @property
     def riskier(self) -> bool:
-        return any(each.worse and each.figure not in WORK for each in self.differences)
+        return any(each.worse for each in self.of_risk)
 
     @property
     def safer(self) -> bool:
-        return any(each.better and each.figure not in WORK for each in self.differences)
+        return any(each.better for each in self.of_risk)
 
-    def _of_day(self, name: str) -> Iterator[Difference]:
-        old, new = self.old.days[name], self.new.days[name]
-        is_normal = name in self.old.normal_days
-        # Failing fast on a bad day is no fault, so only a normal day's work is judged.
-        yield self._work(name, "settled_per_hour", lambda run: run.per_hour, is_normal)
-        bursts = self.old.conditions.bursts
-        if bursts and old is self.old.working_days[0]:
-            daily = DAY / HOUR
-            yield self._work(name, "settled_of_burst", lambda run: daily * run.of(bursts).per_hour)
-        models = {*self.old.config.entries, *self.new.config.entries}
-        yield self._penalties(name, models if is_normal else models - set(self.unserved))
-        change = _between_chances(old.collapse, new.collapse)
-        worse, better = _beyond(change, self.margin)
-        chances = old.collapse.typical, new.collapse.typical
-        yield Difference(name, "collapse", *chances, change, worse, better)
+    def _work_on(self, day: str) -> Iterator[Difference]:
+        yield self._work(day, "settled_per_hour", self.old.config.entries | self.new.config.entries)
+        if self.old.conditions.bursts and day == self.old.working_day:
+            yield self._work(day, "settled_of_burst", self.old.conditions.bursts, DAY / HOUR)
 
     def _work(
-        self, name: str, figure: Figure, read: Callable[[DayPlayed], float], judged: bool = True
+        self, day: str, figure: Compared, models: Collection[str], hours: float = 1
     ) -> Difference:
-        old, new = self.old.days[name], self.new.days[name]
-        change = _paired(old, new, read)
-        more, less = _beyond(change, self.margin * old.mean(read))
-        means = old.mean(read), new.mean(read)
-        return Difference(name, figure, *means, change, judged and less, judged and more)
+        def rates(forecast: Forecast) -> list[float]:
+            lanes = [lane for lane in forecast.days[day].runs[0].lanes if lane[0] in models]
+            return [hours * rate for rate in forecast.rates(day, lanes)]
 
-    def _penalties(self, name: str, judged: Collection[str]) -> Difference:
-        old, new = self.old.days[name], self.new.days[name]
-        allowed = self.margin * max(1, old.mean(lambda run: run.of(judged).penalties))
-        worse, better = _beyond(_paired(old, new, lambda run: run.of(judged).penalties), allowed)
-        means = [day.mean(lambda run: run.penalties) for day in (old, new)]
-        change = _paired(old, new, lambda run: run.penalties)
-        return Difference(name, "late_failures", means[0], means[1], change, worse, better)
+        old, new = rates(self.old), rates(self.new)
+        change = _paired(old, new)
+        more, less = _beyond(change, self.margin * fmean(old))
+        judged = self.old.days[day].is_normal  # Failing fast on a bad day is no fault.
+        return Difference(
+            day, figure, fmean(old), fmean(new), change, judged and less, judged and more
+        )
+
+    def _penalties(self, day: str) -> Difference:
+        def counts(forecast: Forecast, models: Collection[str]) -> list[int]:
+            return [run.of(models).penalties for run in forecast.days[day].all_runs]
+
+        models = {*self.old.config.entries, *self.new.config.entries}
+        judged = models if self.old.days[day].is_normal else models - set(self.unserved)
+        allowed = self.margin * max(1, fmean(counts(self.old, judged)))
+        worse, better = _beyond(
+            _paired(counts(self.old, judged), counts(self.new, judged)), allowed
+        )
+        old, new = counts(self.old, models), counts(self.new, models)
+        return Difference(
+            day, "late_failures", fmean(old), fmean(new), _paired(old, new), worse, better
+        )
+
+    def _collapse(self, day: str) -> Difference:
+        old, new = self.old.days[day].collapse, self.new.days[day].collapse
+        change = _between_chances(old, new)
+        worse, better = _beyond(change, self.margin)
+        return Difference(day, "collapse", old.typical, new.typical, change, worse, better)
 
 
 def _serves(forecast: Forecast, model: str) -> bool:
     normal = forecast.normal
-    return normal.share_given_up([model]) < 0.5 and any(r.of([model]).settled for r in normal.runs)
+    return normal.share_given_up([model]) < 0.5 and any(
+        r.of([model]).settled for r in normal.all_runs
+    )
 
 
 def _beyond(change: Spread, allowed: float) -> tuple[bool, bool]:
@@ -97,11 +117,9 @@ def _beyond(change: Spread, allowed: float) -> tuple[bool, bool]:
     )
 
 
-def _paired(old: Day, new: Day, read: Callable[[DayPlayed], float]) -> Spread:
-    changes = [
-        read(after) - read(before) for before, after in zip(old.runs, new.runs, strict=False)
-    ]
-    mean, seeds = fmean(changes), len(changes)
+def _paired(old: Sequence[float], new: Sequence[float]) -> Spread:
+    changes = [after - before for before, after in zip(old, new, strict=False)]
+    mean, seeds = fmean(new) - fmean(old), len(changes)
     if seeds == 1:
         return Spread(mean, mean, mean)
     reach = students_t(seeds - 1) * stdev(changes) / sqrt(seeds)

@@ -104,18 +104,12 @@ def curve(
     """Draw what holding ever more jobs earns, against what it costs on a bad day."""
 
     def place(forecast: Forecast) -> tuple[float, float]:
-        return forecast.penalties_on_a_bad_day, forecast.normal.per_hour.typical
+        return forecast.penalties_on_a_bad_day, forecast.rate
 
     places = [place(each) for each in (*points.values(), *pair.values())]
     width = max(x for x, _ in places) or 1
     height = max(y for _, y in places) or 1
-    labels, last = [], (-width, -height)
-    for held, (x, y) in zip(points, places, strict=False):
-        if abs(x - last[0]) > width / 9 or abs(y - last[1]) > height / 9:
-            labels.append(f"holds {held}")
-            last = x, y
-        else:
-            labels.append("")
+    labels = _apart([f"holds {held}" for held in points], places, width, height)
     data = [
         _line("ever more jobs held", places[: len(points)], labels, "bottom right"),
         _markers("misses the target", [place(each) for each in missed], marker=_CROSS),
@@ -134,14 +128,29 @@ def curve(
 def trade(points: Sequence[Holding], advised: int) -> Figure:
     """Draw the jobs taken in the morning, against the longest outage that is survived."""
     places = {point.capacity: (point.taken, point.outage.seconds / HOUR) for point in points}
-    labels = [f"{capacity}" for capacity in places]
+    width = max(x for x, _ in places.values()) or 1
+    longest = max(y for _, y in places.values()) or 1
+    labels = _apart(list(map(str, places)), list(places.values()), width, longest)
     data = [_line("ever more held, with each capacity", list(places.values()), labels, "top right")]
     if advised in places:
         data.append(_markers("advised", [places[advised]], marker=_STAR))
-    across = _axis("jobs taken in the morning", 0, 1.1 * max(x for x, _ in places.values()))
-    longest = max(y for _, y in places.values()) or 1
+    across = _axis("jobs taken in the morning", 0, 1.1 * width)
     up = _axis("longest outage survived, hours", -0.04 * longest, 1.25 * longest)
     return {"data": data, "layout": layout(270, xaxis=across, yaxis=up)}
+
+
+def _apart(
+    labels: Sequence[str], places: Sequence[tuple[float, float]], width: float, height: float
+) -> list[str]:
+    """Blank each label that would overlap an earlier one."""
+    shown: list[tuple[float, float]] = []
+    kept = []
+    for label, (x, y) in zip(labels, places, strict=False):
+        is_clear = all(abs(x - a) > width / 9 or abs(y - b) > height / 9 for a, b in shown)
+        if is_clear:
+            shown.append((x, y))
+        kept.append(label if is_clear else "")
+    return kept
 
 
 def _axis(title: str, low: float, high: float) -> Json:

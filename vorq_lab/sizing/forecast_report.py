@@ -1,18 +1,24 @@
 """What `forecast` returns."""
 
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import pairwise
-from math import ceil
+from math import ceil, inf
 from typing import TYPE_CHECKING
 
+from vorq_lab import rules
+from vorq_lab.advice.bottleneck import bottleneck
+from vorq_lab.advice.cures import diagnose
 from vorq_lab.durations import DAY, spoken
+from vorq_lab.errors import in_terminal, option
 from vorq_lab.files import Json
-from vorq_lab.forecasting.assumptions import conditions_played, legend
+from vorq_lab.forecasting.assumptions import conditions_played, legend, relay_assumed
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.inputs.conditions import AWAY
 from vorq_lab.inputs.reading import Inputs
-from vorq_lab.report.document import Block, Note
+from vorq_lab.report.document import Block, Note, on_one_screen
 from vorq_lab.report.page import Table, Tone
 from vorq_lab.sizing import tables
 from vorq_lab.sizing.figures import fans
@@ -38,18 +44,41 @@ class PlayedReport(ConfigReport):
     def _setting(self) -> str:
         forecast = self.forecast
         seeds, duration = counted(len(forecast.played), "seed"), spoken(forecast.duration)
-        runs = f"On the twin: {seeds} of {duration} for each day."
+        runs = f"Each kind of day was played on {seeds}, for {duration}."
         if forecast.short:
             runs += f" The risk also rests on {counted(len(forecast.short), 'shorter run')}."
         return "\n".join([*self._notes, *conditions_played(forecast.conditions), runs])
+
+    def _for_whom(self) -> str:
+        """A newcomer who gives no reputation must not take a veteran's risk for their own."""
+        if "reputation" in self._inputs.options:
+            return ""
+        return (
+            f" This is for a provider at reputation {rules.MAX_REPUTATION}: give "
+            f"{option('reputation')} for yours."
+        )
+
+    def _what_limits(self, whom: str = "you") -> str:
+        return f"What limits {whom}: {bottleneck(self.forecast.deployment).words}."
+
+    def _on_one_screen(self, blocks: list[Block], remarks: Sequence[str], rest: str) -> list[Block]:
+        more = "--verbose" if in_terminal.get() else "`to_text(verbose=True)`"
+        last = f"{relay_assumed(self.forecast.conditions)}\n{more} gives {rest}."
+        return on_one_screen(blocks, [*filter(None, remarks), *self._notes], last)
+
+    def _warnings_in_a_line(self) -> str:
+        codes = list(dict.fromkeys(each.code for each in self._diagnostics if each.warns))
+        if not codes:
+            return ""
+        count = counted(len(self.warnings), "warning")
+        return f"`vorq-lab check` explains {count}: {joined(codes)}."
 
     @cached_property
     def _mornings(self) -> list[int]:
         forecast = self.forecast
         if not forecast.conditions.bursts:
             return []
-        mornings = ceil(forecast.duration / DAY) + 2
-        return taken_each_morning(forecast.config, forecast.conditions, mornings)
+        return taken_each_morning(forecast.deployment, ceil(forecast.duration / DAY) + 2)
 
     def _about_mornings(self) -> str:
         if not self._mornings:
@@ -70,7 +99,7 @@ class ForecastReport(PlayedReport):
     ) -> None:
         super().__init__(inputs.file, inputs)
         self.forecast, self._week, self._notice = forecast, week, notice
-        self.title = f"Forecast for {inputs.file.source}"
+        self.title = self._titled(f"Forecast for {inputs.file.source}")
 
     def to_json(self) -> Json:
         week = [
@@ -90,60 +119,98 @@ class ForecastReport(PlayedReport):
             "notes": self._notes + [f"{note.title} {note.text}" for note in self._alarms()],
         }
 
+    def _brief(self) -> list[Block]:
+        alarms = [f"{note.title} {note.text}" for note in self._alarms()]
+        remarks = [*alarms, self._about_mornings(), self._warnings_in_a_line(), self._about_away()]
+        lead = "\n".join(filter(None, (self._what_limits(), self._about_climb())))
+        blocks: list[Block] = [self._verdict(), lead, self._days_table()]
+        return self._on_one_screen(blocks, remarks, "the definitions, and every table")
+
     def _blocks(self) -> list[Block]:
         forecast = self.forecast
-        rows = [(name, *tables.day_cells(forecast, day)) for name, day in forecast.days.items()]
+        said = [
+            self._what_limits(),
+            self._about_climb(),
+            self._about_mornings(),
+            self._about_away(),
+        ]
         blocks: list[Block] = [
             self._verdict(),
-            self._about_mornings(),
+            "\n".join(filter(None, said)),
             *self._alarms(),
-            *self._warning_notes(),
-            Table(("day", *tables.DAY_HEADER), rows, legend(forecast)),
+            replace(self._days_table(), caption=legend(forecast)),
             fans({"median seed": forecast}),
-            tables.worst_runs(forecast),
-            tables.lanes(forecast),
         ]
         if self._week:
             blocks.append(tables.first_week(self._week))
-        return [*blocks, self._setting()]
+        blocks += [tables.worst_runs(forecast), tables.lanes(forecast), *self._warning_notes()]
+        return [*blocks, self._warnings_in_a_line(), self._setting()]
+
+    def _days_table(self) -> Table:
+        forecast, unit = self.forecast, tables.Unit.of(self.forecast)
+        rows = [
+            (tables.day_name(day), *tables.day_cells(forecast, day, unit)) for day in forecast.days
+        ]
+        return Table(("day", *tables.day_header(unit)), rows)
 
     def _verdict(self) -> Note:
-        forecast = self.forecast
-        normal = max(day.penalties.high for day in forecast.normal_days.values())
-        taken = f"up to {counted(round(normal), 'penalty')}" if normal else "no penalty"
-        rate = tables.rate(forecast.normal.per_hour.typical)
-        title = f"A normal day settles {rate} jobs an hour, and takes {taken}."
+        forecast, unit = self.forecast, tables.Unit.of(self.forecast)
+        normal = forecast.penalties_on_a_normal_day
+        taken = f"up to {counted(normal, 'penalty')}" if normal else "no penalty"
+        settles = f"{unit.show(forecast.rate)} jobs {unit.name}"
+        title = f"It settles {settles}, and a normal day takes {taken}."
         if not forecast.penalties_on_a_bad_day:
             tone: Tone = "good" if forecast.is_sound else "bad"
-            return Note(tone, title, "No bad day that was tried took a penalty.")
-        name, day = max(
-            forecast.days.items(),
-            key=lambda each: (each[1].collapse.typical, each[1].penalties.high),
-        )
+            said = "No outage, hang, slowdown, restart or deploy that was tried took one."
+            return Note(tone, title, said + self._for_whom())
+        day = forecast.days[forecast.worst_day]
         most = counted(round(day.penalties.high), "penalty")
         return Note(
             "warn" if forecast.is_sound and not day.collapse.typical else "bad",
             title,
-            f"The worst kind of day, {name}, takes up to {most}, and reputation collapses in "
-            f"{day.collapse.typical:.0%} of its runs. `vorq-lab size` searches for safer limits.",
+            f"The worst day, {forecast.worst_day}, takes up to {most}, and reputation collapses in "
+            f"{day.collapse.typical:.0%} of its runs.{self._for_whom()}",
+        )
+
+    def _about_climb(self) -> str:
+        if not self._week:
+            return ""
+        first, last = self._week[0], self._week[-1]
+        when = (
+            "not within a week"
+            if last.reached_after == inf
+            else f"after {spoken(last.reached_after)}"
+        )
+        return (
+            f"At reputation {self.forecast.conditions.reputation} you start with a grant of "
+            f"{first.grant}, and have all {last.grant} {when}."
+        )
+
+    def _about_away(self) -> str:
+        if not self.forecast.days[AWAY].penalties.high:
+            return ""
+        return (
+            "No key prevents the penalties of a coordinator that is away. A restart after it does."
         )
 
     def _alarms(self) -> list[Note]:
         forecast, notes = self.forecast, []
-        if not forecast.normal.per_hour.typical:
+        if not forecast.rate:
             notes.append(Note("bad", "No job settles.", self._why_none()))
         if forecast.conditions.off:
             notes.append(self._switching_off())
         return [*notes, *tables.alarms(forecast)]
 
     def _why_none(self) -> str:
-        causes = (each for code in _STOP_JOBS for each in self._findings if each.code == code)
-        if cause := next(causes, None):
+        found = diagnose(self.forecast.deployment)
+        if cause := next(
+            (each for code in _STOP_JOBS for each in found if each.code == code), None
+        ):
             return f"{cause.problem} {cause.cure}"
         run = self.forecast.normal.worst
         if failed := run.free_failures + run.penalties:
             return f"Every job that was claimed failed: {failed:,} in one run."
-        return "None has finished by the end of a run. Give a longer duration, or more demand."
+        return "None has finished by the end of a run. Give more demand."
 
     def _switching_off(self) -> Note:
         taken = counted(round(self.forecast.normal.penalties.typical), "penalty")

@@ -1,299 +1,205 @@
-"""The search for the config that does most work within a stated risk.
+"""The search for the config that settles most in the long run, within a stated risk.
 
-Plans form lines, from the most ambitious down. A plan is dropped at its first bad seed, so the
-search spends its time on the few that might be advised.
+Each plan gives a ladder of configs. Its top rung holds the most jobs, and each rung below holds
+fewer, and so is safer. The search bisects each ladder for its highest rung that looks safe on a
+few seeds, ranks those, and has the best one proved on many fresh seeds. If the proof fails, that
+rung and those above it are dropped, and the search goes round again.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from contextlib import closing
-from dataclasses import dataclass, replace
-from itertools import count
-from statistics import fmean
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from math import inf
 
-from vorq_lab.advice.edits import edits_between
-from vorq_lab.advice.findings import warnings_of
-from vorq_lab.advice.moves import Move, whole_plans
+from vorq_lab.advice import moves, plans
+from vorq_lab.advice.bottleneck import most_conceivable
+from vorq_lab.advice.cures import Treatment, diagnose, warnings_of
+from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.plans import Plan
-from vorq_lab.advice.ranking import AS_GOOD, Score, Trial, ranked
+from vorq_lab.advice.policies import hang_costs
+from vorq_lab.advice.ranking import NOISE, Score, Trial, ranked
 from vorq_lab.daemon.config import Config
-from vorq_lab.forecasting.days import horizon
-from vorq_lab.forecasting.forecast import Forecast, Progress, Spread, forecasts, seeds_played
-from vorq_lab.inputs.conditions import DAYS, Conditions
+from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.inputs.conditions import DAYS
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.sizing.comparison import Comparison
+from vorq_lab.sizing.proving import Prover
 
-# Far from the seeds on which the result is shown. The first has the longest incident.
-SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)
-SEARCH_SHARE = 0.85  # Of the progress bar. The rest is for the forecasts that are shown beside it.
-QUICK_POLLS_MUST_GAIN = 1.05
-BOLDER_MUST_GAIN = 1.15
-LEAST_RISK = 0.01  # No number of seeds shows a chance of 0.
-MOST_SEEDS = 130  # For a proof that has met a collapse, unless the risk itself needs more.
-# The share of jobs that a config may give up, and still count as losing none.
-TOLERATED_LOSS = 0.003
-# Penalties in a mean run. Fewer than the first are luck, and not worth giving up any work for.
-# A leader keeps its place until its proof shows as many as the second.
-STRAY, PLAIN = 0.5, 1.5
+BOLDER_MUST_GAIN = 1.04
+CLEARLY_SMALLER = 0.7  # Of a request that is above what the config holds anyway.
+
+Ladder = list[Deployment]
+Test = Callable[[Deployment], bool]
+# Whether `compare` would call a config riskier than the reader's, on some kinds of day.
+IsRiskier = Callable[[Config, Sequence[str]], bool]
 
 
 @dataclass(frozen=True)
 class Advice:
-    risk: float
     met: bool
     current: Forecast
     found: Forecast  # The advice, or else the safest that was tried.
-    bolder: Forecast | None  # Within the risk too, and with more work for more penalties.
-
-
-def seeds_to_show(risk: float, collapses: int) -> int:
-    """Return the fewest seeds whose interval stays within `risk`, with so many collapses in them.
-
-    >>> seeds_to_show(0.05, 0), seeds_to_show(0.05, 1)
-    (52, 87)
-    """
-    return next(n for n in count(collapses + 1) if Spread.of_chance(collapses, n).high <= risk)
+    bolder: Forecast | None  # Within the risk too, and with more work, but at some price.
 
 
 class Search:
-    """`is_riskier` says whether `compare` would call a config riskier on some kinds of day."""
-
     def __init__(
-        self,
-        current: Config,
-        conditions: Conditions,
-        duration: float,
-        risk: float,
-        is_riskier: Callable[[Config, Sequence[str]], bool],
-        progress: Progress,
+        self, current: Deployment, prover: Prover, is_riskier: IsRiskier, *, may_overload: bool
     ) -> None:
-        self._current, self._conditions, self._duration = current, conditions, duration
-        self._risk, self._is_riskier = max(risk, LEAST_RISK), is_riskier
-        self._progress, self._done = progress, 0.0
-        self._tried: dict[str, Forecast] = {}
-        self._refuted: list[Config] = []
-        self._most_work: dict[str, float] = {}  # Jobs an hour, by model.
+        """`may_overload` is for backends whose slots were stated, and not merely assumed."""
+        self._current, self._prover, self._is_riskier = current, prover, is_riskier
+        self._may_overload = may_overload
 
-    def advice(self, seeds: Sequence[int]) -> Advice:
-        proof = self._best(len(seeds))
-        found = proof or self._forecast(self._safest(), seeds, self._up_to(SEARCH_SHARE))
-        current = found
-        if found.config != self._current:
-            current = self._forecast(self._current, seeds, self._up_to(0.95))
-        bolder = self._bolder(found.config) if proof else None
-        shown = self._forecast(bolder, seeds, self._up_to(1)) if bolder else None
-        return Advice(self._risk, bool(proof), current, found, shown)
+    def advice(self) -> Advice:
+        current, prover = self._current, self._prover
+        cured = Treatment(current).with_cures_of(warnings_of(current)).cured
+        tops = [cured, *self._planned(plans.usual_plans(current)), current]
+        ladders = [*self._ladders(tops), [current]]
+        advised = self._advised(ladders)
+        bolder = self._bolder(ladders, advised)
+        return Advice(
+            met=bool(advised),
+            current=prover.forecast(current),
+            found=prover.forecast(advised or self._safest()),
+            bolder=prover.forecast(bolder) if bolder else None,
+        )
 
-    def _best(self, seeds: int) -> Forecast | None:
-        lines = self._lines()
-        while trials := ranked([self._judged(trial) for trial in self._heads(lines)]):
-            leader = trials[0].score.result
-            if proof := self._prove(leader, seeds):
-                return proof
+    def _planned(self, some: Iterable[Plan]) -> list[Deployment]:
+        return list(filter(None, (plan.applied(self._current) for plan in some)))
+
+    def _ladders(self, tops: Iterable[Deployment]) -> Iterator[Ladder]:
+        for top in {repr(top.config): top for top in tops}.values():
+            yield list(map(top.with_config, moves.smaller_requests(top, self._current.config)))
+            # A small request starves every model, where only some may need to be held back.
+            exposed = [name for name, model in top.models.items() if hang_costs(model)]
+            if exposed and len(top.models) > 1:
+                yield list(map(top.with_config, moves.fewer_running(top, exposed)))
+
+    def _advised(self, ladders: list[Ladder]) -> Deployment | None:
+        while leader := self._best(ladders, self._looks_advisable, self._is_advisable):
+            if not self._is_slower_than_needed(leader):
+                return leader
+            ladders = [ladder for ladder in ladders if leader not in ladder]
         return None
 
-    def _lines(self) -> list[list[Config]]:
-        current, conditions = self._current, self._conditions
-        tops: dict[str, tuple[Plan, Config]] = {}
-        for plan in whole_plans(conditions, quick_polls=self._quick_polls_pay()):
-            if config := plan.config(current, conditions):
-                tops.setdefault(repr(config), (plan, config))
-        lines = [[current]]
-        for plan, top in tops.values():
-            running = sum(conditions.running(top, entry) for entry in top.entries.values())
-            if plan.holds:
-                humbler = [list(plan.fewer_held(top.capacity, running))]
-            else:
-                humbler = [plan.fewer_running(self._exposed(top)), plan.fewer_granted(running)]
-            for plans in humbler:
-                lines.append([top, *filter(None, (p.config(current, conditions) for p in plans))])
-        days = [self._trial(line[0]).working_days[0] for line in lines]
-        for model in current.entries:
-            self._most_work[model] = max(day.per_hour_of(model) for day in days)
-        return lines
+    def _is_slower_than_needed(self, leader: Deployment) -> bool:
+        """Whether the reader's config meets the target as it is, and settles more."""
+        prover, current = self._prover, self._current
+        if leader == current or not prover.looks_safe(current):
+            return False
+        return prover.rate(leader) < prover.rate(current) and bool(prover.proof(current))
 
-    def _exposed(self, config: Config) -> list[str]:
-        """Return the models that take the penalties, or else all."""
-        days = self._trial(config).played[0].values()
-        exposed = [model for model in config.entries if any(d.of([model]).penalties for d in days)]
-        return exposed or list(config.entries)
-
-    def _heads(self, lines: list[list[Config]]) -> list[Forecast]:
-        """Return each line's first config that may pass, and its first with no penalty at all."""
-        lines = [[config for config in line if config not in self._refuted] for line in lines]
-        tops = [self._trial(line[0]) for line in lines if line]
-        most = max(map(self._work, tops), default=0)
-        spotless = [
-            top
-            for top in tops
-            if self._is_clean(top) and self._work(top) >= AS_GOOD * most and not self._warnings(top)
-        ]
-        if spotless:  # Nothing humbler could outrank these.
-            return spotless
-        heads = (
-            self._first(line, test) for line in lines for test in (self._passes, self._is_clean)
-        )
-        return list(filter(None, heads))
-
-    def _first(self, line: list[Config], test: Callable[[Forecast], bool]) -> Forecast | None:
-        """The further down a line, the safer. So if its top fails, halve it."""
-        if line and test(self._trial(line[0])):
-            return self._trial(line[0])
-        if not line or not test(self._trial(line[-1])):
+    def _bolder(self, ladders: list[Ladder], advised: Deployment | None) -> Deployment | None:
+        """Return what does clearly more work within the risk, though it is not advisable."""
+        prover = self._prover
+        least = BOLDER_MUST_GAIN * prover.work(advised) if advised else 0
+        if advised and least > most_conceivable(self._current):
             return None
-        place = bisect_left(line, True, 1, len(line) - 1, key=lambda each: test(self._trial(each)))
-        return self._trial(line[place])
+        bold = self._planned(plans.bold_plans(self._current, may_overload=self._may_overload))
+        ladders = [*ladders, *self._ladders(bold)]
+        return self._best(ladders, prover.looks_safe, lambda each: bool(prover.proof(each)), least)
 
-    def _is_within_risk(self, trial: Forecast) -> bool:
-        return trial.is_sound and trial.risk.low <= self._risk
-
-    def _passes(self, trial: Forecast) -> bool:
-        if not self._is_within_risk(trial):
-            return False
-        if not trial.penalties_on_a_bad_day:
-            return True
-        current = self._trial(self._current, whole=True)
-        return not Comparison(current, trial).riskier
-
-    def _is_clean(self, trial: Forecast) -> bool:
-        return self._is_within_risk(trial) and trial.penalties_on_a_bad_day < STRAY
-
-    def _warnings(self, trial: Forecast) -> int:
-        return len(warnings_of(trial.config, self._conditions))
-
-    def _work(self, trial: Forecast) -> float:
-        """Each model counts alike. A normal day weighs as much as all the bad ones together."""
-        shares = []
-        for model, most in self._most_work.items():
-            normal, *bad = (day.per_hour_of(model) for day in trial.working_days)
-            shares.append((normal + fmean(bad)) / 2 / most if most else 0)
-        return fmean(shares)
-
-    def _judged(self, trial: Forecast) -> Trial[Forecast]:
-        given_up = trial.normal.share_given_up(trial.config.entries)
-        penalties = 0 if self._is_clean(trial) else trial.penalties_on_a_bad_day
-        score = Score(0, self._work(trial), penalties, trial, given_up > TOLERATED_LOSS)
-        move = Move(edits_between(self._current, trial.config), trial.config)
-        return Trial(move, score, self._warnings(trial))
-
-    def _prove(self, leader: Forecast, seeds: int) -> Forecast | None:
-        """Play fresh seeds until the interval of the chance of a collapse lies within the risk."""
-        config, wanted = leader.config, max(seeds, seeds_to_show(self._risk, 0))
-        most = max(MOST_SEEDS, 2 * wanted)
-
-        def pooled(proof: Forecast) -> Forecast:
-            return replace(leader, short=[*proof.played, *proof.short])
-
-        def outranked(proof: Forecast) -> bool:
-            """Whether it led for having no penalties, and has some after all."""
-            return self._is_clean(leader) and pooled(proof).penalties_on_a_bad_day >= PLAIN
-
-        def may_hold(proof: Forecast) -> bool:
-            within = self._is_within_risk(proof) and not outranked(proof)
-            return within and seeds_to_show(self._risk, proof.collapses) <= most
-
-        proof = replace(leader, played=(), short=())
-        shorter = horizon(config, self._conditions) < self._duration
-        proof = self._while(may_hold, proof, range(1, (seeds if shorter else wanted) + 1))
-        while may_hold(proof) and proof.risk.high > self._risk:
-            more = range(proof.seeds + 1, seeds_to_show(self._risk, proof.collapses) + 1)
-            proof = self._while(may_hold, proof, more, short=shorter)
-        if outranked(proof):
-            self._tried[repr(config)] = pooled(proof)
-        elif not may_hold(proof) or self._is_worse(proof):
-            self._refuted.append(config)
-        else:
-            return proof
+    def _best(
+        self, ladders: list[Ladder], looks_good: Test, is_good: Test, least_work: float = 0
+    ) -> Deployment | None:
+        """Return the best config that passes both a quick test and a thorough one."""
+        while trials := ranked(self._highest_rungs(ladders, looks_good, least_work)):
+            leader = trials[0].score.result
+            if is_good(leader):
+                return leader
+            ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
         return None
 
-    def _is_worse(self, proof: Forecast) -> bool:
-        costly = [name for name, day in proof.days.items() if day.penalties.high]
-        kinds = {name.removeprefix("burst+") for name in costly}
-        if self._conditions.off:  # The proof counted on a notice that `compare` does not.
-            kinds = set(DAYS)
-        return bool(kinds) and self._is_riskier(proof.config, sorted(kinds))
+    def _highest_rungs(
+        self, ladders: list[Ladder], looks_good: Test, least_work: float
+    ) -> list[Trial[Deployment]]:
+        """Bisect the ladders that could win, starting with those that would win a tie."""
+        runs = self._prover.trial_runs([ladder[0] for ladder in ladders])
+        # Penalties cost work, so below a top that takes some, a rung may well settle more.
+        bounds = [inf if run.penalties else run.per_hour for run in runs]
+        most = max((run.per_hour for run in runs), default=0)
 
-    def _safest(self) -> Config:
-        def harm(trial: Forecast) -> tuple[float, ...]:
-            rate = trial.normal.per_hour.typical
-            on_a_normal_day = max(day.penalties.high for day in trial.normal_days.values())
-            return (
-                not rate,
-                on_a_normal_day,
-                trial.risk.typical,
-                trial.penalties_on_a_bad_day,
-                -rate,
-            )
+        def promise(i: int) -> tuple[float, ...]:
+            top = ladders[i][0]
+            edits = moves.move_to(top.config, self._current).edits
+            return -min(bounds[i], (1 - NOISE) * most), len(_open_points(top)), len(edits)
 
-        return min(self._tried.values(), key=harm).config
+        trials: list[Trial[Deployment]] = []
+        for i in sorted(range(len(ladders)), key=promise):
+            needed = max([least_work, *((1 - NOISE) * each.score.work for each in trials)])
+            rungs = _worth_trying(ladders[i], bounds[i], needed)
+            rung = highest_that_passes(rungs, looks_good)
+            if rung and self._prover.work(rung) >= least_work:
+                trials.append(self._trial(rung))
+                score = trials[-1].score
+                if rung is rungs[0] and score.work >= (1 - NOISE) * most and not score.penalties:
+                    break  # No later ladder can outrank this.
+        return trials
 
-    def _bolder(self, advised: Config) -> Config | None:
-        """Return what does clearly more work within the risk, though with more penalties."""
-        ours = self._trial(advised)
-        others = [
-            trial
-            for trial in self._tried.values()
-            if self._is_within_risk(trial)
-            and self._warnings(trial) <= self._warnings(ours)
-            and self._work(trial) > BOLDER_MUST_GAIN * self._work(ours)
-        ]
-        return max(others, key=self._work).config if others else None
+    def _trial(self, rung: Deployment) -> Trial[Deployment]:
+        penalties = self._prover.sketch(rung).penalties_on_a_bad_day
+        score = Score(0, self._prover.work(rung), penalties, rung)
+        return Trial(moves.move_to(rung.config, self._current), score, _open_points(rung))
 
-    def _quick_polls_pay(self) -> bool:
-        slow, quick = (
-            Plan(quick_polls=each).config(self._current, self._conditions) for each in (False, True)
-        )
-        if not slow or not quick or slow == quick:
+    def _looks_advisable(self, rung: Deployment) -> bool:
+        """Whether it looks safe, and no riskier than the reader's config."""
+        prover = self._prover
+        if not prover.looks_safe(rung):
             return False
-        pair = forecasts(
-            [slow, quick], self._conditions, self._duration, SEARCH_SEEDS[:1], kinds=()
-        )
-        slow_rate, quick_rate = (each.normal.per_hour.typical for each in pair)
-        return quick_rate > QUICK_POLLS_MUST_GAIN * slow_rate
+        sketch = prover.sketch(rung)
+        if not sketch.penalties_on_a_bad_day:
+            return True
+        return not Comparison(prover.sketch(self._current, whole=True), sketch).riskier
 
-    def _trial(self, config: Config, *, whole: bool = False) -> Forecast:
-        """Play the search's seeds, and unless `whole`, stop at the first that rules it out."""
-        trial = self._tried.get(repr(config))
-        if trial and not (whole and len(trial.played) < len(SEARCH_SEEDS)):
-            return trial
-        trial = trial or Forecast(config, self._conditions, self._duration, ())
-        test = (lambda _: True) if whole else self._is_within_risk
-        self._tried[repr(config)] = self._while(test, trial, SEARCH_SEEDS[len(trial.played) :])
-        return self._tried[repr(config)]
+    def _is_advisable(self, rung: Deployment) -> bool:
+        """Whether it meets the target, and is no riskier than the reader's config."""
+        proof = self._prover.proof(rung)
+        if not proof or rung.config == self._current.config:
+            return bool(proof)
+        costly = {
+            name.removeprefix("burst+") for name, day in proof.days.items() if day.penalties.high
+        }
+        if rung.conditions.off:  # The proof counted on a notice that `compare` does not.
+            costly = set(DAYS)
+        return not (costly and self._is_riskier(rung.config, sorted(costly)))
 
-    def _while(
-        self,
-        test: Callable[[Forecast], bool],
-        so_far: Forecast,
-        seeds: Sequence[int],
-        *,
-        short: bool = False,
-    ) -> Forecast:
-        """Add seeds to a forecast for as long as it passes the test."""
-        config, conditions = so_far.config, self._conditions
-        duration = horizon(config, conditions) if short else self._duration
-        # How long the search will take is not known, so each step takes a share of what is left.
-        share = min(0.8, len(seeds) / 60)
-        tell = self._up_to(self._done + share * (SEARCH_SHARE - self._done))
-        with closing(seeds_played([config], conditions, duration, seeds)) as results:
-            for done, seed in enumerate(results, 1):
-                if short:
-                    so_far = replace(so_far, short=[*so_far.short, seed])
-                else:
-                    so_far = replace(so_far, played=[*so_far.played, seed])
-                tell(done / len(seeds))
-                if any(day.penalties for day in seed.values()) and not test(so_far):
-                    break
-        return so_far
+    def _safest(self) -> Deployment:
+        def harm(sketch: Forecast) -> tuple[float, ...]:
+            work = self._prover.work(sketch.deployment)
+            on_bad_days = sketch.risk.typical, sketch.penalties_on_a_bad_day
+            return not work, sketch.penalties_on_a_first_day, *on_bad_days, -work
 
-    def _forecast(self, config: Config, seeds: Sequence[int], tell: Progress) -> Forecast:
-        return forecasts([config], self._conditions, self._duration, seeds, tell)[0]
+        self._prover.sketch(self._current)
+        return min(self._prover.sketches.values(), key=harm).deployment
 
-    def _up_to(self, share: float) -> Progress:
-        """Return the progress of a step that ends when `share` of all the work is done."""
-        start = self._done
 
-        def tell(part: float) -> None:
-            self._done = max(self._done, start + part * (share - start))
-            self._progress(self._done)
+def highest_that_passes(ladder: Ladder, passes: Test) -> Deployment | None:
+    """A config that holds fewer jobs is safer, so bisect on the jobs held."""
+    if ladder and passes(ladder[0]):
+        return ladder[0]
+    if not ladder or not passes(ladder[-1]):
+        return None
+    return ladder[bisect_left(ladder, True, 1, len(ladder) - 1, key=passes)]
 
-        return tell
+
+def _worth_trying(ladder: Ladder, work_at_top: float, needed: float) -> Ladder:
+    """Return the rungs whose slots could do the work that is needed, with room for error."""
+    if work_at_top < needed:
+        return []
+    top = ladder[0]
+    worth = (rung for rung in ladder[1:] if 1.1 * work_at_top * rung.pace / top.pace >= needed)
+    return [top, *worth]
+
+
+def below(failed: Deployment, ladder: Ladder) -> Ladder:
+    """Return the rungs that are enough safer than one whose proof failed to be worth another."""
+    if failed not in ladder:
+        return ladder
+    smaller = CLEARLY_SMALLER * failed.full_grant
+    lower = ladder[ladder.index(failed) + 1 :]
+    return [rung for rung in lower if rung.held < failed.held or rung.full_grant <= smaller]
+
+
+def _open_points(deployment: Deployment) -> list[Diagnostic]:
+    """Return its warnings, and the notes that ask for a change."""
+    return [each for each in diagnose(deployment) if each.warns or each.proposals]

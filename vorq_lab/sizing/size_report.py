@@ -1,17 +1,19 @@
 """What `size` returns."""
 
-from dataclasses import asdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
 from functools import cached_property
-from math import ceil
 from pathlib import Path
 from typing import NamedTuple
 
-from vorq_lab import rules
+from vorq_lab.advice.cures import diagnose, warnings_of, worsened
 from vorq_lab.advice.edits import api_keys, as_yaml, edits_between, instruction
 from vorq_lab.advice.file_rules import health_paths, repeated_keys, stray_keys
-from vorq_lab.advice.findings import findings
+from vorq_lab.advice.moves import A_LONG_TAIL
 from vorq_lab.advice.policies import cut_off, share_cut
+from vorq_lab.advice.ranking import caveat
 from vorq_lab.advice.reasons import reason
+from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.durations import job_length, spoken
@@ -23,10 +25,13 @@ from vorq_lab.inputs.reading import Inputs
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
-from vorq_lab.sizing import figures, tables, trades
+from vorq_lab.sizing import climb, figures, tables, trades
 from vorq_lab.sizing.forecast_report import PlayedReport
+from vorq_lab.sizing.proving import Prover
 from vorq_lab.sizing.search import Advice
-from vorq_lab.words import counted, percent, sentence
+from vorq_lab.words import counted, joined, percent, sentence
+
+MOST_LINES = 5  # Of changes, on the first screen.
 
 
 class Change(NamedTuple):
@@ -52,27 +57,29 @@ class Change(NamedTuple):
 
 
 class SizeReport(PlayedReport):
-    def __init__(self, inputs: Inputs, advice: Advice) -> None:
+    def __init__(self, inputs: Inputs, advice: Advice, prover: Prover) -> None:
         file, found = inputs.file, advice.found
         super().__init__(file, inputs)
-        self._advice, self.forecast = advice, found
-        # From here on, the findings are those that the copy would still have.
-        self._findings = [*health_paths(file), *findings(found.config, inputs.conditions)]
-        self.title = f"{'Advice' if advice.met else 'No advice'} for {file.source}"
-        self._survived, self._choices = {}, {}
+        self._advice, self.forecast, self._risk = advice, found, prover.risk
+        # These are the ones that the copy would still have. What was played has outranked them.
+        kept = (replace(each, cure="") for each in diagnose(found.deployment))
+        self._diagnostics = [*health_paths(file), *kept]
+        self.title = self._titled(f"{'Advice' if advice.met else 'No advice'} for {file.source}")
+        self._survived, self._choices, self._raises, self._ceiling = {}, {}, [], None
         if advice.met:
             self._survived = {day: trades.survived(found, day) for day in ("outage", "hang")}
-            seeds = range(1, len(advice.current.played) + 1)
-            self._choices = trades.long_job_choices(found, seeds)
+            self._choices = trades.long_job_choices(found, range(1, len(found.played) + 1))
+            self._raises = climb.later_requests(found.deployment, prover)
+            self._ceiling = climb.ceiling_for_all_at_once(found.deployment, prover)
 
     @property
     def met(self) -> bool:
         """Whether a config was found that meets the target."""
         return self._advice.met
 
-    def write(self, path: str | Path, *, force: bool = False) -> None:
+    def write(self, path: str | Path, *, force: bool = False, bolder: bool = False) -> None:
         """Save a copy of the file with the advice in it. Like the original, it holds secrets."""
-        text = self.advised_text()
+        text = self.advised_text(bolder=bolder)
         Outputs(force, self._inputs.files, config=path).write("config", text)
 
     def to_json(self) -> Json:
@@ -85,7 +92,7 @@ class SizeReport(PlayedReport):
         curve = [
             {
                 "holds": held,
-                "settled_per_hour": point.normal.per_hour.typical,
+                "settled_per_hour": point.rate,
                 "late_failures": point.penalties_on_a_bad_day,
                 "collapse": point.risk.typical,
             }
@@ -95,19 +102,18 @@ class SizeReport(PlayedReport):
             {"capacity": each.capacity, "taken": each.taken, "outage_s": each.outage.seconds}
             for each in self._trade
         ]
-        choices = {
-            name: {"limits": _config_json(each.config)} | tables.forecast_json(each)
-            for name, each in self._choices.items()
-        }
+        choices = {name: _choice_json(each) for name, each in self._choices.items()}
         return {
             "met": self.met,
-            "risk": advice.risk,
+            "risk": self._risk,
             "recommended": limits if self.met else None,
             "safest_found": None if self.met else limits,
             "changes": changes,
             "survives_s": {day: each.seconds for day, each in self._survived.items()},
             "given_up": found.normal.share_given_up(found.config.entries),
-            "ceiling_worth_asking": trades.ceiling_worth_asking(found.config, found.conditions),
+            "ceiling_worth_asking": climb.usable_slots(found.deployment),
+            "later": [step._asdict() for step in self._raises],
+            "bolder": advice.bolder and _choice_json(advice.bolder),
             "taken_each_morning": self._mornings,
             "long_jobs": choices,
             "trade": trade,
@@ -117,42 +123,44 @@ class SizeReport(PlayedReport):
             "cliff": self._cliff,
         } | super().to_json()
 
-    def advised_text(self) -> str:
-        from vorq_lab.advice.rewrite import rewrite  # Imported late: few runs write a copy.
+    def chosen(self, *, bolder: bool = False) -> Config | None:
+        """Return the advice. With `bolder`, return the config of that row if there is one."""
+        if bolder and self._advice.bolder:
+            return self._advice.bolder.config
+        return self.forecast.config if self.met else None
 
-        if not self.met:
+    def advised_text(self, *, bolder: bool = False) -> str:
+        config = self.chosen(bolder=bolder)
+        if not config:
             raise InputError("No config meets the target, so there is no advice to write.")
-        strays = [key.place for key in stray_keys(self._file)]
-        return rewrite(self._file, self.forecast.config, strays)
+        return rewrite(self._file, config, [key.place for key in stray_keys(self._file)])
 
     @cached_property
     def _changes(self) -> list[Change]:
-        config, conditions = self.forecast.config, self.forecast.conditions
+        advised = self.forecast.deployment
         changes = [
-            Change(edit.model, edit.name, edit.old, edit.new, reason(edit, config, conditions))
-            for edit in edits_between(self._file.config, config)
+            Change(edit.model, edit.name, edit.old, edit.new, reason(edit, advised))
+            for edit in edits_between(self._file.config, advised.config)
         ]
         for stray in stray_keys(self._file):
             why = "vorqd ignores this key, so it is deleted."
             changes.append(Change(None, stray.name, "set", None, why))
-        for key in repeated_keys(self._file):
-            why = "This key is written twice. The copy has it once."
-            changes.append(Change(None, key.name or f"line {key.last_line}", "twice", "once", why))
+        for each in repeated_keys(self._file):
+            why = f"{each.problem} The copy has it once."
+            changes.append(Change(None, f"line {each.line and each.line.number}", "set", None, why))
         return changes
 
     @cached_property
     def _curve(self) -> dict[int, Forecast]:
-        return trades.ever_more_held(self.forecast)
+        return trades.holding_curve(self.forecast)
 
     @cached_property
     def _trade(self) -> list[trades.Holding]:
         found = self.forecast
-        return (
-            trades.holding_trade(found.config, found.conditions) if found.conditions.bursts else []
-        )
+        return trades.holding_trade(found.deployment) if found.conditions.bursts else []
 
     def _is_safe(self, point: Forecast) -> bool:
-        return point.is_sound and point.risk.typical <= self._advice.risk
+        return point.is_sound and point.risk.typical <= self._risk
 
     @property
     def _cliff(self) -> int | None:
@@ -175,27 +183,30 @@ class SizeReport(PlayedReport):
             f"{model}: {', '.join(keys)}" if model else ", ".join(keys)
             for model, keys in by_model.items()
         ]
-        more = "--verbose" if in_terminal.get() else "`to_text(verbose=True)`"
-        return [
-            self._verdict(),
-            "\n".join(f"• {line}" for line in lines),
-            *self._outcome(),
-            "\n".join([*self._notes, f"{more} gives each change's reason, and every table."]),
-        ]
+        if len(lines) > MOST_LINES:
+            lines[MOST_LINES - 1 :] = [f"and changes to {len(lines) - MOST_LINES + 1} more models"]
+        changes = "\n".join(f"• {line}" for line in lines)
+        alarms = [*tables.starving(self.forecast), *self._warning_notes()]
+        remarks = [*(f"{note.title} {note.text}" for note in alarms), *self._outcome()]
+        blocks: list[Block] = [self._verdict(), changes, tables.in_short(self._shown)]
+        return self._on_one_screen(blocks, remarks, "each change's reason, and every table")
 
     def _blocks(self) -> list[Block]:
         found, pair = self.forecast, self._pair
+        unit = tables.Unit.of(*pair.values())
         rows = [
-            (day if label == "current" else "", label, *tables.day_cells(each, each.days[day]))
+            (day if label == "current" else "", label, *tables.day_cells(each, day, unit))
             for day in found.days
             for label, each in pair.items()
         ]
         return [
             self._verdict(),
             *(change.note() for change in self._changes),
-            *self._outcome(),
-            *tables.restart_alarms(found),
-            Table(("day", "", *tables.DAY_HEADER), rows, legend(found)),
+            tables.in_short(self._shown),
+            "\n".join(filter(None, self._outcome())),
+            *tables.alarms(found),
+            *self._warning_notes(),
+            Table(("day", "", *tables.day_header(unit)), rows, legend(found)),
             figures.fans(pair),
             tables.lanes(found),
             *self._what_holding_does(),
@@ -204,7 +215,7 @@ class SizeReport(PlayedReport):
 
     def _verdict(self) -> Note:
         target = (
-            f"no penalty on a normal day, and at most a {self._advice.risk:.0%} chance of a "
+            f"no penalty on a normal day, and at most a {self._risk:.0%} chance of a "
             "collapse on any kind of bad day."
         )
         if not self.met:
@@ -212,27 +223,32 @@ class SizeReport(PlayedReport):
                 "bad",
                 "No config that was tried meets the target:",
                 f"{target} The safest is shown. To meet it you need faster jobs, fewer errors, "
-                "more reputation to start from, shorter incidents or a higher risk.",
+                "more reputation to start from, shorter incidents or a higher risk."
+                + self._for_whom(),
             )
         title = f"With {counted(len(self._changes), 'change')}," if self._changes else "As it is,"
-        return Note("good", f"{title} your config meets the target:", target)
+        return Note("good", f"{title} your config meets the target:", target + self._for_whom())
 
-    def _outcome(self) -> list[Block]:
-        shown = self._pair
+    @cached_property
+    def _shown(self) -> dict[str, Forecast]:
+        shown, bolder = self._pair, self._advice.bolder
         for name, choice in self._choices.items():
             if choice is self.forecast:
-                del shown["advised"]
-                name = f"advised: {name}"
-            shown[name] = choice
-        if self._advice.bolder and not self._choices:
-            shown["bolder"] = self._advice.bolder
-        said = [self._about_mornings(), self._about_incidents(), self._about_losses()]
-        said += [self._about_others(shown), self._about_ceiling()]
+                shown[f"advised: {name}"] = shown.pop("advised")
+            elif not (bolder and choice.config == bolder.config):
+                shown[name] = choice
+        return shown | {"bolder": bolder} if bolder else shown
+
+    def _outcome(self) -> list[str]:
+        """The most needed come first, since a screen may not have room for all."""
         return [
-            tables.in_short(shown),
-            "\n".join(filter(None, said)),
-            *tables.starving(self.forecast),
-            *self._warning_notes(),
+            self._what_limits(),
+            *self._about_others(),
+            self._about_climb(),
+            self._about_mornings(),
+            self._about_incidents(),
+            self._about_losses(),
+            self._about_ceiling(),
         ]
 
     def _about_incidents(self) -> str:
@@ -252,44 +268,66 @@ class SizeReport(PlayedReport):
         return " ".join(map(sentence, said))
 
     def _about_losses(self) -> str:
-        found, config = self.forecast, self.forecast.config
-        share = found.normal.share_given_up(config.entries)
-        said = f"On a normal day it gives up {percent(share)} of the jobs that it claims."
-        for model, entry in config.entries.items():
-            sla = entry.shortest_sla
-            cut = share_cut(entry, sla, config, found.conditions)
-            if cut >= trades.A_LONG_TAIL:
-                longer = job_length(cut_off(entry, sla))
-                said += f" It loses every job of {model} that takes over {longer}: {percent(cut)}."
-        return said
-
-    def _about_others(self, shown: dict[str, Forecast]) -> str:
         said = []
-        for name, other in shown.items():
-            if other is not self._advice.current and other is not self.forecast:
-                edits = edits_between(self.forecast.config, other.config)
-                how = instruction(edits, name_models=len(other.config.entries) > 1)
-                said.append(f"For the row '{name}', {how} in the advice.")
+        for name, model in self.forecast.deployment.models.items():
+            sla = model.entry.shortest_sla
+            cut = share_cut(model, sla)
+            if cut >= A_LONG_TAIL:
+                longer = job_length(cut_off(model.entry, sla))
+                said.append(
+                    f"It loses every job of {name} that takes over {longer}: {percent(cut)}."
+                )
         return " ".join(said)
+
+    def _about_others(self) -> Iterator[str]:
+        advised = self.forecast
+        for name, other in self._shown.items():
+            if other is self._advice.current or other is advised:
+                continue
+            edits = edits_between(advised.config, other.config)
+            how = instruction(edits, name_models=len(other.config.entries) > 1) if edits else ""
+            said = f"For the row '{name}', {how} in the advice."
+            if other is self._advice.bolder:
+                flag = "--bolder" if in_terminal.get() else "`write(path, bolder=True)`"
+                brought = worsened(warnings_of(advised.deployment), warnings_of(other.deployment))
+                said += f" {flag} writes that.{caveat(brought)}"
+            yield said
+
+    def _about_climb(self) -> str:
+        advised = self.forecast.deployment
+        reputation = advised.conditions.reputation
+        now = min(advised.held, advised.grant_at(reputation))
+        if not self.met or (now == advised.held and not self._raises):
+            return ""
+        said = f"At reputation {reputation} it has {counted(now, 'slot')}"
+        if not self._raises:
+            return f"{said}, and at 1000 it has {advised.held}. Nothing needs to change on the way."
+        steps = [
+            f"to {step.capacity} at {step.reputation} ({counted(step.slots, 'slot')})"
+            for step in self._raises
+        ]
+        return f"{said}. As reputation grows, you can raise `capacity` {joined(steps)}."
 
     def _about_ceiling(self) -> str:
         if not self.met:
             return ""
-        config, conditions = self.forecast.config, self.forecast.conditions
-        if config.capacity < conditions.ceiling:
+        advised = self.forecast.deployment
+        ceiling, useful = advised.conditions.ceiling, climb.usable_slots(advised)
+        if advised.capacity < ceiling:
             return (
                 "A higher ceiling would gain you nothing: the advice leaves some of yours unused."
             )
-        useful = trades.ceiling_worth_asking(config, conditions)
-        at_once = ceil(useful * rules.MAX_REPUTATION / conditions.reputation)
-        if at_once <= conditions.ceiling:
-            return f"A higher ceiling would gain you nothing: you have all {useful} usable slots."
-        if useful <= conditions.ceiling:
+        if useful > ceiling:
             return (
-                f"Your ceiling covers the {useful} slots that you can use. To have them all at "
-                f"your present reputation, ask curation for a ceiling of {at_once}."
+                f"A ceiling of {useful} is worth asking curation for. To use it, `capacity` must "
+                f"be {useful} too: run `size` again with that ceiling."
             )
-        return f"A ceiling of {useful} is worth asking curation for: you could use that many slots."
+        if self._ceiling:
+            return (
+                f"To have all {advised.held} slots now, ask curation for a ceiling of "
+                f"{self._ceiling}, and then set `capacity` to {self._ceiling}."
+            )
+        return "A higher ceiling would gain you nothing in the long run."
 
     def _what_holding_does(self) -> list[Block]:
         if self._trade:
@@ -303,6 +341,10 @@ class SizeReport(PlayedReport):
             tables.curve(curve, self._cliff),
             figures.curve(curve, missed, self._cliff, self._pair),
         ]
+
+
+def _choice_json(choice: Forecast) -> Json:
+    return {"limits": _config_json(choice.config)} | tables.forecast_json(choice)
 
 
 def _config_json(config: Config) -> Json:

@@ -4,10 +4,13 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from math import inf
 from statistics import fmean
+from typing import NamedTuple
 
+from vorq_lab.advice.bottleneck import bottleneck
 from vorq_lab.durations import exact, spoken
 from vorq_lab.files import Json
-from vorq_lab.forecasting.forecast import Day, Forecast, Spread
+from vorq_lab.forecasting.forecast import Forecast, Spread
+from vorq_lab.inputs.conditions import AWAY
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.sim.tally import Lane
@@ -15,39 +18,63 @@ from vorq_lab.sizing.trades import Holding
 from vorq_lab.sizing.week_one import Milestone
 from vorq_lab.words import counted, percent
 
-DAY_HEADER = ("settled an hour", "full grant after", "penalties", "collapse")
+
+class Unit(NamedTuple):
+    """Work that comes in one part of each day is given by the day. A mean an hour would mislead."""
+
+    name: str
+    hours: int
+
+    @classmethod
+    def of(cls, *forecasts: Forecast) -> "Unit":
+        is_daily = any(bottleneck(each.deployment).is_daily for each in forecasts)
+        return cls("a day", 24) if is_daily else cls("an hour", 1)
+
+    def show(self, per_hour: float) -> str:
+        return rate(self.hours * per_hour)
 
 
-def rate(per_hour: float) -> str:
-    return f"{per_hour:,.{1 if per_hour < 20 else 0}f}"
+def rate(jobs: float) -> str:
+    return f"{jobs:,.{1 if jobs < 20 else 0}f}"
 
 
-def day_cells(forecast: Forecast, day: Day) -> tuple[str, ...]:
+def day_header(unit: Unit) -> tuple[str, ...]:
+    return f"jobs settled {unit.name}", "penalties", "chance of a collapse"
+
+
+def day_cells(forecast: Forecast, name: str, unit: Unit) -> tuple[str, ...]:
     def cell(spread: Spread, show: Callable[[float], str]) -> str:
         typical, low, high = show(spread.typical), show(spread.low), show(spread.high)
         return typical if low == high else f"{typical} ({low}–{high})"
 
+    day = forecast.days[name]
     return (
-        cell(day.per_hour, rate),
-        cell(day.spread(forecast.full_grant_after), _minutes),
+        cell(forecast.per_hour(name), unit.show),
         cell(day.penalties, "{:.0f}".format),
         cell(day.collapse, "{:.0%}".format),
     )
 
 
+def day_name(name: str) -> str:
+    return name.replace(AWAY, "coordinator away")
+
+
 def in_short(forecasts: Mapping[str, Forecast]) -> Table:
-    header = ("", "settled an hour", "given up", "penalties: normal", "worst day", "collapse")
-    rows = [
-        (
-            name,
-            rate(each.working_days[0].per_hour.typical),
-            percent(each.normal.share_given_up(each.config.entries)),
-            max(day.penalties.high for day in each.normal_days.values()),
-            max(day.penalties.high for day in each.days.values()),
-            f"{each.risk.typical:.0%}",
+    unit = Unit.of(*forecasts.values())
+    header = ("", f"jobs {unit.name}", "given up", "penalties: normal", "worst day", "collapse")
+    rows = []
+    for name, each in forecasts.items():
+        worst = round(each.days[each.worst_day].penalties.high)
+        rows.append(
+            (
+                name,
+                unit.show(each.rate),
+                percent(each.normal.share_given_up(each.config.entries)),
+                each.penalties_on_a_normal_day,
+                f"{worst} ({each.worst_day})" if worst else 0,
+                f"{each.risk.typical:.0%}",
+            )
         )
-        for name, each in forecasts.items()
-    ]
     return Table(header, rows)
 
 
@@ -66,7 +93,7 @@ def worst_runs(forecast: Forecast) -> Table:
         run = day.worst
         if run.bad_day:
             incident = (
-                f"{name}, seed {run.seed}",
+                f"{day_name(name)}, seed {run.seed}",
                 spoken(run.bad_day.at),
                 spoken(run.bad_day.lasts),
             )
@@ -82,7 +109,9 @@ def lanes(forecast: Forecast) -> Table:
     failures = ("free_failures", "late_failures")
     rows = []
     for model, sla in _lanes_with_orders(forecast):
-        normal, *others = (_lanes_json(day, [(model, sla)]) for day in forecast.days.values())
+        normal, *others = (
+            _lanes_json(forecast, day, [(model, sla)]) for day in forecast.days_in_target
+        )
         counts = [normal[key] for key in failures]
         counts += [max(day[key] for day in others) for key in failures]
         rows.append(
@@ -117,8 +146,8 @@ def first_week(steps: Sequence[Milestone]) -> Table:
 def curve(points: Mapping[int, Forecast], cliff: int | None) -> Table:
     played = points.values()
     rows = [
-        ("settled an hour", *(rate(each.normal.per_hour.typical) for each in played)),
-        ("penalties on a normal day", *(each.normal.penalties.high for each in played)),
+        ("settled an hour", *(rate(each.rate) for each in played)),
+        ("penalties on a normal day", *(each.penalties_on_a_normal_day for each in played)),
         ("penalties on a bad day", *(f"{each.penalties_on_a_bad_day:.0f}" for each in played)),
         ("collapse", *(f"{each.risk.typical:.0%}" for each in played)),
     ]
@@ -177,10 +206,14 @@ def restart_alarms(forecast: Forecast) -> Iterator[Note]:
 def forecast_json(forecast: Forecast) -> Json:
     return {
         "engine": "twin",
+        "settled_per_hour": forecast.rate,
+        "limited_by": bottleneck(forecast.deployment).kind,
+        "block_time_s": forecast.conditions.block_time,
+        "relay_depth": forecast.conditions.relay_depth,
         "duration_s": forecast.duration,
         "seeds": forecast.seeds,
-        "incident_lasts_s": list(forecast.conditions.incident_range(forecast.config)),
-        "days": {name: _day_json(forecast, day) for name, day in forecast.days.items()},
+        "incident_lasts_s": list(forecast.deployment.incident_range),
+        "days": {name: _day_json(forecast, name) for name in forecast.days},
         "starved": [model for model, _ in forecast.starved()],
     }
 
@@ -189,9 +222,10 @@ def finite(value: float) -> float | None:
     return None if value == inf else value
 
 
-def _day_json(forecast: Forecast, day: Day) -> Json:
+def _day_json(forecast: Forecast, name: str) -> Json:
+    day = forecast.days[name]
     spreads = {
-        "settled_per_hour": day.per_hour,
+        "settled_per_hour": forecast.per_hour(name),
         "settled": day.spread(lambda run: run.of(forecast.config.entries).settled),
         "full_grant_after_s": day.spread(forecast.full_grant_after),
         "free_failures": day.spread(lambda run: run.free_failures),
@@ -206,8 +240,8 @@ def _day_json(forecast: Forecast, day: Day) -> Json:
     figures["models"] = {}
     for model in forecast.config.entries:
         own = [lane for lane in _lanes_with_orders(forecast) if lane[0] == model]
-        slas = {exact(sla): _lanes_json(day, [(model, sla)]) for _, sla in own}
-        figures["models"][model] = _lanes_json(day, own) | {"slas": slas}
+        slas = {exact(sla): _lanes_json(forecast, name, [(model, sla)]) for _, sla in own}
+        figures["models"][model] = _lanes_json(forecast, name, own) | {"slas": slas}
     run, incident = day.worst, None
     if run.bad_day:
         incident = {"at_s": run.bad_day.at, "lasts_s": run.bad_day.lasts, "held": run.held}
@@ -215,20 +249,14 @@ def _day_json(forecast: Forecast, day: Day) -> Json:
 
 
 def _lanes_with_orders(forecast: Forecast) -> list[Lane]:
-    entries = forecast.config.entries.items()
-    return [
-        (model, sla) for model, entry in entries for sla in sorted(forecast.conditions.slas(entry))
-    ]
+    models = forecast.deployment.models.items()
+    return [(name, sla) for name, model in models for sla in sorted(model.slas)]
 
 
-def _lanes_json(day: Day, some: Collection[Lane]) -> Json:
-    runs = [[run.lanes[lane] for lane in some] for run in day.runs]
+def _lanes_json(forecast: Forecast, day: str, some: Collection[Lane]) -> Json:
+    runs = [[run.lanes[lane] for lane in some] for run in forecast.days[day].runs]
     return {
-        "settled_per_hour": fmean(sum(counts.per_hour for counts in run) for run in runs),
+        "settled_per_hour": fmean(forecast.rates(day, some)),
         "free_failures": fmean(sum(counts.free_failures for counts in run) for run in runs),
         "late_failures": fmean(sum(counts.penalties for counts in run) for run in runs),
     }
-
-
-def _minutes(seconds: float) -> str:
-    return "never" if seconds == inf else f"{seconds / 60:.0f}m"

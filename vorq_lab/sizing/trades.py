@@ -1,27 +1,25 @@
 """What an advised config trades away: the incidents that it survives, and the choices beside it."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from math import ceil
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from vorq_lab import rules
-from vorq_lab.advice.edits import accepted
-from vorq_lab.advice.plans import MOST_CONNECTIONS, Plan, best_load
-from vorq_lab.advice.policies import Policy, share_cut, with_policy
+from vorq_lab.advice import moves
+from vorq_lab.advice.moves import Move
+from vorq_lab.advice.ranking import Score, advise
 from vorq_lab.daemon.config import Config
-from vorq_lab.durations import DAY, exact
-from vorq_lab.forecasting import days
-from vorq_lab.forecasting.forecast import Forecast, forecasts, seeds_played
-from vorq_lab.forecasting.play import TallyWorld
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.durations import DAY
+from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.tally_world import TallyWorld
+from vorq_lab.inputs.deployment import Deployment
 
 SEEDS = range(1, 4)
 _MINUTES = (1, 2, 4, 10, 20, 30, 45, *(60 * hours for hours in (1, 2, 3, 4, 6, 8, 12, 16, 24)))
-A_LONG_TAIL = 0.002  # The share of jobs past the grace window from which there is a choice to make.
+
+Point = TypeVar("Point")
 
 
 class Survived(NamedTuple):
@@ -32,38 +30,37 @@ class Survived(NamedTuple):
 
 
 def survived(forecast: Forecast, day: str, seeds: Sequence[int] = SEEDS) -> Survived:
-    config, conditions = forecast.config, forecast.conditions
-    tried = conditions.incident_range(config)[1]
-    longest = max(tried, min(DAY, 2 * conditions.longest_sla(config)))
+    deployment = forecast.deployment
+    tried = deployment.incident_range[1]
+    longest = max(tried, min(DAY, 2 * deployment.longest_sla))
     lengths = sorted({tried, longest, *(60 * m for m in _MINUTES if 60 * m < longest)})
     runs = [run for each in forecast.days.values() for run in each.all_runs if run.penalties]
     known_to_cost = [run.bad_day.lasts for run in runs if run.bad_day and run.bad_day.day == day]
     lengths = [length for length in lengths if length < min(known_to_cost, default=longest + 1)]
 
     def costs(length: float) -> bool:
-        struck = replace(conditions, incident_lasts=(length, length))
-        duration = days.horizon(config, struck)
-        with closing(seeds_played([config], struck, duration, seeds, [day])) as played:
-            return any(run.penalties for seed in played for run in seed.values())
+        struck = Forecast(deployment.under(incident_lasts=(length, length)), DAY, [day])
+        played = struck.with_seeds(seeds, short=True, goes_on=lambda so_far: False)
+        return played.penalties_on_a_bad_day > 0
 
     if lengths and costs(lengths[-1]):
         lengths = lengths[: bisect_left(lengths, True, hi=len(lengths) - 1, key=costs)]
     return Survived(max(lengths, default=0), longest in lengths)
 
 
-def taken_each_morning(config: Config, conditions: Conditions, mornings: int) -> list[int]:
+def taken_each_morning(deployment: Deployment, mornings: int) -> list[int]:
     """Return how many orders of each day's burst are claimed, on one seed."""
-    conditions = conditions.on_burst()
-    world = TallyWorld(config, conditions, SEEDS[0], mornings * DAY)
+    bursts = deployment.conditions.bursts
+    world = TallyWorld(deployment.on_burst, SEEDS[0], mornings * DAY)
     totals = [0]
     for morning in range(1, mornings + 1):
-        world.until(morning * DAY)
+        world.run_until(morning * DAY)
         tally = world.tally
-        lanes = [lane for lane in tally.settled if lane[0] in conditions.bursts]
+        lanes = [lane for lane in tally.settled if lane[0] in bursts]
         ended = sum(
             len(tally.settled[n]) + tally.free_failures[n] + tally.late_failures[n] for n in lanes
         )
-        held = sum(order.model in conditions.bursts for order in tally.account.claimed.values())
+        held = sum(order.model in bursts for order in tally.account.claimed.values())
         totals.append(ended + held)
     return [after - before for before, after in pairwise(totals)]
 
@@ -77,86 +74,54 @@ class Holding:
     outage: Survived
 
 
-def holding_trade(advised: Config, conditions: Conditions) -> list[Holding]:
-    """Vary `capacity` alone, at full reputation. Advice that holds nothing is given a budget."""
-    conditions = replace(conditions.on_burst(), reputation=rules.MAX_REPUTATION)
-    boldest = Plan(holds=True).config(advised, conditions)
-    if not boldest:
-        return []
-    holder = advised if any(map(advised.queues, advised.models)) else boldest
-    most = max(boldest.capacity, holder.capacity)
-    capacities = {ceil(most * share) for share in (0.25, 0.5, 0.7, 0.8, 0.9, 0.95, 1)}
-    points = []
-    for capacity in sorted({*capacities, holder.capacity}):
-        config = replace(holder, stated_capacity=capacity)
-        (played,) = forecasts([config], conditions, DAY, SEEDS[:1], kinds=())
-        (taken,) = taken_each_morning(config, conditions, 1)
-        points.append(Holding(capacity, taken, survived(played, "outage", SEEDS[:1])))
-    return points
+def holding_trade(advised: Deployment) -> list[Holding]:
+    """Vary `capacity` alone, at full reputation."""
+    veteran = advised.on_burst.under(reputation=rules.MAX_REPUTATION)
+
+    def point(deployment: Deployment) -> Holding:
+        played = Forecast(deployment, DAY, kinds=()).with_seeds(SEEDS[:1])
+        (taken,) = taken_each_morning(deployment, 1)
+        return Holding(deployment.capacity, taken, survived(played, "outage", SEEDS[:1]))
+
+    return _by_capacity(veteran, moves.shares_of_a_burst(veteran), point)
 
 
-def ever_more_held(advised: Forecast) -> dict[int, Forecast]:
-    """Play configs that differ in `capacity` alone. A hold budget lets each fill its slots."""
-    config = advised.config
-    conditions = replace(advised.conditions, reputation=rules.MAX_REPUTATION, assumed_burst={})
-    entries = config.entries.values()
-    running = sum(conditions.running(config, entry) for entry in entries)
-    finishes = sum(conditions.pace(config, entry) * entry.shortest_sla for entry in entries)
-    top = max(1, min(conditions.ceiling, ceil(3 * finishes), 10_000))
-    for entry in entries:
-        sla, windows = entry.shortest_sla, entry.limits.windows
-        if not entry.hold_budget:
-            quotas = (n * sla // length for length, n in windows.items() if 0 < length < sla)
-            budget = ceil(2 * conditions.pace(advised.config, entry) * sla) + top
-            rate_limit = entry.limits.rate_limit | {exact(sla): max(1, min([budget, *quotas]))}
-            config = config.with_limits(entry.model, rate_limit=rate_limit)
-    counts = {ceil(running * times) for times in (0.5, 1, 2, 4, 10)}
-    counts |= {ceil(finishes * times) for times in (0.8, 1.3)}
-    capacities = sorted({min(held, top) for held in counts} | {top})
-    configs = [replace(config, stated_capacity=held) for held in capacities]
-    played = forecasts(configs, conditions, advised.duration, SEEDS, kinds=("outage", "hang"))
-    return dict(zip(capacities, played, strict=True))
+def holding_curve(advised: Forecast) -> dict[int, Forecast]:
+    """Play ever more jobs held, at full reputation."""
+    veteran = advised.deployment.under(reputation=rules.MAX_REPUTATION, assumed_burst={})
+
+    def point(deployment: Deployment) -> Forecast:
+        return Forecast(deployment, advised.duration, ("outage", "hang")).with_seeds(
+            SEEDS, short=True
+        )
+
+    points = _by_capacity(veteran, moves.ever_more_held(veteran), point)
+    return {each.deployment.capacity: each for each in points}
 
 
 def long_job_choices(advised: Forecast, seeds: Sequence[int]) -> dict[str, Forecast]:
     """Return the advice that hands long jobs back and the one that serves them, if any are long."""
-    config, conditions = advised.config, advised.conditions
 
-    def under(policy: Policy, models: list[str]) -> Config:
-        changed = config
-        for model in models:
-            changed = with_policy(policy, model, changed, conditions)
-        return accepted(changed) or config
+    def point(deployment: Deployment) -> Forecast:
+        if deployment.config == advised.config:
+            return advised
+        return replace(advised, deployment=deployment, played=(), short=()).with_seeds(seeds)
 
-    def cut(each: Config, model: str) -> float:
-        entry = each.entries[model]
-        return max(share_cut(entry, sla, each, conditions) for sla in conditions.slas(entry))
-
-    unheld = [model for model, entry in config.entries.items() if not config.queues(entry)]
-    models = [model for model in unheld if cut(under("quick", [model]), model) >= A_LONG_TAIL]
-    if not models:
-        return {}
-    if any(cut(config, model) >= A_LONG_TAIL for model in models):
-        choices = {"hand them back": config, "serve them": under("roomy", models)}
-    else:
-        choices = {"hand them back": under("quick", models), "serve them": config}
+    choices = moves.long_job_moves(advised.deployment)
+    played = _by_capacity(advised.deployment, choices.values(), point)
     return {
-        name: advised
-        if each == config
-        else forecasts([each], conditions, advised.duration, seeds)[0]
-        for name, each in choices.items()
+        name: next(each for each in played if each.config == move.config)
+        for name, move in choices.items()
     }
 
 
-def ceiling_worth_asking(config: Config, conditions: Conditions) -> int:
-    """Return the most jobs that are of any use: those that are queued, and those that run."""
-    slots = 0
-    for name, backend in conditions.backends.items():
-        concurrency = sum(each.limits.concurrency or 0 for each in conditions.sharers(config, name))
-        slots += best_load(backend) or concurrency
-    if conditions.connections(config):
-        slots = min(slots, MOST_CONNECTIONS)
-    queues = (entry for entry in config.entries.values() if config.queues(entry))
-    return slots + sum(
-        min(entry.hold_budget or 0, conditions.can_finish(config, entry) or 0) for entry in queues
-    )
+def _by_capacity(
+    current: Deployment, some: Iterable[Move], point: Callable[[Deployment], Point]
+) -> list[Point]:
+    """Play moves that are all to be shown, so that none has a score to win by."""
+
+    def play(config: Config) -> Score[Point]:
+        return Score(0, 0, 0, point(current.with_config(config)))
+
+    trials = sorted(advise(current, play, moves=some), key=lambda each: each.move.config.capacity)
+    return [trial.score.result for trial in trials]

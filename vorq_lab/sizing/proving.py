@@ -1,0 +1,124 @@
+"""Whether a config meets the target: at a glance for the search, and then beyond doubt."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import count
+from statistics import fmean
+
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Forecast, Progress, Spread
+from vorq_lab.forecasting.long_run import LongRun, long_runs, one_long_run_each
+from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
+
+# Far from the seeds on which a result is shown. The first has the longest incident.
+SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)
+LEAST_RISK = 0.01  # No number of seeds shows a chance of 0.
+MOST_SEEDS = 130  # For a proof that has met a collapse, unless the risk itself needs more.
+SEEDS_TO_HALFWAY = 80  # How long a search takes is not known, so its progress nears the end slowly.
+
+
+def seeds_to_show(risk: float, collapses: int) -> int:
+    """Return the fewest seeds whose interval stays within `risk`, with so many collapses in them.
+
+    >>> seeds_to_show(0.05, 0), seeds_to_show(0.05, 1)
+    (52, 87)
+    """
+    return next(n for n in count(collapses + 1) if Spread.of_chance(collapses, n).high <= risk)
+
+
+class Prover:
+    """It plays each deployment once. Rates that are shown are for the `stated` conditions."""
+
+    def __init__(
+        self,
+        risk: float,
+        duration: float | None,
+        seeds: range,
+        stated: Conditions,
+        progress: Progress,
+    ) -> None:
+        self.risk, self._duration, self._seeds = max(risk, LEAST_RISK), duration, seeds
+        self._stated, self._progress, self._seeds_played = stated, progress, 0
+        self._trial_runs: dict[str, LongRun] = {}
+        self.sketches: dict[str, Forecast] = {}
+        self._proofs: dict[str, Forecast | None] = {}
+
+    def trial_runs(self, deployments: Sequence[Deployment]) -> list[LongRun]:
+        """Play the long run on one of the search's seeds."""
+        new = {repr(each.config): each.on_burst for each in deployments}
+        new = {key: each for key, each in new.items() if key not in self._trial_runs}
+        played = one_long_run_each(list(new.values()), SEARCH_SEEDS[0])
+        self._trial_runs.update(zip(new, played, strict=True))
+        return [self._trial_runs[repr(each.config)] for each in deployments]
+
+    def work(self, deployment: Deployment) -> float:
+        return self.trial_runs([deployment])[0].per_hour
+
+    def rate(self, deployment: Deployment) -> float:
+        """Return the rate that a report would show."""
+        stated = deployment.under(backends=self._stated.backends).on_burst
+        return fmean(run.per_hour for run in long_runs(stated))
+
+    def sketch(self, deployment: Deployment, *, whole: bool = False) -> Forecast:
+        """Play the search's few seeds. Unless `whole`, stop at the first that rules it out."""
+        key = _key(deployment)
+        so_far = self.sketches.get(key)
+        if so_far and not whole:
+            return so_far
+        so_far = so_far or self._empty(deployment)
+        self.sketches[key] = so_far.with_seeds(
+            SEARCH_SEEDS[so_far.seeds :],
+            self._advance,
+            short=True,
+            goes_on=lambda forecast: whole or self._may_meet_target(forecast),
+        )
+        return self.sketches[key]
+
+    def looks_safe(self, deployment: Deployment) -> bool:
+        if not self._may_meet_target(self.sketch(deployment)):
+            return False
+        (run,) = self.trial_runs([deployment])
+        return run.per_hour > 0 and not run.penalties
+
+    def proof(self, deployment: Deployment) -> Forecast | None:
+        """Play fresh seeds, until the whole interval of the chance of a collapse is in the risk."""
+        key = _key(deployment)
+        if key not in self._proofs:
+            self._proofs[key] = self._prove(deployment)
+        return self._proofs[key]
+
+    def forecast(self, deployment: Deployment) -> Forecast:
+        """Return its proof if it has one, and else as many seeds as any forecast plays."""
+        proof = self._proofs.get(_key(deployment))
+        return proof or self._empty(deployment).with_seeds(self._seeds, self._advance)
+
+    def _prove(self, deployment: Deployment) -> Forecast | None:
+        most = max(MOST_SEEDS, 2 * len(self._seeds), 2 * seeds_to_show(self.risk, 0))
+
+        def may_hold(so_far: Forecast) -> bool:
+            needed = seeds_to_show(self.risk, so_far.collapses)
+            return self._may_meet_target(so_far) and needed <= most
+
+        proof = self._empty(deployment).with_seeds(self._seeds, self._advance, goes_on=may_hold)
+        while may_hold(proof) and proof.risk.high > self.risk:
+            more = range(proof.seeds + 1, seeds_to_show(self.risk, proof.collapses) + 1)
+            proof = proof.with_seeds(more, self._advance, short=True, goes_on=may_hold)
+        return proof if may_hold(proof) and proof.is_sound else None
+
+    def _may_meet_target(self, forecast: Forecast) -> bool:
+        return not forecast.penalties_on_a_first_day and forecast.risk.low <= self.risk
+
+    def _empty(self, deployment: Deployment) -> Forecast:
+        duration = self._duration or days.whole_day(deployment)
+        rated_under = replace(deployment.conditions, backends=self._stated.backends)
+        return Forecast(deployment, duration, rated_under=rated_under)
+
+    def _advance(self, _: float) -> None:
+        self._seeds_played += 1
+        self._progress(self._seeds_played / (self._seeds_played + SEEDS_TO_HALFWAY))
+
+
+def _key(deployment: Deployment) -> str:
+    conditions = deployment.conditions
+    return f"{deployment.config} {conditions.reputation} {conditions.ceiling}"
