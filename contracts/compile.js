@@ -34,7 +34,7 @@ if (problems.length) process.exit(1);
 
 for (const name of CONTRACTS) {
   const { abi, evm } = output.contracts[`${name}.sol`][name];
-  const text = JSON.stringify({ abi, bytecode: `0x${evm.bytecode.object}` }, null, 1) + "\n";
+  const text = `${JSON.stringify({ abi, bytecode: `0x${evm.bytecode.object}` }, null, 1)}\n`;
   const path = `artifacts/${name}.json`;
   if (!process.argv.includes("--check")) {
     writeFileSync(local(path), text);

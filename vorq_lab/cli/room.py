@@ -1,7 +1,11 @@
 """`vorq-lab room` and `vorq-lab roster`: host a workshop, and see who is ready."""
 
+import os
+import signal
+import subprocess
 import sys
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +49,6 @@ def room(
     from vorq_lab.room.round import SHIPPED, load_round
     from vorq_lab.room.server import http_server, listen
     from vorq_lab.room.store import Store
-    from vorq_lab.site.build import build_site
 
     if export:
         if not db.is_file():
@@ -61,11 +64,11 @@ def room(
     try:
         with FileLock(f"{db}-lock", blocking=False), listen(host, port) as sock:
             store, served = Store(db), Path(f"{db}-course") if course or lessons else None
-            if served:
-                print("Building the course. The first time, this fetches 30 MB.", file=sys.stderr)
-                build_site(served, lessons or ())
             best, *others = stated or addresses(host, sock.getsockname()[1])
-            with closing(Room(store, templates, bots=bots, pace=pace)) as hosted:
+            with (
+                _building(served, lessons or []),
+                closing(Room(store, templates, bots=bots, pace=pace)) as hosted,
+            ):
                 server = http_server(hosted, best, served)
                 print(f"Join at     {best}\nJoin code   {store.code}")
                 print(f"Projector   {best}/projector#{store.projector_token}")
@@ -82,6 +85,25 @@ def room(
         raise InputError(
             f"{db}: another room is using it. Stop that, or give another --db."
         ) from None
+
+
+@contextmanager
+def _building(site: Path | None, lessons: list[Path]) -> Iterator[None]:
+    """Bring the course up to date beside the room, which must answer its seats at once."""
+    from vorq_lab.site.build import is_current
+
+    if site is None or is_current(site, lessons):
+        yield
+        return
+    command: list[str | Path] = [sys.executable, "-m", "vorq_lab", "site", site.resolve()]
+    command += [f"--lesson={lesson}" for lesson in lessons]
+    with subprocess.Popen(command, stdout=sys.stderr, start_new_session=True) as build:
+        try:
+            yield
+        finally:
+            if build.poll() is None:
+                with suppress(ProcessLookupError):
+                    os.killpg(build.pid, signal.SIGINT)  # Its tools stop with it.
 
 
 @app.command()

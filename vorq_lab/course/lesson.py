@@ -1,12 +1,16 @@
 """What a lesson is made of: a prediction, a panel and an exercise."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
 from functools import partial, wraps
-from typing import ParamSpec
+from typing import ClassVar, ParamSpec
+from weakref import WeakSet
 
 from vorq_lab.course.verdict import Verdict
 from vorq_lab.errors import InputError, LabError
+from vorq_lab.files import Json
+from vorq_lab.lab.lab import Lab
 from vorq_lab.progress import store
 from vorq_lab.progress.record import Attempts, Guess, Record, record_from
 from vorq_lab.report.page import card
@@ -49,9 +53,12 @@ class Lesson:
             verdict = check(*arguments, **keywords)
             if not isinstance(verdict, Verdict):
                 raise InputError("An exercise must return solved(…), not_quite(…) or not_yet(…).")
+            for lab in (each for each in arguments if isinstance(each, Lab)):
+                for sent in lab.forgive_reverts()[:1]:
+                    verdict = verdict.after(f"A step reverted with `{sent.revert}`.")
             if verdict.tried:
                 store.note(partial(self._with_try, verdict.passed))
-            return verdict
+            return verdict.and_then(store.news())
 
         return judged
 
@@ -64,6 +71,8 @@ class Lesson:
 
 
 class Prediction(ShownAsWidget):
+    asked: ClassVar["WeakSet[Prediction]"] = WeakSet()
+
     def __init__(
         self, lesson: str, question: str, choices: list[str], experiment: Callable[[], Finding]
     ) -> None:
@@ -73,27 +82,44 @@ class Prediction(ShownAsWidget):
         self._asking = Asking("Your guess", question, choices)
         self.widget = Question(self._answer)
         self.widget.ask(self._asking)
+        self.asked.add(self)
 
     def __repr__(self) -> str:
         return f"{self._asking.question}\nChoose: {' | '.join(self._asking.choices)}"
+
+    def replies(self) -> Json:
+        """Return how it looks after each choice, so that a web page can answer with no Python."""
+        with suppress(Exception):  # The reader's own Python will then say what failed.
+            finding = self._find()
+            return {each: asdict(self._judged(each, finding)) for each in self._asking.choices}
+        return {}
+
+    def _find(self) -> Finding:
+        finding = self._experiment()
+        if str(finding.answer) not in self._asking.choices:
+            raise InputError(f"It found {str(finding.answer)!r}, which is not one of the choices.")
+        return finding
+
+    def _judged(self, chosen: str, finding: Finding) -> Asking:
+        answer = str(finding.answer)
+        if chosen == answer:
+            reply = card("good", f"Yes: {answer}.", finding.story)
+        else:
+            reply = card("warn", f"You said {chosen}. The answer: {answer}.", finding.story)
+        return replace(self._asking, given=chosen, answer=answer, reply=reply)
 
     def _answer(self, chosen: str) -> None:
         asking = self._asking
         self.widget.ask(replace(asking, given=chosen, reply=card("info", "Trying it…")))
         try:
-            finding = self._experiment()
-            answer = str(finding.answer)
-            if answer not in asking.choices:
-                raise InputError(f"It found {answer!r}, which is not one of the choices.")
+            finding = self._find()
         except Exception as error:  # In a widget's callback, nothing else would show it.
             said = str(error) if isinstance(error, LabError) else repr(error)
             self.widget.ask(replace(asking, reply=card("bad", "The experiment failed.", said)))
             return
-        if chosen == answer:
-            reply = card("good", f"Yes: {answer}.", finding.story)
-        else:
-            reply = card("warn", f"You said {chosen}. The answer: {answer}.", finding.story)
-        self.widget.ask(replace(asking, given=chosen, answer=answer, reply=reply))
         question, choices = asking.question[:600], tuple(asking.choices)
-        guess = Guess(question=question, choices=choices, chosen=chosen, answer=answer)
+        guess = Guess(question=question, choices=choices, chosen=chosen, answer=str(finding.answer))
         store.note(lambda kept: kept.merged(record_from({"predictions": {self._lesson: guess}})))
+        judged, news = self._judged(chosen, finding), store.news()
+        warning = card("warn", "", news) if news else ""
+        self.widget.ask(replace(judged, reply=judged.reply + warning))

@@ -1,6 +1,7 @@
 """How many slots do I get?"""
 
 from vorq_lab import rules
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import landed, used_curation
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
@@ -9,6 +10,8 @@ from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
 from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.controls import Slider
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("1")
@@ -36,10 +39,22 @@ def predict() -> Prediction:
     )
 
 
-def exercise() -> Lab:
-    lab = Lab.start()
+def _set_up(lab: Lab) -> None:
     lab.onboard(reputation=_REPUTATION, ceiling=_CEILING)
-    return lab
+
+
+def exercise() -> Lab:
+    return tasks.practice_lab(_set_up)
+
+
+def task() -> Panel:
+    request = Slider[Run](
+        "request",
+        range(21),
+        lambda run: run.record.requested,
+        lambda run, slots: run.lab.provider().request(slots),
+    )
+    return tasks.by_hand(_set_up, [request], check, untaught=["grace", "endings"])
 
 
 @_LESSON.exercise

@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from vorq_lab.advice.policies import TIMEOUT_IN_GRACE
+from vorq_lab.course import tasks
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, solved, unsolved
 from vorq_lab.daemon.config import Config
@@ -83,7 +84,7 @@ def panel(seat: Seat | SoloSeat, config: Config | None = None) -> Panel:
         ):
             scenario = seat.practice(_practice[1].config)
     scenario = scenario or seat.practice(start)
-    timeout = _timeout_slider(scenario)
+    timeout, about = _timeout_slider(scenario), seat.brief()
     shown = _LESSON.panel(
         scenario,
         controls=[
@@ -101,10 +102,18 @@ def panel(seat: Seat | SoloSeat, config: Config | None = None) -> Panel:
             Goal("Cause trouble, and hand a job back for free", _failed_for_free_in_trouble),
             Goal(f"Settle {_CLEAN_RUN} jobs with no penalty", _settled_cleanly),
         ],
+        headline=lambda _: f"Practice for the {scenario.name} round.",
+        readouts=[lambda _: about],
+        prepare=_refuse_as_the_room_does,
+        untaught=["history"],
         speed=120 if scenario.duration <= 6 * 3600 else 1800,
     )
     _practice = start, shown
     return shown
+
+
+def _refuse_as_the_room_does(run: Run) -> None:
+    run.vet = HandIn.of
 
 
 def _backend_is_full(run: Run) -> bool:
@@ -132,12 +141,18 @@ def _timeout_slider(scenario: Scenario) -> Slider[Run]:
     return replace(knobs.TIMEOUT, values=sorted(stops))
 
 
+def task() -> Panel:
+    scenario = SoloSeat(_NOBODY).practice(_STARTER)
+    sliders = [knobs.CAPACITY, knobs.RETRIES, _timeout_slider(scenario), knobs.WindowsKnob()]
+    return tasks.by_config(scenario, sliders, check, speed=120)
+
+
 @_LESSON.exercise
 def check(config: Config) -> Verdict:
     trace = play_the_bots({"you": config}, _UNSEEN_SEED, "twin")
     rows = ranking(trace)
     you = next(row for row in rows if row["name"] == "you")
-    said = f"On the twin you settled {you['settled']}. The best score was {rows[0]['settled']}."
+    said = f"You settled {you['settled']}. The best score was {rows[0]['settled']}."
     if you["penalties"] or you["settled"] < _CLOSE_ENOUGH * rows[0]["settled"]:
         if you["penalties"]:
             said += f" The goal is no penalty, and you took {you['penalties']}."

@@ -1,6 +1,7 @@
 """The morning after."""
 
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import drained
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.log_desk import LogDesk
@@ -20,6 +21,7 @@ from vorq_lab.sim.simulation import simulate
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs, units
 from vorq_lab.stage.widgets.controls import Button, Heading, Slider
+from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
@@ -41,6 +43,25 @@ def log() -> Lines:
         name = f"job {jobs.setdefault(job, len(jobs) + 1)}: " if job else ""
         shown.append(f"{clock_time(at % 86_400):0>8} {name}{own_words(fields['event'])}")
     return Lines(shown)
+
+
+def follow() -> Form[tasks.Answers]:
+    """Return the log, with a slider that picks out one job's lines."""
+    lines = log().lines
+    count = len({line.split()[2] for line in lines if line.split()[1] == "job"})
+
+    def shown(given: tasks.Answers) -> str:
+        own = [line for line in lines if f" job {given['job']}:" in line]
+        return Lines(own or lines).html()
+
+    slider = Slider[tasks.Answers](
+        "follow job",
+        range(count + 1),
+        lambda given: given["job"],
+        lambda given, job: given.update(job=job),
+        words={"all": 0},
+    )
+    return Form({"job": 0}, [slider], below=shown)
 
 
 def _report() -> ExplainReport:
@@ -97,6 +118,7 @@ def panel() -> Panel:
             Goal("Be back in time to recover a job, and settle it", _recovered),
             Goal("Let the daemon finish its jobs, and exit", drained),
         ],
+        untaught=["polls", "limits"],
         speed=300,
     )
 
@@ -110,6 +132,16 @@ def _recovered(run: Run) -> bool:
     """Whether a job that a new daemon took up has gone on to settle."""
     taken_up = (event.job for event in run.trace.events if isinstance(event, events.Recovered))
     return any(run.trace.ledger.jobs[job].outcome == "settled" for job in taken_up)
+
+
+def task() -> Form[tasks.Answers]:
+    lead, timeout = "SIGTERM before", "stop timeout"
+    stops = (10, 60, 300, 480, 600, 900, 1200, 1800, 2700, 3600)
+    return tasks.by_answers(
+        {lead: 10, timeout: 10},
+        [tasks.duration(lead, stops), tasks.duration(timeout, stops)],
+        lambda given: check(sigterm_before=f"{given[lead]}s", stop_timeout=f"{given[timeout]}s"),
+    )
 
 
 @_LESSON.exercise
@@ -144,7 +176,7 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
     if too_early:
         return not_quite(
             f"{too_early}No night had a penalty.",
-            f"`sigterm_before` need only be longer than your slowest job. A job takes about "
+            f"SIGTERM need only be earlier than your slowest job takes. A job takes about "
             f"{_JOB_TIME}, and yours had {spoken(min(lead, timeout))}.",
         )
     exits = (e.at for trace in traces for e in trace.events if isinstance(e, events.Stopped))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from vorq_lab.alerting.report import FILES, AlertsReport, alerts
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course import tasks
 from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.lesson11 import with_vorqd
@@ -16,12 +17,13 @@ from vorq_lab.durations import DAY, HOUR, parse_duration, spoken
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.inputs.values import reading
-from vorq_lab.report.page import Aside, Table
+from vorq_lab.report.page import Aside, Shown, Table
 from vorq_lab.scenario.model import Disturbance, Stop
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs, units
 from vorq_lab.stage.widgets.controls import Button, Control, Heading, Slider
+from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import ProviderRecord
@@ -35,7 +37,7 @@ _NIGHT = scenario_for(
 )
 _HANG = Disturbance(kind="hang", at=2 * HOUR, lasts=2 * HOUR)
 _ENOUGH_WARNING = 1800
-_CHOICES = {"about 5 minutes": 300, "about 20 minutes": 1200, "almost an hour": HOUR}
+_CHOICES = {"about 5 minutes": 300, "about 20 minutes": 1200, "about an hour": HOUR}
 _STARTER = 300
 
 
@@ -109,7 +111,9 @@ def panel() -> Panel:
             Goal("Hang the backend, and be warned less than 20 minutes ahead", _warned_late),
             Goal("Pass two calm hours, then hang it, and be warned 30 minutes ahead", _warned_well),
         ],
-        readouts=[_alert, _metrics],
+        headline=_alert,
+        readouts=[_metrics],
+        untaught=["polls", "limits", "grace"],
         speed=600,
     )
 
@@ -175,6 +179,14 @@ def _metrics(run: Run) -> Table:
     return Table(("metric", "now"), rows)
 
 
+def task() -> Form[tasks.Answers]:
+    return tasks.by_answers(
+        {"wait": _STARTER},
+        [tasks.duration("wait", _RING_AFTER.values)],
+        lambda given: check(ring_after=f"{given['wait']}s"),
+    )
+
+
 @_LESSON.exercise
 def check(*, ring_after: str) -> Verdict:
     """Play a healthy week, and a night with a hang."""
@@ -193,7 +205,7 @@ def check(*, ring_after: str) -> Verdict:
     return solved(said)
 
 
-def two_daemons() -> Table | Aside:
+def two_daemons() -> Shown:
     """Deploy the real vorqd twice: with the old daemon still running, and after it has exited."""
     header = ("the new daemon starts", "jobs run twice", "asks 20m later")
 
@@ -204,7 +216,7 @@ def two_daemons() -> Table | Aside:
         ]
         return Table(header, rows, "The real vorqd, in a rehearsal.")
 
-    return with_vorqd(table)
+    return with_vorqd(table, "13 two daemons")
 
 
 def _deploy(*, overlap: bool) -> tuple[int, str]:

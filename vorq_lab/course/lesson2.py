@@ -1,7 +1,8 @@
 """How do I earn more?"""
 
+from vorq_lab.course import tasks
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import BACKEND_SLOTS, play
+from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
@@ -9,6 +10,8 @@ from vorq_lab.durations import spoken
 from vorq_lab.lab.lab import Lab
 from vorq_lab.rules import settles_to_reach
 from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.words import counted
 
@@ -36,6 +39,12 @@ def predict() -> Prediction:
         [1, 10, 60, 160],
         experiment,
     )
+
+
+def task() -> Panel:
+    scenario = scenario_for(_STARTER, reputation=_REPUTATION, duration="3h")
+    sliders = [knobs.replaying(knobs.CAPACITY), knobs.replaying(knobs.CONCURRENCY)]
+    return tasks.by_config(scenario, sliders, check, speed=60)
 
 
 @_LESSON.exercise

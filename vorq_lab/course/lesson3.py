@@ -3,19 +3,20 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from inspect import signature
 
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.setting import Mappings, play
+from vorq_lab.course.setting import Mappings, play, scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.lab.lab import Lab
 from vorq_lab.rules import FAIL_GRACE, PENALTY
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets import units
+from vorq_lab.stage.widgets import knobs, units
 from vorq_lab.stage.widgets.controls import Slider
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.words import counted
 
@@ -25,6 +26,12 @@ _ERROR_TIMES = [1, 30, 60, 120, 240, FAIL_GRACE - 1, FAIL_GRACE, FAIL_GRACE + 1,
 _OK, _ERROR = {"takes": 60}, {"takes": 1, "result": "retryable"}
 _SECONDS = replace(units.SECONDS, show="{:g}s".format)  # 301s says more here than 5m 1s.
 _OUTAGE_AT = 3000
+# Every third job meets two errors before it works. Then the backend is out for good.
+_ORDERS = [
+    {"kind": "scripted", "at": 180 * i, "attempts": [_OK] if i % 3 else [_ERROR, _ERROR, _OK]}
+    for i in range(12)
+]
+_DOOMED = [{"kind": "scripted", "at": _OUTAGE_AT, "attempts": [_ERROR]}] * 4
 
 
 def predict() -> Prediction:
@@ -48,15 +55,15 @@ def predict() -> Prediction:
     )
 
 
+def task() -> Panel:
+    scenario = scenario_for(_STARTER, demand=_ORDERS + _DOOMED, duration="70m")
+    sliders = [knobs.replaying(knobs.RETRIES), knobs.replaying(knobs.BACKOFF)]
+    return tasks.by_config(scenario, sliders, check, speed=120)
+
+
 @_LESSON.exercise
 def check(config: Config) -> Verdict:
-    # Every third job meets two errors before it works. Then the backend is out for good.
-    orders = [
-        {"kind": "scripted", "at": 180 * i, "attempts": [_OK] if i % 3 else [_ERROR, _ERROR, _OK]}
-        for i in range(12)
-    ]
-    doomed = [{"kind": "scripted", "at": _OUTAGE_AT, "attempts": [_ERROR]}] * 4
-    you = play(config, demand=orders + doomed, duration="3h").provider()
+    you = play(config, demand=_ORDERS + _DOOMED, duration="3h").provider()
     before = [job for job in you.ended if job.ordered_at < _OUTAGE_AT]
     if you.penalties:
         return not_quite(
@@ -76,12 +83,12 @@ def check(config: Config) -> Verdict:
                 f"{timeout:g}."
             )
         return unsolved(said, hint, untouched=config == _STARTER)
-    if len(before) < len(orders):
+    if len(before) < len(_ORDERS):
         return not_quite(
-            f"The daemon finished only {len(before)} of the {len(orders)} jobs.",
+            f"The daemon finished only {len(before)} of the {len(_ORDERS)} jobs.",
             f"In its last poll, {you.polls[config.models[0].model][-1]}.",
         )
-    said = f"All {len(orders)} jobs before the outage settled."
+    said = f"All {len(_ORDERS)} jobs before the outage settled."
     during = [job for job in you.ended if job.ordered_at >= _OUTAGE_AT]
     if during:
         said += f" Those in it were handed back {ages(during)} after the claim, for free."
@@ -98,17 +105,23 @@ def _where_the_grace_went(job: JobRecord) -> str:
     )
 
 
+def doomed(run: Run) -> dict[str, float]:
+    """Return the run's own `one_in` and `error_after`, whether a slider or a cell has set them."""
+    scripts = [order.attempts[0] for order in run.scenario.demand if order.kind == "scripted"]
+    failing = [(i, each) for i, each in enumerate(scripts, 1) if each.result != "ok"]
+    one_in, error_after = next(((i, each.takes) for i, each in failing), (len(scripts), 0))
+    return {"one_in": one_in, "error_after": error_after}
+
+
 def sliders_for(orders: Callable[..., Mappings]) -> list[Slider[Run]]:
-    """Return a slider for each argument of `orders(one_in, error_after)`, set to its default."""
-    defaults = {name: each.default for name, each in signature(orders).parameters.items()}
+    """Return a slider for each argument of `orders(one_in, error_after)`."""
 
     def read(name: str, run: Run) -> float:
-        return float(run.choices.get(name, defaults[name]))
+        return doomed(run)[name]
 
     def write(name: str, run: Run, value: float) -> None:
         run.choices[name] = value
-        demand = orders(**{each: read(each, run) for each in defaults})
-        run.scenario = run.scenario.replace(demand=demand)
+        run.scenario = run.scenario.replace(demand=orders(**doomed(run) | {name: value}))
 
     def slider(label: str, name: str, stops: list[int], unit: units.Unit, most: int) -> Slider[Run]:
         reading, writing = partial(read, name), partial(write, name)
@@ -127,3 +140,13 @@ def last_fail(run: Run) -> str:
             cost = "was free" if job.outcome == "failed_free" else f"cost {-PENALTY}"
             return f"The last fail landed {age(job)} s after its claim, and {cost}."
     return "No job has failed yet."
+
+
+FAIL_AFTER = Slider[Run](
+    "fail after",
+    _ERROR_TIMES,
+    lambda run: run.choices.get("fail after", 60),
+    lambda run, seconds: run.choices.update({"fail after": seconds}),
+    unit=_SECONDS,
+    most=3000,
+)

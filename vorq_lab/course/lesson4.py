@@ -1,7 +1,11 @@
 """Why is my idle daemon blocked?"""
 
+from functools import partial
+
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import landed, used_curation
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.showing import jobs
 from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, solved, unsolved
 from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
@@ -10,6 +14,7 @@ from vorq_lab.network import ops
 from vorq_lab.report.page import Numbers
 from vorq_lab.rules import PENALTY
 from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 _LESSON = Lesson("4")
@@ -38,13 +43,29 @@ def predict() -> Prediction:
     )
 
 
-def exercise() -> Lab:
-    lab = Lab.start()
+def _set_up(lab: Lab) -> None:
     you = lab.onboard(requested=len(_SLAS))
     for sla in _SLAS:
         you.claim(lab.post(sla=sla))
     lab.advance(seconds=_STUCK_FOR)
-    return lab
+
+
+def exercise() -> Lab:
+    return tasks.practice_lab(_set_up)
+
+
+def task() -> Panel:
+    names = [f"job-{number}" for number in range(1, len(_SLAS) + 1)]
+    buttons = [
+        *(tasks.send(f"Reclaim {job}", partial(Lab.reclaim, job=job)) for job in names),
+        *(tasks.send(f"Fail {job}", partial(_fail, job=job)) for job in names),
+        tasks.send("Claim a new job", lambda lab: lab.provider().claim()),
+    ]
+    return tasks.by_hand(_set_up, buttons, check, readouts=[lambda run: jobs(run.lab)])
+
+
+def _fail(lab: Lab, job: str) -> Transaction:
+    return lab.provider().fail(job)
 
 
 @_LESSON.exercise
@@ -75,8 +96,7 @@ def check(lab: Lab) -> Verdict:
     if not new:
         return not_quite(
             f"Nothing is overdue any more. {standing} Now claim a new job.",
-            f"You have {counted(you.grant - len(you.held), 'free slot')}, so `you.claim()` will "
-            f"work.",
+            f"You have {counted(you.grant - len(you.held), 'free slot')}, so a claim will work.",
         )
     ends = {"reclaimed": "was reclaimed", "failed_late": "was failed"}
     said = " and ".join(f"{job.job} {ends[job.outcome]}" for job in unavoidable)

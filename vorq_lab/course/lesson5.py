@@ -1,23 +1,23 @@
 """Who can stop me?"""
 
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import logged, receipts
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
+from vorq_lab.course.showing import last_receipt
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.lab.lab import Lab
 from vorq_lab.network import events, ops
 from vorq_lab.stage.run import Run
-from vorq_lab.stage.widgets.controls import Switch
+from vorq_lab.stage.widgets.controls import Control, Switch
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.trace import Trace
 
 _LESSON = Lesson("5")
 _OTHER_MODEL, _JOB = "example/embed", "job-1"
 _CURES = {
-    "NotListed": "Curation has unlisted you, which `practice.curation.set_listed` undoes.",
-    "ModelNotAllowed": (
-        f"Your list of models lacks {DEFAULT_MODEL}, and `practice.curation.set_allowed_models` "
-        f"replaces that list."
-    ),
+    "NotListed": "Curation has unlisted you, and must list you again.",
+    "ModelNotAllowed": f"Your list of models lacks {DEFAULT_MODEL}. A new list replaces the old.",
 }
 
 
@@ -42,13 +42,32 @@ def predict() -> Prediction:
     )
 
 
-def exercise() -> Lab:
-    lab = Lab.start()
+def _set_up(lab: Lab) -> None:
     you = lab.onboard(requested=4)
     lab.curation.set_allowed_models(you, [_OTHER_MODEL])
     lab.curation.set_listed(you, False)
     lab.post()
-    return lab
+
+
+def exercise() -> Lab:
+    return tasks.practice_lab(_set_up)
+
+
+def task() -> Panel:
+    def allow(*models: str) -> Control[Run]:
+        return tasks.send(
+            f"Allow {' and '.join(models)}",
+            lambda lab: lab.curation.set_allowed_models(lab.provider(), models),
+        )
+
+    controls = [
+        tasks.send("List you", lambda lab: lab.curation.set_listed(lab.provider(), True)),
+        allow(DEFAULT_MODEL),
+        allow(DEFAULT_MODEL, _OTHER_MODEL),
+        tasks.send(f"Claim {_JOB}", lambda lab: lab.provider().claim(_JOB)),
+    ]
+    look = {"gates": True, "untaught": ["grace", "endings"], "readouts": [last_receipt]}
+    return tasks.by_hand(_set_up, controls, check, **look)
 
 
 @_LESSON.exercise
@@ -69,7 +88,7 @@ def check(lab: Lab) -> Verdict:
         if not claims:
             return not_yet(
                 f"{_JOB} is still open. Claim it.",
-                f'`practice.attempt(you.claim, "{_JOB}")` shows which gate is shut.',
+                "A claim that reverts shows which gate is shut.",
             )
         untouched = (
             len(logged(trace, events.AllowedModelsChanged)) == 1 and listed.count(False) == 1

@@ -1,5 +1,6 @@
 """What if the registry is replaced?"""
 
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import logged
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
@@ -9,12 +10,16 @@ from vorq_lab.network.ops import REGISTRIES
 from vorq_lab.report.page import Table
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets.controls import Switch
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
 
 _LESSON = Lesson("6")
 _OLD_JOBS = 3
 _TO_B = "New orders go to B"
+
+SETTLE = tasks.send("Settle a job", lambda lab: lab.provider().settle(tasks.oldest_job(lab)))
+FAIL = tasks.send("Fail a job", lambda lab: lab.provider().fail(tasks.oldest_job(lab)))
 
 
 def predict() -> Prediction:
@@ -44,13 +49,20 @@ def predict() -> Prediction:
     )
 
 
-def exercise() -> Lab:
-    lab = Lab.start()
+def _set_up(lab: Lab) -> None:
     you = lab.onboard(reputation=500, requested=8)
     for _ in range(_OLD_JOBS):
         you.claim()
     lab.advance("10m")
-    return lab
+
+
+def exercise() -> Lab:
+    return tasks.practice_lab(_set_up)
+
+
+def task() -> Panel:
+    controls = [authorisation("A"), authorisation("B"), SETTLE, FAIL]
+    return tasks.by_hand(_set_up, controls, check, untaught=["grace"])
 
 
 @_LESSON.exercise
@@ -62,7 +74,7 @@ def check(lab: Lab) -> Verdict:
     if lost:
         return not_quite(
             f"{', '.join(lost)} ended unsettled. Reputation is {you.reputation}.",
-            f"The result of {lost[0]} was ready, so `you.settle` would have delivered it.",
+            f"The result of {lost[0]} was ready, so a settle would have delivered it.",
         )
     if _authorised(trace, "A"):
         started = you.ended or _authorised(trace, "B")
@@ -70,7 +82,7 @@ def check(lab: Lab) -> Verdict:
         hint = (
             f"The order matters. Could you still settle {counted(held, 'job')} once A is revoked?"
             if held
-            else 'A is drained, so `practice.curation.set_job_registry("A", False)` is now safe.'
+            else "A is drained, so it is now safe to revoke it."
         )
         return unsolved(said, hint, untouched=not started)
     if held:
@@ -82,7 +94,7 @@ def check(lab: Lab) -> Verdict:
     if not _authorised(trace, "B"):
         return not_quite(
             "A is drained and revoked, but B is not authorised: no job could settle.",
-            '`practice.curation.set_job_registry("B", True)` is the one step left.',
+            "To authorise B is the one step left.",
         )
     return solved(
         f"All {len(on_a)} jobs in A settled while it was authorised, and B has taken over. "
@@ -124,7 +136,9 @@ def moved_to_b(run: Run) -> bool:
         for job in trace.ledger.jobs.values()
     )
     working = any(job.registry == "B" and job.outcome == "settled" for job in run.record.ended)
-    switched = run.choices.get(_TO_B, False) and not _authorised(trace, "A")
+    switched = next(reversed(trace.ledger.jobs.values())).registry == "B" and not _authorised(
+        trace, "A"
+    )
     return switched and _authorised(trace, "B") and working and not left
 
 

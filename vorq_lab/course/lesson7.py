@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import takewhile
 from typing import get_args
 
+from vorq_lab.course import tasks
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import play, start_daemon
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved
@@ -14,12 +16,15 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import did_you_mean
 from vorq_lab.lab.lab import Lab
-from vorq_lab.report.page import Lines, Table
+from vorq_lab.report.page import Lines, Numbers, Table
 from vorq_lab.stage.picture.frames import held_at
+from vorq_lab.stage.picture.moments import moments_of
 from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets.form import Form
 
 _LESSON = Lesson("7")
 _DEPLOY_AT = 60
+_LATELY_S = 60
 
 
 def predict() -> Prediction:
@@ -112,6 +117,16 @@ def cases() -> Table:
     return Table(("", *(f"daemon {name}" for name in found)), rows)
 
 
+def task() -> Form[tasks.Answers]:
+    limits = ["?", *(limit for limit in get_args(Limit) if limit != "hold budget")]
+    labels = {name: f"daemon {name}" for name in "abc"}
+    return tasks.by_answers(
+        dict.fromkeys(labels.values(), "?"),
+        [tasks.menu(label, limits) for label in labels.values()],
+        lambda given: check(**{name: given[label] for name, label in labels.items()}),
+    )
+
+
 @_LESSON.exercise
 def check(*, a: str = "", b: str = "", c: str = "") -> Verdict:
     given = {name: str(limit).strip().lower() for name, limit in (("a", a), ("b", b), ("c", c))}
@@ -155,3 +170,25 @@ def grant_line(run: Run) -> Lines:
     read = next(event for event in reversed(run.trace.events) if isinstance(event, GrantRead))
     logged = read if read.grant < read.capacity else "(nothing, since the grant is not short)"
     return Lines([f"log: {logged}", f"/metrics: vorqd_capacity_granted {read.grant}"])
+
+
+def claims_an_hour(run: Run) -> float:
+    """Return the pace of the last minute's claims."""
+    since = run.lab.now - _LATELY_S
+    lately = takewhile(lambda job: job.phases[0][0] > since, reversed(run.record.jobs))
+    return sum(1 for _ in lately) * 3600 / _LATELY_S
+
+
+def waiting_orders(run: Run) -> int:
+    return moments_of(run.trace).open_orders(run.lab.now)
+
+
+def queue(run: Run) -> Numbers:
+    """The readout that sets the orders that wait beside the slots that stand empty."""
+    return Numbers(
+        {
+            "orders waiting": waiting_orders(run),
+            "empty slots": run.record.grant - len(run.record.held),
+            "claims an hour": f"{claims_an_hour(run):,.0f}" if run.lab.now >= _LATELY_S else "…",
+        }
+    )

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from vorq_lab.course import tasks
 from vorq_lab.course.evidence import age, ages
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for, start_daemon
@@ -12,6 +13,8 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 if TYPE_CHECKING:
@@ -41,6 +44,13 @@ def predict() -> Prediction:
         [1, 4, 150],
         experiment,
     )
+
+
+def task() -> Panel:
+    scenario = scenario_for(
+        _STARTER, ceiling=_CEILING, job_time=_JOB_TIME, demand=_ORDERS, duration="25h"
+    )
+    return tasks.by_config(scenario, [knobs.WindowsKnob(replay=True)], check, speed=1800)
 
 
 @_LESSON.exercise

@@ -1,7 +1,10 @@
 """What should I configure?"""
 
+from dataclasses import replace
+
 from vorq_lab import rules
 from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.course import tasks
 from vorq_lab.course.bench import GOALS, Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import scenario_for
@@ -17,6 +20,10 @@ from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.sizing import api as sizing
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import Slider
+from vorq_lab.stage.widgets.panel import Panel
 
 _LESSON = Lesson("9")
 _AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}
@@ -62,6 +69,29 @@ def panel(config: Source | None = None) -> Bench:
     return Bench(ConfigFile.parse(text, "the example"), GOALS, _AT_FIRST, job_time="90s")
 
 
+def _set_budget(run: Run, budget: int) -> None:
+    run.set_limits(rate_limit={"1h": budget})
+
+
+BUDGET = Slider[Run](
+    "claims an hour",
+    range(10, 105, 5),
+    lambda run: run.limits.windows[3600],
+    _set_budget,
+    "The count of the 1h window, which is a hold budget.",
+    replay=True,
+)
+
+
+def task() -> Panel:
+    backend = Backend(job_time=_JOB_TIME, slots=_SLOTS)
+    scenario = scenario_for(_STARTER, reputation=_REPUTATION, ceiling=_CEILING)
+    scenario = scenario.replace(providers=[scenario.providers[0].replace(backend=backend)])
+    timeout = replace(knobs.TIMEOUT, values=(0, 60, 120, 180, 240, 290, 360, 600))
+    sliders = map(knobs.replaying, (knobs.CAPACITY, knobs.CONCURRENCY, timeout))
+    return tasks.by_config(scenario, [*sliders, knobs.HANG], check, speed=120)
+
+
 @_LESSON.exercise
 def check(config: Config) -> Verdict:
     if not isinstance(config, Config) or list(config.entries) != [DEFAULT_MODEL]:
@@ -92,4 +122,4 @@ def _hint(config: Config) -> str:
         said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
     warnings = sizing.check(config, job_time=f"{_JOB_TIME}s", backend_slots=_SLOTS).warnings
     said += [warning.partition("] ")[2] for warning in warnings[:1]]
-    return "\n".join(said) or "Run `forecast` on this config, and look at its worst runs."
+    return "\n".join(said) or "Press Hang, and watch what ends the jobs that are running."

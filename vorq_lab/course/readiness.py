@@ -65,8 +65,9 @@ class ReadinessCheck(ShownAsWidget):
     def _conclude(self, readiness: Readiness) -> None:
         result = judge(readiness)
         page = score_card(result) + render("readiness", result.marks, result.revisit)
-        self.widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
         store.note(lambda kept: kept.merged(Record(readiness=readiness)))
+        page += card("warn", "", news) if (news := store.news()) else ""
+        self.widget.ask(Asking("Your result", given="", reply=page, onward="Take it again"))
 
 
 def score_card(result: Marks) -> str:

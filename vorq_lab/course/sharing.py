@@ -13,7 +13,7 @@ from vorq_lab.room.client import send_record
 from vorq_lab.room.link import IN_BROWSER
 from vorq_lab.room.roster import in_course_order
 from vorq_lab.stage.widgets.controls import Button, Control, Heading, Text
-from vorq_lab.stage.widgets.form import KEEP_NOTICE, Form
+from vorq_lab.stage.widgets.form import KEEP_REPLY, Form
 from vorq_lab.words import counted
 
 FILE_NAME = "vorq-progress.json"
@@ -24,23 +24,31 @@ _NAME, _ADDRESS, _CODE = "your name", "room address", "room code"
 class Sharing(Form["Sharing"]):
     """What is sent or saved is the record as it is kept now, which is then on show."""
 
+    watches = True
+
     def __init__(self) -> None:
         self._kept, self._typed = Record(), dict.fromkeys((_NAME, _ADDRESS, _CODE), "")
+        self._news = ""
         controls: list[Control[Sharing]] = [
             Heading("Your record"),
             self._field(_NAME),
-            Button("Refresh", lambda _: self._load(), "Show what you have done since."),
             Button("Save as a file", lambda _: self._load(self._save)),
             Heading("A workshop's room"),
             # In a browser, the room is the one that served the page.
             *map(self._field, [_CODE] if IN_BROWSER else [_ADDRESS, _CODE]),
             Button("Send to the room", lambda _: self._load(self._send)),
         ]
-        super().__init__(self, controls, below=lambda _: _summary(self._record))
-        self._load()
+        super().__init__(self, controls, below=lambda _: self._summary())
+        self.look()
 
     def __repr__(self) -> str:
         return "Your record: its guesses, exercises and readiness check, and the ways to share it."
+
+    def look(self) -> None:
+        self._load(lambda: KEEP_REPLY)
+
+    def _summary(self) -> str:
+        return (card("warn", "", self._news) if self._news else "") + _summary(self._record)
 
     @property
     def _record(self) -> Record:
@@ -54,15 +62,16 @@ class Sharing(Form["Sharing"]):
 
         return Text(label, (), lambda _: self._typed[label], write)
 
-    def _load(self, then: Callable[[], object] = lambda: None) -> object:
+    def _load(self, then: Callable[[], object]) -> object:
         """Read the record, and then act on it. In a browser that happens a moment later."""
 
         def show(record: Record) -> None:
             self._kept = record
-            self._report(then)
+            self._news = store.news() or self._news
+            self.report(then)
 
         store.update(lambda record: record, show)
-        return KEEP_NOTICE
+        return KEEP_REPLY
 
     def _named_record(self) -> Record:
         if not self._record.name:

@@ -4,25 +4,21 @@ from collections.abc import Callable, Sequence
 from inspect import signature
 from typing import TypeVar
 
+from vorq_lab.course.recordings import real_step
 from vorq_lab.durations import clock_time, exact
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import DEFAULT_ENGINE
-from vorq_lab.report.page import Aside, Lines, Table
+from vorq_lab.report.page import Lines, Shown, Table
 from vorq_lab.stage.run import Run
 from vorq_lab.trace.ledger import JobRecord
 
 T = TypeVar("T")
 
 
-def with_web3(step: Callable[[], T]) -> T | Aside:
-    """Take a step that needs a real chain, or say that there is none here."""
-    if DEFAULT_ENGINE == "chain":
-        return step()
-    return Aside(
-        "This step needs a real chain. In the browser the lab runs on the twin, a copy of the "
-        "contracts' rules, so install the lab to try it."
-    )
+def with_web3(step: Callable[[], T]) -> T | Shown:
+    """Take a step that needs a real chain. A browser shows its recording."""
+    return real_step("the real chain", step)
 
 
 def confirm(

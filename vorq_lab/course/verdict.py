@@ -21,6 +21,13 @@ class Verdict(Shown):
     def tried(self) -> bool:
         return self._tone != "info"
 
+    def after(self, mishap: str) -> "Verdict":
+        """Return it as the verdict on a try in which this went wrong."""
+        return Verdict("good" if self.passed else "warn", f"{mishap} {self._why}", self._hint)
+
+    def and_then(self, news: str) -> "Verdict":
+        return Verdict(self._tone, f"{self._why} {news}".rstrip(), self._hint)
+
     def __repr__(self) -> str:
         return f"{_TITLES[self._tone]} {self._why}"
 

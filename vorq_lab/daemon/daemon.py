@@ -46,6 +46,12 @@ class Daemon:
         self._node.ask_for_slots(self.provider, self.config.capacity)
         self.entries = {model: Entry(each, self) for model, each in self.config.entries.items()}
 
+    def start(self) -> None:
+        """Bring a daemon that is down back now, however long it was to stay down."""
+        if not self.entries:
+            self._back_at = self.clock.now
+            self._sweeper.start_now()
+
     def crash(self, down_for: float, why: str = "") -> None:
         self._back_at = max(self._back_at, self.clock.now + down_for)
         self._go_down(events.Crashed, why)

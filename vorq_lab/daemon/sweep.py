@@ -114,10 +114,16 @@ class Sweeper:
 
     def resume(self, at: float) -> None:
         self.pause()
+        if at == inf:
+            return
         interval, origin = self.rhythm
         self._first_tick = max(self._first_tick, ceil((at - origin) / interval))
         self._due_tick = inf
         self.wake()
+
+    def start_now(self) -> None:
+        self._first_tick = 0
+        self.resume(self._clock.now)
 
     def withdraw(self, model: str) -> None:
         """Take back a tripped model's asks. If that cannot be done now, a sweep will try."""

@@ -129,6 +129,7 @@ class Lab:
 
     def attempt(self, step: Callable[..., Transaction], *arguments: Any) -> Transaction:
         """Take a step, and return its transaction even if it reverts: `attempt(you.claim)`."""
+        forgiven, self._sender.forgiven = self._sender.forgiven, None
         try:
             return step(*arguments)
         except Revert:
@@ -136,7 +137,13 @@ class Lab:
                 raise
             return self._sender.refused
         finally:
-            self._sender.refused = None
+            self._sender.refused, self._sender.forgiven = None, forgiven
+
+    def forgive_reverts(self) -> list[Transaction]:
+        """From now on a revert does not raise, as an exercise needs. Return those so far."""
+        if self._sender.forgiven is None:
+            self._sender.forgiven = []
+        return self._sender.forgiven
 
     def metrics(self, provider: str | None = None) -> str:
         """Return a daemon's /metrics page."""

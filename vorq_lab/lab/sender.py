@@ -25,6 +25,7 @@ class Sender:
         self.network, self.coordinator = simulation.network, simulation.coordinator
         self.trace = simulation.trace
         self.refused: Transaction | None = None  # The last transaction, if it reverted.
+        self.forgiven: list[Transaction] | None = None  # If set, reverts go here and do not raise.
         self._dice = Random(f"{simulation.scenario.seed}/by hand")
         self._stamp = object()  # On each transaction, which must not keep the chain alive.
 
@@ -59,7 +60,10 @@ class Sender:
         after = self.figures(subject) if subject else {}
         transaction = Transaction(receipt, before, after, self._stamp)
         self.refused = transaction if receipt.revert else None
-        receipt.check()
+        if receipt.revert and self.forgiven is not None:
+            self.forgiven.append(transaction)
+        else:
+            receipt.check()
         return transaction
 
     def figures(self, provider: str) -> Figures:

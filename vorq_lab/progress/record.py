@@ -17,6 +17,10 @@ Short = Annotated[str, Field(max_length=80, pattern=_PRINTABLE)]
 LessonName = Annotated[str, Field(min_length=1, max_length=80, pattern=_PRINTABLE)]
 
 
+class NewerRecord(InputError):
+    """A record that a later release may have written, and so is not damaged."""
+
+
 class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
 
@@ -102,7 +106,7 @@ def record_from(mapping: object, source: str = "the record") -> Record:
 def _refusal(error: ValidationError, source: str) -> InputError:
     problems = error.errors(include_input=False)
     if any(problem["loc"] == ("version",) for problem in problems):
-        return InputError(
+        return NewerRecord(
             f"{source}: version must be 1 or {FORMAT_VERSION}. A higher one needs a newer VORQ Lab."
         )
     where = ".".join(map(str, problems[0]["loc"]))[:100]

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Coroutine
 from contextvars import ContextVar
 from functools import partial
-from math import ceil
+from math import ceil, inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -143,6 +143,11 @@ class VirtualVorqd(logging.Handler):
     def wake(self) -> None:
         self._at_rest = False
 
+    def start(self) -> None:
+        if not self._daemon:
+            self._back_at, self._tick = self._clock.now, 0
+            self._await_tick()
+
     def crash(self, down_for: float) -> None:
         self._back_at = max(self._back_at, self._clock.now + down_for)
         self._go_down(events.Crashed(self._clock.now, self._around.provider))
@@ -203,6 +208,8 @@ class VirtualVorqd(logging.Handler):
 
     def _await_tick(self) -> None:
         cancel(self._next)
+        if self._back_at == inf:
+            return
         earliest = max(self._back_at, self._clock.now) - self._origin
         self._tick = max(self._tick, ceil(earliest / self._interval))
         when = self._origin + self._tick * self._interval

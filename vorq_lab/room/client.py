@@ -20,12 +20,14 @@ class Seat(Message):
     def __init__(self, link: Link, state: Json) -> None:
         self._link = link
         self.last_sent: HandIn | None = None  # From this notebook, and not from the form.
-        title, upcoming = f"Seated as {state['name']}.", state["next"]
-        if upcoming["open"]:
-            title += f" Next round: {upcoming['name']}."
-            super().__init__(title, f"{upcoming['brief']} {state['warning']}".strip())
-        else:
-            super().__init__(title, "The host has yet to choose the next round.")
+        super().__init__(f"Seated as {state['name']}.", "")
+
+    def brief(self) -> str:
+        """Say what the next round is like. The host may choose another at any time."""
+        state = self._link.ask("GET", "seat")
+        if not state["next"]["open"]:
+            return "The host has yet to choose the next round."
+        return f"{state['next']['brief']} {state['warning']}".strip()
 
     def held(self) -> HandIn | None:
         """Return the config that the room holds for this seat, if it holds one."""

@@ -1,7 +1,9 @@
 """A cohort at a glance: who is ready, and what the group gets wrong."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 
 from vorq_lab.files import Json
 from vorq_lab.progress.readiness import Marks, judge
@@ -41,7 +43,12 @@ def roster(records: Records) -> Json:
 def in_course_order(records: Iterable[Record]) -> list[str]:
     """Return the lessons that the records name: the numbered ones, and then a host's own."""
     lessons = {lesson for record in records for lesson in (*record.predictions, *record.exercises)}
-    return sorted(lessons, key=lambda name: (not name.isdecimal(), name.zfill(80)))
+    return sorted(lessons, key=_place_in_course)
+
+
+def _place_in_course(lesson: str) -> tuple[float, str]:
+    numbered = re.fullmatch(r"(\d+)[a-z]?", lesson)
+    return int(numbered[1]) if numbered else inf, lesson
 
 
 def split(records: Records, lesson: str) -> Json | None:

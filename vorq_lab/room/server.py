@@ -36,12 +36,13 @@ _COURSE_HEADERS = {
 def make_app(room: Room, address: str, course: Path | None) -> ASGIApp:
     app = FastAPI(openapi_url=None)
     app.include_router(api_routes(room, address, has_course=bool(course)), prefix="/api")
+    script = Response(picture.SCRIPT, media_type="text/javascript")
+    app.add_route("/static/stage.js", lambda _: script)
     app.mount("/static", StaticFiles(directory=_STATIC))
     if course:
         app.mount("/course", CourseFiles(course))
     for path in _PAGES:
         app.add_route(path, lambda request: FileResponse(_STATIC / _PAGES[request.url.path]))
-    app.add_route("/stage.js", lambda _: Response(picture.SCRIPT, media_type="text/javascript"))
     app.add_route("/stage.css", lambda _: Response(picture.STYLE, media_type="text/css"))
     for kind in (InputError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, _refusal)

@@ -16,7 +16,7 @@ class Message(Shown):
         self.title, self.text, self._tone = title, text, tone
 
     def __repr__(self) -> str:
-        return f"{self.title} {self.text}"
+        return f"{self.title} {self.text}".rstrip()
 
     def html(self) -> str:
         return card(self._tone, self.title, self.text)

@@ -36,10 +36,11 @@ class SoloSeat(Message):
         self._report: RoundReport | None = None
         self._played = 0
         self.last_sent: HandIn | None = None
-        text = brief(self._template)
-        if serving_room():
-            text += " To play with the room, take a seat on its page, and join again."
-        super().__init__(f"Seated as {self._name}, with the bots. Next round: {ROUND}.", text)
+        text = "To play with the room, take a seat on its page, and join again."
+        super().__init__(f"Seated as {self._name}, with the bots.", text if serving_room() else "")
+
+    def brief(self) -> str:
+        return brief(self._template)
 
     def hand_in(self, config: Config) -> Message:
         warning = practice_warning(simulate(self.practice(config), "twin"))

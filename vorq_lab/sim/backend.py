@@ -71,6 +71,7 @@ class RunningBackend:
         self._load, self._slowed = 0, 1.0
         self._timer: Timer | None = None
         self._timed: dict[Attempt, None] = {}  # Those whose answer comes at a set time.
+        self._silent: dict[Attempt, None] = {}  # Those that a hang has swallowed.
         self._incidents: list[tuple[float, Disturbance]] = []  # Each with its end.
         self._quota = Windows()
         self.down_until = 0.0
@@ -118,7 +119,7 @@ class RunningBackend:
             else:
                 self._quota.starts.append(now)
         if hung:
-            attempt.state = "silent"
+            attempt.state, self._silent[attempt] = "silent", None
         elif answer:
             attempt.queued = polled and not turned_away
             self._answer_after(answer.takes * factor, attempt, answer)
@@ -136,6 +137,16 @@ class RunningBackend:
     def cancel(self, attempt: Attempt) -> None:
         self._withdraw(attempt)
         attempt.state = "cancelled"
+        if self._silent:
+            self._silent.pop(attempt, None)
+
+    def restart(self, takes: float) -> None:
+        """End every incident. That closes each open request, which its daemon sees as an error."""
+        self._incidents, self.down_until = [], 0.0
+        self.suffer(Disturbance(kind="outage", lasts=takes))
+        for attempt in self._silent:
+            self._answer_after(ERROR_TAKES, attempt, _REFUSALS["error"])
+        self._silent.clear()
 
     def suffer(self, incident: Disturbance) -> None:
         """Begin an incident. It also hits the attempts in flight."""
@@ -152,7 +163,7 @@ class RunningBackend:
         for attempt in sorted([*working, *self._timed], key=lambda each: each.order.rank):
             if incident.kind == "hang":
                 self._withdraw(attempt)
-                attempt.state = "silent"
+                attempt.state, self._silent[attempt] = "silent", None
                 if attempt.listener:
                     attempt.listener(attempt)
             elif not attempt.queued:  # A queued job outlasts an outage of the API in front of it.

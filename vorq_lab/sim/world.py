@@ -136,6 +136,10 @@ class World:
         """Take up another block time, or another depth of the queue."""
         self._market.relay.configure(scenario)
 
+    def restart_backends(self, provider: str, takes: float) -> None:
+        for backend in self._backends[provider].of(None):
+            backend.restart(takes)
+
     def strike(self, incident: Incident) -> None:
         """Make an incident happen now."""
         if isinstance(incident, Authorization):

@@ -2,7 +2,7 @@
 // Bytecode belongs to one version of Python, so the browser's own Python does the work.
 import { pathToFileURL } from "node:url";
 
-const { loadPyodide } = await import(pathToFileURL("pyodide.mjs"));
+const { loadPyodide } = await import(pathToFileURL("pyodide.js").href);
 const pyodide = await loadPyodide();
 pyodide.mountNodeFS("/runtime", ".");
 pyodide.runPython(`

@@ -12,9 +12,11 @@ from vorq_lab.site.runtime import write_zip
 _HOME = "vorq_lab-0.data/data/home/pyodide"  # Pyodide unpacks this into the kernel's own folder.
 
 
-def write_packages(pyodide: Path) -> list[str]:
+def write_packages(pyodide: Path, recordings: str, build: str) -> list[str]:
     """Add the lab to the wheels beside Pyodide, list them in its lock file, and name them."""
-    write_zip(pyodide / "vorq_lab-0-py3-none-any.whl", _lab_files())
+    # The build is in its name, so that no cache can hand out the last one's.
+    own = [*lab_files(), ("vorq_lab/course/recordings.json", recordings.encode())]
+    write_zip(pyodide / f"vorq_lab-0-0{build}-py3-none-any.whl", own)
     packages = {}
     for wheel in sorted(pyodide.glob("*.whl")):
         name, version = wheel.name.split("-")[:2]
@@ -41,7 +43,7 @@ def files_under(folder: Path) -> Iterator[tuple[str, bytes]]:
             yield relative.as_posix(), path.read_bytes()
 
 
-def _lab_files() -> Iterator[tuple[str, bytes]]:
+def lab_files() -> Iterator[tuple[str, bytes]]:
     for name, data in files_under(Path(vorq_lab.__file__).parent):
         if not name.startswith("bundle/"):
             yield f"vorq_lab/{name}", data

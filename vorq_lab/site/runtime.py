@@ -76,9 +76,19 @@ def fetch_runtime() -> Path:
                         kept = [n for n in whole.namelist() if not _UNUSED.search(n)]
                         files = [(name, whole.read(name)) for name in kept]
                     write_zip(wheel, files)
+                _rename_modules(fetched)
                 run("Node.js", ["node", _BYTECODE], fetched)
                 fetched.rename(folder)
     return folder
+
+
+def _rename_modules(folder: Path) -> None:
+    """A browser runs a module only if it is served as JavaScript, and nginx knows no `.mjs`."""
+    for module in list(folder.glob("*.mjs")):
+        code = module.read_bytes().replace(b"pyodide.asm.mjs", b"pyodide.asm.js")
+        module.with_suffix(".js").write_bytes(code)
+        module.unlink()
+    (folder / "package.json").write_text('{"type": "module"}')  # For Node.js.
 
 
 def write_zip(path: Path, files: Iterable[tuple[str, bytes]]) -> None:

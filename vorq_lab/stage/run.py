@@ -25,13 +25,14 @@ class Run:
         self.simulation = (start or Simulation)(scenario)
         self.lab = Lab(self.simulation)
         self.choices: dict[str, Any] = {}  # The settings of a panel's own controls.
-        self.notice = ""  # What the last control has to report.
+        self.notice = ""  # What the control that began this run has to say.
         self.download: tuple[str, str] | None = None  # A file that it gives: a name and a text.
         self._earlier: list[tuple[float, ProviderSetup]] = []  # Until when each setup held.
         self.latest: Transaction | None = None  # The last one that a control sent.
         # The config as the sliders have it, and why the loader refuses it, if it does.
         self._draft: Config | None = None
         self.refusal = ""
+        self.vet: Callable[[Config], object] = lambda config: None  # May refuse a slider's value.
         self.provider, self.model = "", ""
         if scenario.providers:
             self.focus(scenario.providers[0].name)
@@ -116,7 +117,12 @@ class Run:
         self.simulation.change_keeper(keeper)
         self.scenario = self.scenario.replace(keeper=keeper)
 
+    def set_block_time(self, seconds: float) -> None:
+        self.scenario = self.scenario.replace(block_time=seconds)
+        self.simulation.change_relay(self.scenario)
+
     def _try(self, draft: Config) -> None:
+        self.vet(draft)
         try:
             config = config_from(draft.to_mapping())
         except ConfigError as error:

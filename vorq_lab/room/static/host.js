@@ -1,7 +1,8 @@
-import { $, RESET, element, keepAsking, prose, redraw, request, roundState, say } from "./room.js";
+import { $, element, keepAsking, prose, RESET, redraw, request, roundState, say } from "./room.js";
 
 const token = location.hash.slice(1);
-let room, failedIn;
+let room;
+let failedIn;
 
 // A failure is about the state in which it happened, and goes when that does.
 const situation = () => JSON.stringify([room.playing, room.next, room.seats]);
@@ -24,26 +25,36 @@ const act = (what, path, body) =>
 
 const download = (name) =>
   attempt("The download", async () => {
-    const href = URL.createObjectURL(await request("GET", `host/${name}`, token, undefined, "blob"));
+    const href = URL.createObjectURL(
+      await request("GET", `host/${name}`, token, undefined, "blob"),
+    );
     Object.assign(element("a", ""), { href, download: name }).click();
   });
 
-const button = (label, onclick, more) => Object.assign(element("button", "", label), { onclick }, more);
+const button = (label, onclick, more) =>
+  Object.assign(element("button", "", label), { onclick }, more);
 
 function seat({ name, ready, standing, moving, warning }, playing) {
-  const state = ready ? "✓ handed in" : standing ? "earlier config stands" : "no config yet";
+  const waiting = standing ? "earlier config stands" : "no config yet";
+  const state = ready ? "✓ handed in" : waiting;
   const remove = () =>
-    confirm(`Remove ${name}, with their config, reputation and record?`) && act("Removing", "remove", { name });
+    confirm(`Remove ${name}, with their config, reputation and record?`) &&
+    act("Removing", "remove", { name });
   const move = () => act("Moving", "move", { name, moving: !moving });
   const buttons = [
     button(moving ? "Cancel the move" : "Move to a new device", move),
     button("Remove", remove, { disabled: playing }),
   ];
-  const notes = [moving && "The next device to join with this name gets the seat.", warning].filter(Boolean);
-  return element("li", "",
+  const notes = [moving && "The next device to join with this name gets the seat.", warning].filter(
+    Boolean,
+  );
+  return element(
+    "li",
+    "",
     element("span", "", element("b", "", name), element("span", "faint", ` ${state}`)),
     element("span", "buttons", ...buttons),
-    ...notes.map((note) => element("small", "said warn", ...prose(note))));
+    ...notes.map((note) => element("small", "said warn", ...prose(note))),
+  );
 }
 
 function rosterTable({ lessons, people }) {
@@ -51,56 +62,100 @@ function rosterTable({ lessons, people }) {
   const row = (...cells) => element("tr", "", ...cells);
   const mark = (yes, text) => element("span", yes ? "yes" : "no", `${yes ? "✓" : "✕"} ${text}`);
   const lesson = ({ guess, right, solved, tries }) =>
-    element("td", "",
+    element(
+      "td",
+      "",
       guess === null ? "" : Object.assign(mark(right, "guess"), { title: guess }),
-      solved === null ? "" : Object.assign(mark(solved, "exercise"), { title: `Tries: ${tries}` }));
+      solved === null ? "" : Object.assign(mark(solved, "exercise"), { title: `Tries: ${tries}` }),
+    );
   const readiness = (check) =>
-    element("td", "", ...(check ? [
-      mark(check.ready, `${check.ready ? "ready" : "not yet"}, ${check.score} of ${check.of}`),
-      check.revisit.length ? element("span", "faint", `revisit ${check.revisit.join(", ")}`) : "",
-    ] : []));
+    element(
+      "td",
+      "",
+      ...(check
+        ? [
+            mark(
+              check.ready,
+              `${check.ready ? "ready" : "not yet"}, ${check.score} of ${check.of}`,
+            ),
+            check.revisit.length
+              ? element("span", "faint", `revisit ${check.revisit.join(", ")}`)
+              : "",
+          ]
+        : []),
+    );
   const titles = ["Name", "Readiness", ...lessons.map((each) => `Lesson ${each.lesson}`)];
-  return [element("table", "",
-    row(...titles.map((title) => element("th", "", title))),
-    ...people.map((p) => row(element("th", "", p.name), readiness(p.readiness), ...p.lessons.map(lesson))))];
+  return [
+    element(
+      "table",
+      "",
+      row(...titles.map((title) => element("th", "", title))),
+      ...people.map((p) =>
+        row(element("th", "", p.name), readiness(p.readiness), ...p.lessons.map(lesson)),
+      ),
+    ),
+  ];
 }
 
 function prediction({ lesson, guesses, choices, answer, commonest_wrong: wrong }, shown) {
   const right = choices.find((choice) => choice.text === answer).count;
-  const said = ` ${right} of ${guesses} guessed right.` +
+  const said =
+    ` ${right} of ${guesses} guessed right.` +
     (wrong ? ` The commonest wrong answer is “${wrong.text}” (${wrong.count}).` : "");
   const show = (label, body) => button(label, () => act("Showing", "show", body));
-  const buttons = shown.lesson !== lesson ? [show("Show the split", { lesson })]
-    : [shown.answer ? "" : show("Reveal the answer", { lesson, answer: true }), show("Take it down", {})];
-  return element("li", "", element("span", "", element("b", "", `Lesson ${lesson}`), said),
-    element("span", "buttons", ...buttons));
+  const reveal = shown.answer ? "" : show("Reveal the answer", { lesson, answer: true });
+  const buttons =
+    shown.lesson === lesson
+      ? [reveal, show("Take it down", {})]
+      : [show("Show the split", { lesson })];
+  return element(
+    "li",
+    "",
+    element("span", "", element("b", "", `Lesson ${lesson}`), said),
+    element("span", "buttons", ...buttons),
+  );
 }
 
 function showRoster(roster) {
   const judged = roster.people.filter((person) => person.readiness);
   redraw("roster", roster, rosterTable);
   $("roster").hidden = !$("roster").firstChild;
-  say("ready", $("roster").hidden ? "Nobody has sent their progress yet. They can, from the notebook share.ipynb."
-    : `${judged.filter((p) => p.readiness.ready).length} of ${roster.people.length} are ready. ` +
-      `${judged.length} sent a readiness check, which the room has judged again.`);
-  const missed = roster.missed.slice(0, 3).map((m) => `${m.topic} (lesson ${m.lesson}): ${m.count} of ${m.of}`);
+  say(
+    "ready",
+    $("roster").hidden
+      ? "Nobody has sent their progress yet. They can, from the notebook share.ipynb."
+      : `${judged.filter((p) => p.readiness.ready).length} of ${roster.people.length} are ready. ` +
+          `${judged.length} sent a readiness check, which the room has judged again.`,
+  );
+  const missed = roster.missed
+    .slice(0, 3)
+    .map((m) => `${m.topic} (lesson ${m.lesson}): ${m.count} of ${m.of}`);
   say("missed", missed.length && `Missed most in the readiness check: ${missed.join("; ")}.`);
   const splits = roster.lessons.map((lesson) => lesson.split).filter(Boolean);
-  redraw("predictions", [splits, room.shown], () => splits.map((split) => prediction(split, room.shown)));
+  redraw("predictions", [splits, room.shown], () =>
+    splits.map((split) => prediction(split, room.shown)),
+  );
 }
 
 function showRounds() {
   const { round, playing, stopped } = room;
   redraw("next", room.rounds, (names) => names.map((name) => new Option(name)));
-  if ($("next").dataset.index !== ($("next").dataset.index = String(room.next.index))) {
+  if ($("next").dataset.index !== String(room.next.index)) {
+    $("next").dataset.index = String(room.next.index);
     $("next").selectedIndex = room.next.index;
   }
   $("choosing").hidden = room.next.open;
   $("chosen").hidden = !room.next.open;
-  redraw("choices", [room.rounds, room.next.index], () => room.rounds.map((name, i) =>
-    button(i === room.next.index ? `${name} again` : name, () => act("Choosing", `choose/${i}`))));
+  redraw("choices", [room.rounds, room.next.index], () =>
+    room.rounds.map((name, i) =>
+      button(i === room.next.index ? `${name} again` : name, () => act("Choosing", `choose/${i}`)),
+    ),
+  );
   say("brief", room.next.open && room.next.brief);
-  say("status", roundState(room) + (playing ? ` ${Math.floor(100 * round.progress)}% is done.` : ""));
+  say(
+    "status",
+    roundState(room) + (playing ? ` ${Math.floor(100 * round.progress)}% is done.` : ""),
+  );
   $("status").classList.toggle("bad", Boolean(stopped));
   say("was-reset", room.reset && RESET);
   $("start").disabled = $("reset").disabled = playing;
@@ -111,7 +166,9 @@ function showRounds() {
 }
 
 async function refresh() {
-  const [overview, roster] = await Promise.all(["host", "host/roster"].map((path) => request("GET", path, token)));
+  const [overview, roster] = await Promise.all(
+    ["host", "host/roster"].map((path) => request("GET", path, token)),
+  );
   room = overview;
   const { seats, playing } = room;
   if (failedIn !== situation() || $("trouble").textContent) say("answer", "");
@@ -120,20 +177,25 @@ async function refresh() {
   say("code", room.code);
   $("projector").href = `projector#${room.projector_token}`;
   showRounds();
-  say("count", `${seats.filter((s) => s.ready).length} of ${seats.length} have handed in for round ${room.next.number}`);
+  say(
+    "count",
+    `${seats.filter((s) => s.ready).length} of ${seats.length} have handed in for round ${room.next.number}`,
+  );
   redraw("seats", [seats, playing], () => seats.map((each) => seat(each, playing)));
   showRoster(roster);
 }
 
 $("next").onchange = () => act("Choosing", `choose/${$("next").selectedIndex}`);
 $("start").onclick = () =>
-  (!room.stopped || confirm(`Give up round ${room.stopped}, and play ${room.next.name} in its place?`)) &&
+  (!room.stopped ||
+    confirm(`Give up round ${room.stopped}, and play ${room.next.name} in its place?`)) &&
   act("Starting", "start");
 $("resume").onclick = () => act("Starting", `replay/${room.stopped}`);
 $("replay").onclick = () => act("Playing", `replay/${room.round.number}`);
 $("reset").onclick = () =>
-  confirm("Reset everyone's reputation? What they have earned or lost so far cannot be brought back.") &&
-  act("Resetting", "reset");
+  confirm(
+    "Reset everyone's reputation? What they have earned or lost so far cannot be brought back.",
+  ) && act("Resetting", "reset");
 $("export").onclick = () => download("results.csv");
 $("export-roster").onclick = () => download("roster.csv");
 keepAsking(1000, refresh);

@@ -1,4 +1,5 @@
 // What the three pages share. Names reach a page as text nodes alone, so they stay text.
+/** @type {(id: string) => any} The pages know what kind of element each of their ids names. */
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, className, ...children) {
@@ -14,7 +15,10 @@ export const prose = (text) =>
 
 // Leaves a text that has not changed alone, so that a screen reader does not say it again.
 export function say(id, text) {
-  if ($(id).dataset.said !== ($(id).dataset.said = text || "")) $(id).replaceChildren(...prose(text || "").filter(Boolean));
+  const said = text || "";
+  if ($(id).dataset.said === said) return;
+  $(id).dataset.said = said;
+  $(id).replaceChildren(...prose(said).filter(Boolean));
 }
 
 const drawnFrom = new WeakMap();
@@ -29,7 +33,8 @@ export function redraw(id, data, build) {
 }
 
 export async function request(method, path, token, body, read = "json") {
-  let response, answer;
+  let response;
+  let answer;
   try {
     response = await fetch(`api/${path}`, {
       method,

@@ -6,19 +6,21 @@ the recording has the same name as the live one that takes over from it.
 
 import json
 import random
+from base64 import b64encode
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import redirect_stdout
-from io import StringIO
+from contextlib import redirect_stderr, redirect_stdout
+from io import TextIOBase
 from itertools import count
 from traceback import walk_tb
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import comm
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from ipywidgets import Widget
+from markupsafe import Markup
 from traitlets.config import Config
 
 from vorq_lab.errors import LabError
@@ -32,6 +34,7 @@ from vorq_lab.stage.widgets.panel import close_panels
 
 ToPage = Callable[[str, list[bytes]], object]  # Takes a message as JSON, and its files.
 
+_PICTURES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 _NEEDS_NOTEBOOK = "This page cannot draw that. Open the lesson's notebook to see it."
 
@@ -57,6 +60,25 @@ class _Shell(InteractiveShell):
 
     def _showtraceback(self, *_: Any) -> None:
         pass
+
+
+class _Printer(TextIOBase):
+    """Puts what a cell prints among what it shows, in its place."""
+
+    def __init__(self, shown: list[Json]) -> None:
+        self._shown = shown
+
+    def write(self, text: str) -> int:
+        if not self._shown or "printed" not in self._shown[-1]:
+            self._shown.append({"printed": ""})
+        self._shown[-1]["printed"] += text
+        return len(text)
+
+
+class Output(NamedTuple):
+    html: str
+    failed: bool
+    faults: list[str]  # Its error, and whatever else the page cannot draw.
 
 
 class _Comm(comm.base_comm.BaseComm):
@@ -90,7 +112,7 @@ class Kernel:
             case "open":
                 self.open(message["visit"], message["seed"])
             case "run":
-                html, failed = self.run(message["cell"], message["source"])
+                html, failed, _ = self.run(message["cell"], message["source"])
                 self._post({"did": "run", "cell": message["cell"], "html": html, "failed": failed})
             case "request":
                 self._request(message, [file.to_memoryview() for file in files])
@@ -107,37 +129,54 @@ class Kernel:
         self.shell.reset()  # type: ignore[no-untyped-call]
         self._visit, self._seed = visit, seed
 
-    def run(self, cell: int, source: str) -> tuple[str, bool]:
-        """Return what a cell shows, as HTML, and whether it failed."""
+    def run(self, cell: int, source: str) -> Output:
         self._names = (f"{cell}.{n}" for n in count())
         # This is where a panel looks for its cell, as it does in Jupyter.
         self.shell.kernel = SimpleNamespace(get_parent=lambda: {"metadata": {"cellId": f"{cell}"}})
         self.shell.shown = []
         random.seed(f"{self._seed}/{cell}")
-        with redirect_stdout(StringIO()) as printed:
+        printer: Any = _Printer(self.shell.shown)
+        with redirect_stdout(printer), redirect_stderr(printer):
             result = self.shell.run_cell(source)  # type: ignore[no-untyped-call]
         self._names = self._later
 
-        parts = [self._html(data) for data in self.shell.shown]
-        if printed.getvalue().strip():
-            parts.insert(0, render("printed", printed.getvalue()))
+        faults: list[str] = []
+        parts = [self._html(data, faults) for data in self.shell.shown]
         error = result.error_before_exec or result.error_in_exec
         if error:
             parts.append(_error_card(error))
-        return "".join(parts), bool(error)
+            faults.append(f"it fails in a browser, with {type(error).__name__}: {error}")
+        return Output("".join(parts), bool(error), faults)
 
     def name_of(self, comm_id: str) -> str | None:
         return next((name for name, each in self._comms.items() if each.comm_id == comm_id), None)
 
-    def _html(self, data: Json) -> str:
+    def _html(self, data: Json, faults: list[str]) -> str:
+        """Draw a result in the richest of its forms that a page has."""
+        if "printed" in data:
+            return render("printed", data["printed"]) if data["printed"].strip() else ""
         if _WIDGET_VIEW in data:
-            name = self.name_of(data[_WIDGET_VIEW]["model_id"])
-            return render("widget", name) if name else card("info", "", _NEEDS_NOTEBOOK)
+            if name := self.name_of(data[_WIDGET_VIEW]["model_id"]):
+                return render("widget", name)
+            faults.append("a page cannot draw that widget, unless it is an anywidget or a box")
+            return card("info", "", _NEEDS_NOTEBOOK)
         if "text/html" in data:
+            if "<script" in data["text/html"]:
+                faults.append("a page does not run the scripts in a result")
             return str(data["text/html"]).replace(f"<style>{CSS}</style>", "")  # The page has it.
-        if "text/plain" in data:
-            return render("printed", data["text/plain"])
-        return card("info", "", _NEEDS_NOTEBOOK)
+        if text := data.get("text/markdown") or data.get("text/latex"):
+            from vorq_lab.site.reading.markdown import draw_markdown  # Few pages need it.
+
+            drawing = draw_markdown(text)
+            faults += drawing.faults
+            return drawing.html
+        for kind in _PICTURES:
+            if kind in data:
+                return _picture(kind, data[kind])
+        for kind in data.keys() - {"text/plain"}:
+            faults.append(f"a page cannot draw {kind}")
+            return card("info", "", _NEEDS_NOTEBOOK)
+        return render("printed", data.get("text/plain", ""))
 
     def _request(self, message: Json, files: list[memoryview]) -> None:
         if message["request"] and message["widget"] in self._comms:
@@ -166,8 +205,17 @@ class Kernel:
         self._post_text(json.dumps(message | {"visit": self._visit}), [*map(bytes, files)])
 
 
+def _picture(kind: str, data: str | bytes) -> str:
+    if kind == "image/svg+xml" and isinstance(data, str):
+        data = data.encode()
+    encoded = data if isinstance(data, str) else b64encode(data).decode()
+    return Markup('<p><img alt="A result" src="data:{};base64,{}"></p>').format(kind, encoded)
+
+
 def _error_card(error: BaseException) -> str:
-    said = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
+    if isinstance(error, LabError):  # The lab has refused, and the code did what it should.
+        return card("warn", "", str(error))
+    said = f"{type(error).__name__}: {error}"
     frames = walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_globals.get("__name__") == "__main__"]
     if isinstance(error, SyntaxError):

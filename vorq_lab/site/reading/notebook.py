@@ -12,6 +12,7 @@ MAX_NOTEBOOK_BYTES = 50_000_000
 
 @dataclass(frozen=True)
 class Cell:
+    number: int  # In the notebook, counted from 1.
     is_code: bool
     source: str
     tags: list[str]
@@ -21,8 +22,13 @@ class Cell:
     def button(self) -> str:
         """The label of the button that runs this cell, if it has one."""
         if "exercise" in self.tags:
-            return "Check"
+            return "Check my code" if self.fold else "Check"
         return self._label("button") or self._label("again")
+
+    @property
+    def fold(self) -> str:
+        """The label of the fold that it shares with its neighbours, if it is folded away."""
+        return self._label("fold")
 
     @property
     def waits(self) -> bool:
@@ -55,15 +61,17 @@ class Notebook:
 def read_notebook(path: Path) -> Notebook:
     values = json_values(read_text(path, MAX_NOTEBOOK_BYTES), str(path))
     try:
-        cells = [_cell(cell) for cell in values[0]["cells"] if cell["cell_type"] != "raw"]
+        numbered = enumerate(values[0]["cells"], 1)
+        cells = [_cell(number, cell) for number, cell in numbered if cell["cell_type"] != "raw"]
     except (LookupError, TypeError, AttributeError):
         raise InputError(f"{path}: is not a Jupyter notebook.") from None
     shown = [cell for cell in cells if cell.source.strip() and "notebook-only" not in cell.tags]
     return Notebook(path.stem, shown)
 
 
-def _cell(cell: Json) -> Cell:
+def _cell(number: int, cell: Json) -> Cell:
     return Cell(
+        number=number,
         is_code=cell["cell_type"] == "code",
         source="".join(cell["source"]),
         tags=[str(tag) for tag in cell["metadata"].get("tags", ())],

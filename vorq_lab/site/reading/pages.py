@@ -12,8 +12,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from platformdirs import user_cache_path
 
 from vorq_lab.files import Json, write_text
+from vorq_lab.site.reading.markdown import highlighted
 from vorq_lab.site.reading.notebook import Notebook, read_notebook
-from vorq_lab.site.reading.prose import highlighted, prose
+from vorq_lab.site.reading.prose import prose
 from vorq_lab.site.runtime import PLOTLY_FILE, run
 from vorq_lab.stage.scripts import joined
 from vorq_lab.stage.widgets.base import STYLE
@@ -22,6 +23,10 @@ FRONT_PAGE = "00_welcome"
 
 _HERE = Path(__file__).parent
 _STATIC = _HERE / "static"
+_STILL = {
+    "parts",
+    "children",
+}  # Traits of a report's screen and of a box. Neither needs Python.
 # JupyterLite's own kernel and its completer, and plotly, whose figures a page draws by itself.
 _NOT_FOR_PAGES = {
     "ipykernel",
@@ -46,7 +51,7 @@ class WebPage:
 
     @property
     def number(self) -> str:
-        found = re.match(r"(\d+) · ", self.title)
+        found = re.match(r"(\d+[a-z]?) · ", self.title)
         return found[1] if found else ""
 
     @property
@@ -55,10 +60,10 @@ class WebPage:
         return self.number or str(self.recording["lesson"])
 
 
-def write_pages(site: Path) -> list[str]:
-    """Return the names of the notebooks in which a cell failed, as their pages now say."""
+def write_pages(site: Path, build: str) -> list[str]:
+    """Return a line for each part of a notebook that its page cannot draw."""
     notebooks = [read_notebook(path) for path in sorted((site / "files").glob("*.ipynb"))]
-    python = _python(site / "pyodide")
+    python: Json = _python(site / "pyodide") | {"build": build}
     recordings = _record(site / "pyodide", python["packages"], notebooks)
     pages = [WebPage(notebook, recordings[notebook.name]) for notebook in notebooks]
     pages.sort(key=lambda page: (page.notebook.name != FRONT_PAGE, not page.lesson))
@@ -69,24 +74,34 @@ def write_pages(site: Path) -> list[str]:
     (folder / "page.js").write_text(joined(_STATIC / "page.js"), "utf-8")
     (folder / "page.css").write_text(STYLE + (_STATIC / "page.css").read_text("utf-8"), "utf-8")
     worker = (_STATIC / "worker.js").read_text("utf-8")
-    (folder / "worker.js").write_text(f"const PYTHON = {json.dumps(python)};\n{worker}", "utf-8")
+    worker = worker.replace('JSON.parse("{}")', json.dumps(python))
+    (folder / "worker.js").write_text(worker, "utf-8")
 
     templates = Environment(
         loader=FileSystemLoader(_HERE), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     templates.policies["json.dumps_kwargs"] = {"sort_keys": False}
     templates.filters["highlighted"] = highlighted
-    templates.filters["prose"] = lambda cell: prose(cell, recordings, site / "files")
+    faults = []
     for page in pages:
         name, films = page.notebook.name, page.recording["films"]
-        html = templates.get_template("page.html").render(page=page, pages=pages, data=_data(page))
+        drawn = {}
+        for i, cell in enumerate(page.notebook.cells):
+            if cell.is_code:
+                found = page.recording["faults"].get(str(i), [])
+            else:
+                drawn[i], found = prose(cell, recordings, site / "files")
+            faults += [f"{name}.ipynb, cell {cell.number}: {each.rstrip('.')}." for each in found]
+        data = _data(page) | {"build": build}
+        template = templates.get_template("page.html")
+        html = template.render(page=page, pages=pages, data=data, prose=drawn)
         (folder / f"{name}.html").write_text(html, "utf-8")
         if any(films.values()):
             # Packed here, because a plain web server would send it as it is.
             (folder / f"{name}.film").write_bytes(
                 gzip.compress(json.dumps(films).encode(), mtime=0)
             )
-    return [page.notebook.name for page in pages if page.recording["failed"]]
+    return faults
 
 
 def _python(pyodide: Path) -> Json:
@@ -125,12 +140,13 @@ def _record(pyodide: Path, packages: list[str], notebooks: list[Notebook]) -> Js
 def _data(page: WebPage) -> Json:
     """Return what the page's script needs. What a reader did is kept under each part's `key`."""
     cells, widgets, scripts = {}, {}, list[str]()
+    needed = _last_needed(page)
     for i, cell in enumerate(page.notebook.cells):
         if cell.is_code:
             cells[i] = {
                 "source": cell.source,
                 "key": _digest(cell.source),
-                "waits": cell.waits,
+                "waits": cell.waits or i > needed,
                 "recorded": cell.recorded,
             }
     for name, traits in page.recording["widgets"].items():
@@ -153,6 +169,17 @@ def _data(page: WebPage) -> Json:
         # A widget's kept state is of no use to another version of its script.
         "edition": _digest("".join(t.get("_esm", "") for t in page.recording["widgets"].values())),
     }
+
+
+def _last_needed(page: WebPage) -> int:
+    """Return the last cell that must run in the reader's Python. The rest only show a result."""
+    widgets = page.recording["widgets"].items()
+    with_widgets = {
+        name.partition(".")[0] for name, traits in widgets if not traits.keys() & _STILL
+    }
+    cells = enumerate(page.notebook.cells)
+    live = (i for i, cell in cells if cell.button or not cell.recorded or str(i) in with_widgets)
+    return max(live, default=-1)
 
 
 def _digest(text: str) -> str:

@@ -4,8 +4,11 @@ import { pathToFileURL } from "node:url";
 
 const [asked, answer] = process.argv.slice(2);
 const { packages, pages } = JSON.parse(readFileSync(asked, "utf8"));
-const { loadPyodide } = await import(pathToFileURL("pyodide.mjs"));
+const { loadPyodide } = await import(pathToFileURL("pyodide.js").href);
 const pyodide = await loadPyodide({ packages, packageBaseUrl: `${process.cwd()}/` });
-globalThis.location = { href: "" }; // No room serves this page.
-writeFileSync(answer, pyodide.pyimport("vorq_lab.site.reading.recorder").record(JSON.stringify(pages)));
+Object.assign(globalThis, { location: { href: "" } }); // No room serves this page.
+writeFileSync(
+  answer,
+  pyodide.pyimport("vorq_lab.site.reading.recorder").record(JSON.stringify(pages)),
+);
 process.exit();

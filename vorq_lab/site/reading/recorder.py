@@ -2,7 +2,7 @@
 
 import json
 
-from vorq_lab.course.lesson import Lesson
+from vorq_lab.course.lesson import Lesson, Prediction
 from vorq_lab.files import Json
 from vorq_lab.progress import store
 from vorq_lab.site.reading.kernel import Kernel
@@ -29,13 +29,17 @@ def record(text: str) -> str:
             results = {cell: kernel.run(int(cell), source) for cell, source in cells.items()}
         lessons = [v.name for v in kernel.shell.user_ns.values() if isinstance(v, Lesson)]
         recordings[page] = {
-            "shown": {cell: html for cell, (html, _) in results.items()},
-            "failed": [cell for cell, (_, failed) in results.items() if failed],
+            "shown": {cell: output.html for cell, output in results.items()},
+            "faults": {cell: output.faults for cell, output in results.items()},
             "lesson": lessons[0] if lessons else "",
             "frame_s": FRAME_S,
             # Filming moves the panels on, so their first state is copied before that.
             "widgets": json.loads(json.dumps(widgets)),
         }
+        for prediction in list(Prediction.asked):
+            name = prediction.widget.comm and kernel.name_of(prediction.widget.model_id)
+            if name and (replies := prediction.replies()):
+                recordings[page]["widgets"][name]["replies"] = replies
         recordings[page]["films"] = {
             kernel.name_of(panel.widget.model_id): panel.film(FILM_S, FRAME_S)
             for panel in open_panels()

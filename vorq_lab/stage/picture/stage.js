@@ -1,19 +1,31 @@
 // Draws the frames of frames.py, and animates from each to the next. It reads left to right, as a
 // job travels. The layout is plain CSS; tokens fly over it, between the seats that it gives them.
-import { make, refill, write } from "../dom.js";
+import { all, make, refill, write } from "../dom.js";
+import { FAIL_GRACE, MAX_REPUTATION, PENALTY } from "../rules.js";
 
 const STATES = ["running", "held", "backing off", "waiting", "dropped", "overdue"];
 const ZONES = { waiting: "line", dropped: "stuck", overdue: "stuck" }; // Others are at the backend.
 const ENDINGS = {
-  settled: "settled", failed_free: "free fails", failed_late: "late fails", reclaimed: "reclaimed",
+  settled: "settled",
+  failed_free: "free fails",
+  failed_late: "late fails",
+  reclaimed: "reclaimed",
 };
 const GATES = {
-  NotListed: "listed?", ModelNotAllowed: "model allowed?", NotDesignated: "open to you?",
+  NotListed: "listed?",
+  ModelNotAllowed: "model allowed?",
+  NotDesignated: "open to you?",
   AtCapacity: "empty slot?",
 };
 const SILENCES = { down: "is down", stopping: "got SIGTERM, and only finishes the jobs it holds" };
+const CELL_SIZES = { l: 20, m: 48, s: 140, xs: Infinity }; // The most slots that each size draws.
 const MOST_SEATS = { line: 8, backend: 16, stuck: 8 };
-const MOST_CELLS = 400, MOST_ORDERS = 12, MOST_FLYING = 14, FLIGHT_MS = 620, POINTS_REACH_PX = 30;
+const MOST_CELLS = 400;
+const MOST_ORDERS = 12;
+const MOST_FLYING = 14;
+const MOST_NAMED = 40;
+const FLIGHT_MS = 620;
+const POINTS_REACH_PX = 30;
 
 const SKELETON = `
   <div class="vq-standing">
@@ -43,7 +55,7 @@ const SKELETON = `
   <div class="vq-because" data-part="because"></div>
   <div class="vq-signs">
     <span><i class="vq-sign"></i>a job, ringed by the grace it has left</span>
-    <span><i class="vq-sign" data-late></i>grace is over: a fail costs 40</span>
+    <span><i class="vq-sign" data-late></i>grace is over: a fail costs ${-PENALTY}</span>
     <span class="vq-alarm" data-part="revert"></span>
   </div>
   <div class="vq-life" data-part="life" hidden></div>
@@ -54,6 +66,7 @@ function resize(node, count, className) {
   while (node.children.length > count) node.lastChild.remove();
 }
 
+const isShown = (node) => node.offsetParent !== null; // A lesson hides what it has yet to teach.
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
 const number = (n) => n.toLocaleString("en");
 const shortName = (job) => job.match(/\d{1,3}$/)?.[0] ?? "";
@@ -62,7 +75,7 @@ const place = ({ x, y }, scale = 1) => `translate(${x}px, ${y}px) scale(${scale}
 function drawStanding(parts, frame) {
   for (const name of ["reputation", "grant", "clock"]) write(parts[name], frame[name]);
   write(parts.engine, `on the ${frame.engine}`);
-  parts.level.style.transform = `scaleX(${frame.reputation / 1000})`;
+  parts.level.style.transform = `scaleX(${frame.reputation / MAX_REPUTATION})`;
   // A mark at each reputation that unlocks a slot.
   const allowance = Math.min(frame.requested, frame.ceiling);
   refill(parts.marks, [allowance, frame.grant], () =>
@@ -70,29 +83,39 @@ function drawStanding(parts, frame) {
       const mark = make("i", i + 2 <= frame.grant ? "vq-reached" : "");
       mark.style.left = `${(100 * (i + 2)) / allowance}%`;
       return mark;
-    }));
+    }),
+  );
   resize(parts.book, Math.min(frame.orders ?? Infinity, MOST_ORDERS), "");
   write(parts.orders, frame.orders === null ? "no end" : `${number(frame.orders)} open`);
 }
 
+function unfilled(slot, usable, asked) {
+  if (slot < usable) return "empty";
+  return slot < asked ? "locked" : "spare";
+}
+
 function drawSlots(parts, frame, seated) {
-  const held = sum(Object.values(frame.held)), allowance = Math.min(frame.requested, frame.ceiling);
-  const usable = Math.max(held, frame.grant), asked = Math.max(usable, allowance);
+  const held = sum(Object.values(frame.held));
+  const allowance = Math.min(frame.requested, frame.ceiling);
+  const usable = Math.max(held, frame.grant);
+  const asked = Math.max(usable, allowance);
   const spare = Math.max(0, frame.ceiling - asked);
-  const total = asked + (frame.ceiling <= 40 ? spare : Math.min(spare, Math.ceil(asked / 8) + 3));
-  const each = Math.ceil(total / MOST_CELLS), count = Math.ceil(total / each);
+  const total =
+    asked + (frame.ceiling <= MOST_NAMED ? spare : Math.min(spare, Math.ceil(asked / 8) + 3));
+  const each = Math.ceil(total / MOST_CELLS);
+  const count = Math.ceil(total / each);
   // While every job has a token, each keeps one slot, which bears its number.
-  const named = count <= 40 && frame.jobs.length === held;
-  const fill = named ? seated(frame.jobs, usable)
+  const named = count <= MOST_NAMED && frame.jobs.length === held;
+  const fill = named
+    ? seated(frame.jobs, usable)
     : STATES.flatMap((state) => Array(Math.ceil((frame.held[state] ?? 0) / each)).fill({ state }));
-  parts.cells.dataset.size = count <= 20 ? "l" : count <= 48 ? "m" : count <= 140 ? "s" : "xs";
+  parts.cells.dataset.size = Object.keys(CELL_SIZES).find((size) => count <= CELL_SIZES[size]);
   resize(parts.cells, count, "");
   [...parts.cells.children].forEach((cell, i) => {
-    const slot = i * each;
-    const state = fill[i]?.state ?? (slot < usable ? "empty" : slot < asked ? "locked" : "spare");
+    const state = fill[i]?.state ?? unfilled(i * each, usable, asked);
     if (cell.dataset.state !== state) cell.dataset.state = state;
     cell.job = fill[i]?.job;
-    write(cell, cell.job && count <= 20 ? shortName(cell.job) : "");
+    write(cell, cell.job && count <= CELL_SIZES.l ? shortName(cell.job) : "");
   });
   const rows = [
     ["held", `${number(held)} held${held > frame.grant ? ", over the grant" : ""}`],
@@ -100,26 +123,34 @@ function drawSlots(parts, frame, seated) {
     ["locked", `${number(asked - usable)} locked · request\u00a0${number(frame.requested)}`],
     ["spare", `ceiling ${number(frame.ceiling)}${each > 1 ? ` · a square is ${each}` : ""}`],
   ];
-  refill(parts.legend, rows, () => rows.map(([state, text]) => {
-    const sign = make("i");
-    sign.dataset.state = state;
-    return make("span", "", sign, text);
-  }));
+  refill(parts.legend, rows, () =>
+    rows.map(([state, text]) => {
+      const sign = make("i");
+      sign.dataset.state = state;
+      return make("span", "", sign, text);
+    }),
+  );
   const either = frame.daemon === "none" ? "until it ends" : "whether it waits or runs";
   write(parts.brace, `a held job fills a slot ${either}`);
 }
 
 function meter(name, used, reserved, size, blocking) {
-  const bar = make("div", "vq-meter", make("i"), make("i"));
-  [used, reserved].forEach((n, i) => (bar.children[i].style.width = `${(100 * n) / size}%`));
+  const bar = make("div", "vq-meter");
+  for (const n of [used, reserved]) bar.appendChild(make("i")).style.width = `${(100 * n) / size}%`;
   const figure = make("b", "", `${used}${reserved ? `+${reserved}` : ""}/${size}`);
   const full = used + reserved >= size;
-  return make("div", `vq-limit${blocking ? " vq-blocking" : ""}${full ? " vq-full" : ""}`,
-    make("div", "", make("span", "", name), figure), bar);
+  return make(
+    "div",
+    `vq-limit${blocking ? " vq-blocking" : ""}${full ? " vq-full" : ""}`,
+    make("div", "", make("span", "", name), figure),
+    bar,
+  );
 }
 
 function drawLimits(parts, frame, slide) {
-  const rows = [], reasons = [], several = frame.entries.length > 1;
+  const rows = [];
+  const reasons = [];
+  const several = frame.entries.length > 1;
   for (const entry of frame.entries) {
     if (several) rows.push(make("small", "vq-model", entry.model));
     if (entry.concurrency) {
@@ -133,11 +164,15 @@ function drawLimits(parts, frame, slide) {
       if (blocking) reasons.push(`the ${name}`);
       const row = meter(name, window.started, window.reserved, window.count, blocking);
       // Each start is a tick that enters on the right, and leaves on the left a window later.
-      const ticks = make("div", "", ...window.ages.map((age) => {
-        const tick = make("i");
-        tick.style.right = `${100 * age}%`;
-        return tick;
-      }));
+      const ticks = make(
+        "div",
+        "",
+        ...window.ages.map((age) => {
+          const tick = make("i");
+          tick.style.right = `${100 * age}%`;
+          return tick;
+        }),
+      );
       row.append(make("div", "vq-strip", ticks));
       slide(ticks, window.length);
       rows.push(row);
@@ -148,15 +183,28 @@ function drawLimits(parts, frame, slide) {
   const behind = reasons.length ? ` behind ${reasons.join(" and ")}` : "";
   write(parts.waiting, frame.held.waiting ? `${number(frame.held.waiting)} waiting${behind}` : "");
   const polls = frame.entries.filter((entry) => entry.poll).map(({ model, poll }) => [model, poll]);
-  refill(parts.because, [frame.daemon, polls], () => frame.daemon in SILENCES
-    ? [make("div", "", make("b", "vq-alarm", "No poll:"), ` vorqd ${SILENCES[frame.daemon]}`)]
-    : polls.map(([model, poll]) => make("div", "", make("span", "", several ? `last poll for ${model}` : "last poll"),
-      " ", make("b", "", `free = ${poll.free}`), ` because ${poll.because}`)));
+  refill(parts.because, [frame.daemon, polls], () =>
+    frame.daemon in SILENCES
+      ? [make("div", "", make("b", "vq-alarm", "No poll:"), ` vorqd ${SILENCES[frame.daemon]}`)]
+      : polls.map(([model, poll]) =>
+          make(
+            "div",
+            "",
+            make("span", "", several ? `last poll for ${model}` : "last poll"),
+            " ",
+            make("b", "", `free = ${poll.free}`),
+            ` because ${poll.because}`,
+          ),
+        ),
+  );
 }
 
 function drawBackend(parts, frame) {
-  const said = (...states) => states.filter((state) => frame.held[state])
-    .map((state) => `${number(frame.held[state])} ${state}`).join(", ");
+  const said = (...states) =>
+    states
+      .filter((state) => frame.held[state])
+      .map((state) => `${number(frame.held[state])} ${state}`)
+      .join(", ");
   write(parts.place, frame.daemon === "none" ? "your jobs" : "backend");
   write(parts.trouble, [...new Set(frame.trouble)].join(", "));
   parts.machine.classList.toggle("vq-troubled", frame.trouble.length > 0);
@@ -173,8 +221,16 @@ function drawLife(parts, life, onPick) {
     parts.life.append(make("div", "", make("b"), close), make("ol"));
   }
   write(parts.life.querySelector("b"), `The life of ${life.job}`);
-  refill(parts.life.lastChild, life, () => life.lines.map((line) => make("li", "",
-    make("span", "", line.clock), make("div", "", line.text, make("code", "", line.transaction ?? "")))));
+  refill(parts.life.lastChild, life, () =>
+    life.lines.map((line) =>
+      make(
+        "li",
+        "",
+        make("span", "", line.clock),
+        make("div", "", line.text, make("code", "", line.transaction ?? "")),
+      ),
+    ),
+  );
 }
 
 // Gives each job a numbered seat, which it keeps for as long as that seat exists.
@@ -188,16 +244,19 @@ function seating() {
       return job;
     });
     const rest = waiting.values();
-    return (seats = seats.map((job) => job ?? rest.next().value));
+    seats = seats.map((job) => job ?? rest.next().value);
+    return seats;
   };
 }
 
 /** `onPick` hears of a click on a job. `gates` spells out the four gates that a claim must pass. */
-export function createStage(root, { onPick, gates = false } = {}) {
+export function createStage(root, { onPick = null, gates = false } = {}) {
   root.classList.add("vq-stage");
   root.innerHTML = SKELETON;
+  /** @type {Record<string, any>} */
   const parts = Object.fromEntries(
-    [...root.querySelectorAll("[data-part]")].map((node) => [node.dataset.part, node]));
+    all(root, "[data-part]").map((node) => [node.dataset.part, node]),
+  );
   for (const [ending, name] of Object.entries(ENDINGS)) {
     parts[ending] = make("div", "vq-ending", make("i"), make("span", "", name), make("b"));
     parts[ending].dataset.ending = ending;
@@ -205,11 +264,16 @@ export function createStage(root, { onPick, gates = false } = {}) {
   }
   root.classList.toggle("vq-with-gates", gates);
   for (const [revert, question] of gates ? Object.entries(GATES) : [["", ""]]) {
-    parts.claim.append((parts[revert] = make("div", "vq-gate", make("span", "", question))));
+    parts[revert] = parts.claim.appendChild(make("div", "vq-gate", make("span", "", question)));
   }
   const calm = matchMedia("(prefers-reduced-motion: reduce)");
-  const tokens = new Map(), slotOf = seating(), seatOf = { backend: seating(), stuck: seating() };
-  let last = null, drawnAt = 0, flying = 0, origin;
+  const tokens = new Map();
+  const slotOf = seating();
+  const seatOf = { backend: seating(), stuck: seating() };
+  const flights = new Set();
+  let last = null;
+  let drawnAt = 0;
+  let origin;
 
   function centre(node) {
     const box = node.getBoundingClientRect();
@@ -218,17 +282,25 @@ export function createStage(root, { onPick, gates = false } = {}) {
 
   // Flies a node along a path, and then removes it. When the sky is full, the counts tell enough.
   function fly(node, path, then = () => {}, urgent = false) {
-    if (flying >= MOST_FLYING * (1 + urgent)) return node.remove();
-    flying += 1;
+    if (flights.size >= MOST_FLYING * (urgent ? 2 : 1)) return node.remove();
     node.inert = true;
     parts.tokens.append(node);
     const keyframes = path.map((point) => ({ transform: place(point, point.scale) }));
     const duration = FLIGHT_MS * (0.55 + 0.2 * path.length);
-    node.animate(keyframes, { duration, easing: "ease-in-out" }).onfinish = () => {
-      flying -= 1;
+    const flight = node.animate(keyframes, { duration, easing: "ease-in-out" });
+    flights.add(flight);
+    flight.onfinish = () => {
+      if (!flights.delete(flight)) return;
       node.remove();
       then();
     };
+  }
+
+  // What is in the air belongs to the last picture, which may have been another provider's.
+  function clearTokens() {
+    flights.clear();
+    tokens.clear();
+    parts.tokens.replaceChildren();
   }
 
   function newToken(job, state) {
@@ -242,11 +314,15 @@ export function createStage(root, { onPick, gates = false } = {}) {
     const places = new Map();
     for (const zone of ["line", "backend", "stuck"]) {
       const jobs = frame.jobs.filter((job) => (ZONES[job.state] ?? "backend") === zone);
-      const bays = zone === "backend" ? sum(frame.entries.map((entry) => entry.concurrency ?? 0)) : 0;
+      const bays =
+        zone === "backend" ? sum(frame.entries.map((entry) => entry.concurrency ?? 0)) : 0;
       const count = Math.min(Math.max(jobs.length, bays), MOST_SEATS[zone]);
       resize(parts[zone], count, "");
       const seats = seatOf[zone]?.(jobs, count) ?? jobs.slice(0, count); // A line moves up.
-      seats.forEach((job, i) => job && places.set(job.job, [job, parts[zone].children[i]]));
+      if (!isShown(parts[zone])) continue;
+      for (const [i, job] of seats.entries()) {
+        if (job) places.set(job.job, [job, parts[zone].children[i]]);
+      }
     }
     return places;
   }
@@ -255,32 +331,72 @@ export function createStage(root, { onPick, gates = false } = {}) {
     const seats = seatJobs(frame);
     origin = root.getBoundingClientRect();
     // Everything is measured before any token is touched, so that a frame is laid out once.
-    const at = Object.fromEntries(["book", "cells", "backend", "exit", ...Object.keys(ENDINGS)]
-      .map((name) => [name, centre(name in ENDINGS ? parts[name].firstChild : parts[name])]));
+    const at = Object.fromEntries(
+      ["book", "cells", "backend", "exit", ...Object.keys(ENDINGS)].map((name) => [
+        name,
+        centre(name in ENDINGS ? parts[name].firstChild : parts[name]),
+      ]),
+    );
     const bar = parts.bar.getBoundingClientRect();
     // Points land on the bar's tip, but stay inside the bar, clear of the clock beside it.
-    const reach = Math.min((bar.width * frame.reputation) / 1000, bar.width - POINTS_REACH_PX);
+    const reach = Math.min(
+      (bar.width * frame.reputation) / MAX_REPUTATION,
+      bar.width - POINTS_REACH_PX,
+    );
     const tip = { ...centre(parts.bar), x: bar.x - origin.x + reach };
-    const gateOf = (step) => step.gate === "exit" ? parts.exit.firstChild
-      : parts[step.revert] ?? parts.claim.firstChild;
+    const gateOf = (step) =>
+      step.gate === "exit" ? parts.exit.firstChild : (parts[step.revert] ?? parts.claim.firstChild);
     const bounce = steps.findLast((step) => step.kind === "revert");
     const wall = bounce && centre(gateOf(bounce));
-    const cells = new Map([...parts.cells.children].filter((cell) => cell.job && !tokens.has(cell.job))
-      .map((cell) => [cell.job, centre(cell)]));
+    const cells = new Map(
+      [...parts.cells.children]
+        .filter((cell) => cell.job && !tokens.has(cell.job))
+        .map((cell) => [cell.job, centre(cell)]),
+    );
     const places = [...seats.values()].map(([job, seat]) => [job, centre(seat)]);
 
     for (const step of steps.filter((step) => step.kind in ENDINGS)) {
-      const token = tokens.get(step.job), goal = at[step.kind], costly = step.points < 0;
+      const token = tokens.get(step.job);
+      const goal = at[step.kind];
+      const costly = step.points < 0;
       tokens.delete(step.job);
-      const path = token ? [token.at] : costly ? [at.backend] : [at.book, at.cells, at.backend];
-      const score = () => step.points && fly(
-        make("b", `vq-points${costly ? " vq-loss" : ""}`, costly ? `−${-step.points}` : `+${step.points}`),
-        [goal, { ...tip, y: tip.y + POINTS_REACH_PX }, { ...tip, scale: 1.15 }, { ...tip, scale: 1.15 }], undefined, costly);
-      fly(token ?? newToken(step.job, "running"), [...path, { ...goal, scale: 0.5 }], score, costly);
+      if (!isShown(parts.ended)) {
+        token?.remove();
+        continue;
+      }
+      const unseenPath = costly ? [at.backend] : [at.book, at.cells, at.backend];
+      const path = token ? [token.at] : unseenPath;
+      const score = () =>
+        step.points &&
+        fly(
+          make(
+            "b",
+            `vq-points${costly ? " vq-loss" : ""}`,
+            costly ? `−${-step.points}` : `+${step.points}`,
+          ),
+          [
+            goal,
+            { ...tip, y: tip.y + POINTS_REACH_PX },
+            { ...tip, scale: 1.15 },
+            { ...tip, scale: 1.15 },
+          ],
+          undefined,
+          costly,
+        );
+      fly(
+        token ?? newToken(step.job, "running"),
+        [...path, { ...goal, scale: 0.5 }],
+        score,
+        costly,
+      );
     }
     if (bounce) {
-      const from = bounce.gate === "exit" ? tokens.get(bounce.job)?.at ?? at.backend : at.book;
-      fly(newToken(bounce.job, "overdue"), [from, { ...wall, x: wall.x - 12 }, { ...from, scale: 0.4 }]);
+      const from = bounce.gate === "exit" ? (tokens.get(bounce.job)?.at ?? at.backend) : at.book;
+      fly(newToken(bounce.job, "overdue"), [
+        from,
+        { ...wall, x: wall.x - 12 },
+        { ...from, scale: 0.4 },
+      ]);
     }
     for (const [job, token] of tokens) {
       if (!seats.has(job) && tokens.delete(job)) token.remove();
@@ -288,34 +404,56 @@ export function createStage(root, { onPick, gates = false } = {}) {
     for (const [job, point] of places) {
       let token = tokens.get(job.job);
       const claimed = steps.some((step) => step.kind === "claim" && step.job === job.job);
-      const from = token ? [token.at] : claimed ? [at.book, cells.get(job.job) ?? at.cells] : [{ ...point, scale: 0 }];
-      if (!token) tokens.set(job.job, (token = parts.tokens.appendChild(newToken(job.job, job.state))));
+      const entrance = claimed
+        ? [at.book, cells.get(job.job) ?? at.cells]
+        : [{ ...point, scale: 0 }];
+      const from = token ? [token.at] : entrance;
+      token ??= parts.tokens.appendChild(newToken(job.job, job.state));
+      tokens.set(job.job, token);
       if (token.at?.x !== point.x || token.at?.y !== point.y) {
-        token.style.transform = place((token.at = point));
+        token.at = point;
+        token.style.transform = place(point);
         const keyframes = [...from, point].map((stop) => ({ transform: place(stop, stop.scale) }));
-        if (moving) token.animate(keyframes, { duration: (FLIGHT_MS * from.length) / 2, easing: "ease-in-out" });
+        if (moving)
+          token.animate(keyframes, {
+            duration: (FLIGHT_MS * from.length) / 2,
+            easing: "ease-in-out",
+          });
       }
       token.dataset.state = job.state;
       token.toggleAttribute("data-late", job.grace === null);
       token.classList.toggle("vq-picked", frame.life?.job === job.job);
       token.style.setProperty("--grace", job.grace ?? 0);
-      const grace = job.grace === null ? "past its grace" : `${Math.round(job.grace * 300)} s of grace left`;
+      const grace =
+        job.grace === null
+          ? "past its grace"
+          : `${Math.round(job.grace * FAIL_GRACE)} s of grace left`;
       token.title = `${job.job}: ${job.state}, ${grace}`;
       if (onPick) token.setAttribute("aria-label", token.title);
     }
     // A gate stays shut until a transaction gets through it.
-    const shut = ["claim", "exit"].map((gate) => frame.steps.findLast((step) =>
-      (step.gate ?? (step.kind === "claim" ? "claim" : "exit")) === gate)).filter((step) => step?.revert);
+    const shut = ["claim", "exit"]
+      .map((gate) =>
+        frame.steps.findLast(
+          (step) => (step.gate ?? (step.kind === "claim" ? "claim" : "exit")) === gate,
+        ),
+      )
+      .filter((step) => step?.revert);
     for (const gate of root.querySelectorAll(".vq-gate")) {
-      gate.classList.toggle("vq-shut", shut.some((step) => gateOf(step) === gate));
+      gate.classList.toggle(
+        "vq-shut",
+        shut.some((step) => gateOf(step) === gate),
+      );
     }
     write(parts.revert, shut.map((step) => `${step.job} reverted: ${step.revert}`).join(" · "));
   }
 
   function draw(frame) {
     const onward = last?.provider === frame.provider && frame.at >= last.at;
-    const moving = onward && !calm.matches && frame !== last, seen = last?.steps.at(-1)?.serial ?? -1;
+    const moving = onward && !calm.matches && frame !== last;
+    const seen = last?.steps.at(-1)?.serial ?? -1;
     const duration = Math.min(performance.now() - drawnAt, 400);
+    if (!onward) clearTokens();
     root.dataset.daemon = frame.daemon;
     drawStanding(parts, frame);
     drawSlots(parts, frame, slotOf);

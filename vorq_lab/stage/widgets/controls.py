@@ -1,11 +1,12 @@
 """Controls, declared as data. A control keeps no value: it reads and writes its subject's."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
-from vorq_lab.errors import InputError
+from vorq_lab.errors import InputError, LabError
 from vorq_lab.files import Json, Upload
+from vorq_lab.report.page import Shown, card
 from vorq_lab.stage.widgets.units import WHOLE, Unit
 
 S = TypeVar("S")  # The subject: in a panel, its run.
@@ -33,9 +34,10 @@ class Heading(Control[Any]):
     """Starts a group of controls."""
 
     text: str
+    folded: bool = False
 
     def describe(self, subject: object) -> Json:
-        return {"kind": "heading", "label": self.text}
+        return {"kind": "heading", "label": self.text, "folded": self.folded}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,17 @@ class Remark(Control[Any]):
 
     def describe(self, subject: object) -> Json:
         return {"kind": "remark", "label": "", "text": self.text, "warning": self.warning}
+
+
+@dataclass(frozen=True)
+class PageLink(Control[Any]):
+    """A web page's own address, with values for its `linked` fields."""
+
+    label: str = field()
+    query: Mapping[str, object]
+
+    def describe(self, subject: object) -> Json:
+        return {"kind": "link", "label": self.label, "query": dict(self.query)}
 
 
 @dataclass(frozen=True)
@@ -113,14 +126,18 @@ class Switch(Control[S]):
 
 @dataclass(frozen=True)
 class Button(Control[S]):
+    """A `check` is not pressed again after a reload. A `stop` ends what a `work` has begun."""
+
     label: str = field()
     action: Callable[[S], object]
     hint: str = ""
     enabled: bool = True
     replay: bool = False
+    role: Literal["", "primary", "check", "work", "stop"] = ""
 
     def describe(self, subject: S) -> Json:
-        return {"kind": "button", "label": self.label, "hint": self.hint, "enabled": self.enabled}
+        shown = {"label": self.label, "hint": self.hint, "enabled": self.enabled, "role": self.role}
+        return shown | {"kind": "button"}
 
     def apply(self, subject: S, value: Any) -> object:
         return self.action(subject)
@@ -152,10 +169,13 @@ class Field(Control[S]):
     example: str
     read: Callable[[S], str]
     write: Callable[[S, str], object]
+    linked: bool = False  # Whether a page's address may fill it in, as `?label=text`.
+    caption: str = ""  # What stands beside it, where its heading says the rest of its label.
 
     def describe(self, subject: S) -> Json:
         shown = {"label": self.label, "example": self.example, "text": self.read(subject)}
-        return shown | {"kind": "field"}
+        caption = self.caption or self.label
+        return shown | {"kind": "field", "linked": self.linked, "caption": caption}
 
     def apply(self, subject: S, value: Any) -> object:
         return self.write(subject, str(value).strip())
@@ -187,6 +207,25 @@ class Several(Control[S]):
     def leaves(self, subject: S) -> Iterator[Control[S]]:
         for control in self.controls:
             yield from control.leaves(subject)
+
+
+@dataclass(frozen=True)
+class Varying(Control[S]):
+    """The controls that suit the subject as it is now."""
+
+    controls: Callable[[S], Iterable[Control[S]]]
+
+    def leaves(self, subject: S) -> Iterator[Control[S]]:
+        return Several(list(self.controls(subject))).leaves(subject)
+
+
+def reply_to(label: str, result: object) -> Json:
+    """Return what is shown under a control: its refusal, its verdict, or its sentence."""
+    if isinstance(result, LabError):
+        return {"label": label, "html": card("warn", "", str(result))}
+    if isinstance(result, str):
+        return {"label": label, "html": card("good", "", result)}
+    return {"label": label, "html": result.html()} if isinstance(result, Shown) else {}
 
 
 def describe(controls: Sequence[Control[S]], subject: S) -> list[Json]:

@@ -78,6 +78,7 @@ def _limit(key: str, stops: Sequence[int], most: int) -> Slider[Run]:
 CONCURRENCY = _limit("concurrency", COUNTS[:19], most=MOST_TYPED)
 RETRIES = _limit("retries", range(7), most=100)
 TIMEOUT = _limit("timeout_s", (60, 120, 180, 240, 280, 300, 600, 1200), most=86_400)
+BACKOFF = _limit("retry_backoff_s", (1, 5, 10, 15, 30, 60, 120, 300, 600), most=86_400)
 FIRST_REPUTATION = replace(
     REPUTATION,
     label="first reputation",
@@ -95,6 +96,16 @@ KEEPER = Slider[Run](
     words={"never": inf},
     most=86_400,
     replay=True,
+)
+
+
+BLOCK_TIME = Slider[Run](
+    "block time",
+    (0, 0.25, 0.5, 1, 1.5, 2, 3, 4, 8),
+    lambda run: run.scenario.block_time,
+    lambda run, seconds: run.set_block_time(seconds),
+    "The time from one block of the chain to the next.",
+    replace(units.SECONDS, show="{:g}s".format),
 )
 
 

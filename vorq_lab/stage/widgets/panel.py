@@ -22,16 +22,16 @@ from vorq_lab.stage.feed import feed, is_news
 from vorq_lab.stage.picture import frame
 from vorq_lab.stage.run import Run, StartSimulation
 from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
-from vorq_lab.stage.widgets.controls import Control, describe, find
+from vorq_lab.stage.widgets.controls import Control, describe, find, reply_to
 from vorq_lab.stage.widgets.goals import Checklist, Goal
 from vorq_lab.stage.widgets.player import Player
 
 SPEEDS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600)  # Simulated seconds in a real one.
 WORK_S = 0.06  # The most that one frame simulates for. Past it the run slows, and not the sliders.
 SLICES = 8
-CATCH_UP_S = 5  # The most that resuming simulates for. Past it, the changes are made with no wait.
 STEPS = (1,) * 300 + (5,) * 660  # How Step feels its way to the next event, for up to an hour.
 
+Part = Literal["grace", "polls", "limits", "endings", "history"]  # Of a panel, that it can hide.
 Readout = Callable[[Run], str | Shown | None]  # A sentence or a table, under the stage.
 
 _open: dict[tuple[str, int], "Panel"] = {}  # By the cell that made each, and its place there.
@@ -44,27 +44,36 @@ class _PanelWidget(Widget):
 class Panel(ShownAsWidget):
     """Plays a scenario on a network of its own, for as long as it is in view."""
 
+    _catch_up_s = 5  # The most that resuming simulates for. Past it, changes are made with no wait.
+    _when_over = card("info", "This run is over.", "Press Replay to play it again.")
+
     def __init__(
         self,
         scenario: Scenario,
         controls: Sequence[Control[Run]] = (),
         *,
         goals: Sequence[Goal[Run]] = (),
+        headline: Readout = lambda run: None,
         readouts: Sequence[Readout] = (),
         speed: int | None = 60,
         prepare: Callable[[Run], object] = lambda run: None,
         endless: bool = False,
         gates: bool = False,
-        untaught: Sequence[Literal["grace", "polls"]] = (),
+        untaught: Sequence[Part] = (),
         simulation: StartSimulation | None = None,
         place: int = 0,
     ) -> None:
         """With no `speed`, time stands still. `prepare` is called at the start of each run.
 
-        `gates` spells out the gates of a claim. The stage does not speak of what is `untaught`.
+        `gates` spells out the gates of a claim. The panel leaves out what is `untaught`.
+        The `headline` stays in view with the stage, and the `readouts` come after the controls.
         A panel closes the one that had its `place` in the cell before.
         """
-        self._look = {"gates": gates, "untaught": " ".join(untaught)}
+        self._has_history = speed is not None and "history" not in untaught
+        tools = ["play", "step", "reset", "speed"] if speed else ["reset"]
+        self._look = {"gates": gates, "untaught": " ".join(untaught), "tools": tools}
+        self._headline, self._label = headline, ""
+        self._reply: Json = {}  # To the control with that label, which was the last to be used.
         self._controls, self._goals, self._readouts = controls, Checklist(goals), readouts
         self._prepare, self._endless, self._speed = prepare, endless, speed
         self._notice, self._closed = "", False
@@ -76,7 +85,8 @@ class Panel(ShownAsWidget):
         self._frames = self._painted = self._answered = 0
         self._run = self._begin(Run(scenario, simulation))
 
-        cell = (_current_cell() or scenario.name) if controls else "replay", place
+        labels = [control.label for control in controls]
+        cell = (_current_cell() or f"{scenario.name} {labels}") if controls else "replay", place
         if earlier := _open.get(cell):
             earlier.close()
         _open[cell] = self
@@ -158,7 +168,7 @@ class Panel(ShownAsWidget):
 
     def _resume(self, shown: Json) -> None:
         """Catch up with a web page: make each earlier change at its time, and go on to `at`."""
-        deadline = monotonic() + CATCH_UP_S
+        deadline = monotonic() + self._catch_up_s
         self._goals.restore(shown["goals"])
         try:
             for change in shown["changes"]:
@@ -167,7 +177,8 @@ class Panel(ShownAsWidget):
                     self._handle(change)
                 self._start_over_if_due()
             self._catch_up(shown["at"], deadline)
-            self._run.notice, self._run.download, self._changed = "", None, False
+            self._run.download, self._changed = None, False
+            self._reply = shown.get("reply") or {}
             self._player.playing = shown["playing"]
             self._frame(0)
         except Exception as error:
@@ -191,6 +202,7 @@ class Panel(ShownAsWidget):
             case "step":
                 self._step()
             case "reset":
+                self._reply = {}
                 self._swap(self._run.again())
             case "speed" if value in SPEEDS:
                 self._speed = value
@@ -205,15 +217,20 @@ class Panel(ShownAsWidget):
     def _set(self, label: str, value: object) -> None:
         if self._failure:
             return
-        self._notice, self._run.notice, self._past = "", "", None
-        control = find(self._controls, self._run, label)
-        result = control.apply(self._run, value)
+        self._label, self._reply, self._past = label, {}, None
+        self._start_over_if_due()
+        run = self._run
+        control = find(self._controls, run, label)
+        scenario, events = run.scenario, len(run.trace.events)
+        result = control.apply(run, value)
+        self._changed |= run.scenario is not scenario or len(run.trace.events) > events
         if isinstance(result, Run):
             self._swap(result)
+            result = result.notice or None
         elif isinstance(result, Transaction):
-            self._run.latest = result
-        self._replay |= control.replay and not self._run.refusal
-        self._changed = True
+            run.latest, result = result, None
+        self._reply = reply_to(label, result)
+        self._replay |= control.replay and not run.refusal
 
     def _swap(self, run: Run) -> None:
         self._run.lab.close()
@@ -276,33 +293,37 @@ class Panel(ShownAsWidget):
         run, trace = self._run, self._run.trace
         at = trace.now if self._past is None else self._past
         # A readout speaks of now, so it would contradict a picture of the past.
-        said = [readout(run) for readout in self._readouts if self._past is None]
+        readouts = (self._headline, *self._readouts)
+        headline, *said = (_html(each(run)) if self._past is None else "" for each in readouts)
+        history = {"chart": chart(trace, run.provider)} if self._has_history else {}
         return {
             "stage": frame(trace, run.provider, at, job=self._job, config=run.config_at(at)),
             **self._look,
-            "readouts": [paragraph(r) if isinstance(r, str) else r.html() for r in said if r],
+            **history,
+            "now": trace.now,
+            "headline": headline,
+            "readouts": [*filter(None, said)],
             "goals": self._goals.ticked(run),
             "controls": describe(self._controls, run),
-            "chart": self._speed and chart(trace, run.provider),
             "moment": "" if self._hovered is None else moment(trace, run.provider, self._hovered),
-            "feed": feed(trace, at) if self._speed else [],
+            "feed": feed(trace, at) if self._has_history else [],
         }
 
     def _draw(self, picture: Json) -> None:
-        run, notices = self._run, [self._notice]
-        if run.notice:
-            notices.append(card("good", "", run.notice))
+        run, notices, reply = self._run, [self._notice], self._reply
         if run.refusal:
             kept = f"{run.refusal} The run keeps its last good one."
-            notices.append(card("warn", "vorqd would refuse this config:", kept))
+            html = reply.get("html", "") + card("warn", "vorqd would refuse this config:", kept)
+            reply = {"label": self._label, "html": html}
         over = self._past is None and run.lab.now >= self._end()
         if over and self._controls and not self._failure:
-            notices.append(card("info", "This run is over.", "Press Replay to play it again."))
+            notices.append(self._when_over)
         self._frames += 1
         self.widget.state = picture | {
             "frame": self._frames,
             "answered": self._answered,
             "notice": "".join(notices),
+            "reply": reply,
             "play": "Pause" if self._player.playing else "Replay" if over else "Play",
             "speed": self._speed,
             "speeds": sorted({*SPEEDS, self._speed or 1}),
@@ -310,7 +331,7 @@ class Panel(ShownAsWidget):
         }
 
     def _refuse(self, error: InputError) -> None:
-        self._notice = card("warn", "", str(error))
+        self._reply = reply_to(self._label, error)
 
     def _fail(self, error: Exception) -> None:
         said = str(error) if isinstance(error, LabError) else f"{type(error).__name__}: {error}"
@@ -318,6 +339,12 @@ class Panel(ShownAsWidget):
         self._failure, self._player.playing = error, False
         self._draw(self.widget.state)
         _raise_in_next_cell(lambda: self._failure)
+
+
+def _html(said: str | Shown | None) -> str:
+    if isinstance(said, str):
+        return paragraph(said)
+    return said.html() if said else ""
 
 
 def open_panels() -> list[Panel]:

@@ -90,7 +90,7 @@ def _open(run: Run, uploads: list[Upload]) -> Run:
     return loaded
 
 
-def _save(run: Run) -> None:
+def _save(run: Run) -> str:
     _, path = _named(run)
     if run.refusal:
         raise InputError("Nothing was saved. Mend the config first.")
@@ -106,7 +106,7 @@ def _save(run: Run) -> None:
     write_text(path, text)
     if IN_BROWSER:
         run.download = path.name, text
-    run.notice = f"Saved {path}, over its earlier settings." if exists else f"Saved {path}."
+    return f"Saved {path}, over its earlier settings." if exists else f"Saved {path}."
 
 
 class ScenarioFiles(Control[Run]):

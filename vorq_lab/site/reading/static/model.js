@@ -2,35 +2,36 @@
 //
 // Until Python has caught up, a panel plays its film, and the reader's requests wait. Then Python
 // is told to resume: to make the changes of earlier visits again, and to go on from what is on show.
+import { asChange, changesFrom, isPanel, isPlaying, originOf, timeOf, withChange } from "./kept.js";
 import { python } from "./python.js";
 
-const DRAG_MS = 1000;
 const calm = matchMedia("(prefers-reduced-motion: reduce)");
-
-const isPanel = (state) => Boolean(state?.stage);
-const isPlaying = (state) => state?.play === "Pause";
-const timeOf = (state) => state.chart?.now ?? 0;
-// Changes make sense only on the settings that they were made to.
-const originOf = (state) => JSON.stringify([state?.controls?.map(({ label, text }) => [label, text]), state?.question]);
-
-/** Returns a request as a change that is safe to make again, if it is one. */
-function asChange(request, state) {
-  if (!isPanel(state)) return "value" in request ? request : null; // A form's button may send or save.
-  if (request.do === "play" && state.play === "Replay") return { do: "reset", at: 0 };
-  return ["set", "reset", "speed"].includes(request.do) ? { ...request, at: timeOf(state) } : null;
-}
+const pause = (ms) => new Promise((done) => setTimeout(done, ms));
 
 export class Model {
+  listeners = [];
+  /** @type {Promise<object[]> | object[]} */
+  film = [];
+  frameMs = 0;
+  live = false;
+  replaced = null; // The model that had its name before.
+  latest = null; // What Python shows, while the page still shows something else.
+
   /** `kept` is what an earlier visit left, and `keep` stores what this one leaves. */
   constructor(name, traits, { kept, keep }) {
-    Object.assign(this, { name, traits, keep, listeners: [], film: [], live: false, latest: null });
+    this.name = name;
+    this.traits = traits;
+    this.keep = keep;
+    this.replies = traits.replies; // A guess is answered from the recording, with no wait.
     this.origin = kept?.origin ?? originOf(traits.state);
     this.changes = kept?.changes ?? [];
+    this.changedAt = kept?.changedAt ?? 0;
     this.pending = (kept?.pending ?? []).map((request) => ({ request }));
     this.touched = Boolean(kept);
     if (kept) traits.state = kept.state;
     if (calm.matches && isPlaying(traits.state)) traits.state = { ...traits.state, play: "Play" };
-    if (this.pending.length) this.wait();
+    if (this.replies) this.showReply([...this.changes, ...(kept?.pending ?? [])][0]);
+    else if (this.pending.length || kept?.behind) this.wait();
   }
 
   get changed() {
@@ -54,34 +55,42 @@ export class Model {
     for (const trait in traits) this.emit(`change:${trait}`);
   }
 
+  showReply(request) {
+    const state = this.replies[request?.value];
+    if (state) this.show({ state });
+  }
+
   send(request, _callbacks, files) {
     const { state } = this.traits;
     if (files) {
       this.remember();
       this.holdsFiles = true; // What it shows from now on comes from those files.
     }
+    if (this.replies) this.showReply(request);
+    if (request.serial && request.do !== "hover") this.changedAt = Date.now();
     if (this.live) return this.pass(request, files);
     if (request.do === "painted") return this.playFilm();
-    if (request.do === "hover") return;
+    if (request.do === "hover" || request.do === "look") return;
     if (request.do === "play" && state.play !== "Replay" && !this.resuming) {
       python.setWaiting(this, this.changed);
       const play = isPlaying(state) ? "Play" : "Pause";
-      return this.show({ state: { ...state, play, answered: this.changed ? state.answered : request.serial } });
+      const answered = this.changed ? state.answered : request.serial;
+      return this.show({ state: { ...state, play, answered } });
     }
     this.pending.push({ request, files });
     this.touched = true;
     this.remember();
-    this.wait();
+    if (!this.replies) this.wait();
   }
 
   pass(request, files) {
     python.send({ do: "request", widget: this.name, request }, files);
-    const change = request.do && !this.holdsFiles && asChange(request, this.traits.state);
+    const { state } = this.traits;
+    if (!request.serial) return;
+    if (state.saved) this.touched = true;
+    const change = !state.saved && !this.holdsFiles && asChange(request, state);
     if (!change) return;
-    const last = this.changes.at(-1);
-    const dragged = change.label && "value" in change && last?.label === change.label;
-    if (dragged && change.serial - last.serial < DRAG_MS) this.changes.pop();
-    this.changes.push(change);
+    this.changes = withChange(this.changes, change);
     this.touched = true;
     this.remember();
   }
@@ -94,7 +103,7 @@ export class Model {
   async playFilm() {
     if (this.turning || this.resuming || !isPlaying(this.traits.state)) return;
     this.turning = true;
-    const [frames] = await Promise.all([this.film, new Promise((done) => setTimeout(done, this.frameMs))]);
+    const [frames] = await Promise.all([this.film, pause(this.frameMs)]);
     this.turning = false;
     if (this.closed || this.live || this.resuming || !isPlaying(this.traits.state)) return;
     if (frames.length) this.show({ state: { ...this.traits.state, ...frames.shift() } });
@@ -106,8 +115,9 @@ export class Model {
   }
 
   updated(traits) {
-    if (this.live) this.show(traits);
-    else Object.assign(this.latest, traits);
+    if (!this.live) Object.assign(this.latest, traits);
+    else if (!this.replies) this.show(traits);
+    if (this.live && traits.state?.saved) this.remember();
   }
 
   /** Its cell has run. Resolves once Python has also been sent the reader's waiting requests. */
@@ -116,36 +126,45 @@ export class Model {
       this.origin = originOf(this.traits.state);
       return;
     }
-    const { state } = this.traits, origin = originOf(this.latest.state);
+    const { state } = this.traits;
+    const origin = originOf(this.latest.state);
     const sameStart = origin === this.origin;
-    if (!sameStart) this.changes = [];
+    this.changes = changesFrom(origin, this);
     this.origin = origin;
     this.resuming = true;
     const request = (this.touched || isPanel(state)) && {
       do: "resume",
       changes: this.changes,
+      saved: state.saved,
+      reply: state.reply,
       goals: state.goals,
       at: sameStart && isPanel(state) ? timeOf(state) : 0,
       playing: isPlaying(state),
     };
     python.send({ do: "resume", widget: this.name, request });
-    await new Promise((resolve) => (this.onResumed = resolve));
+    await new Promise((resolve) => {
+      this.onResumed = resolve;
+    });
     if (this.closed) return;
 
     this.live = true;
-    const same = ([trait, value]) => JSON.stringify(value) === JSON.stringify(this.traits[trait]);
-    const differing = Object.entries(this.latest).filter((entry) => entry[0] === "state" || !same(entry));
-    this.show(Object.fromEntries(differing));
+    const isNews = ([trait, value]) =>
+      trait === "state" || JSON.stringify(value) !== JSON.stringify(this.traits[trait]);
+    this.updated(Object.fromEntries(Object.entries(this.latest).filter(isNews)));
     for (const { request, files } of this.pending.splice(0)) this.pass(request, files);
     python.setWaiting(this, false);
   }
 
   remember() {
-    const { state } = this.traits;
-    if (!state || this.holdsFiles) return;
+    let { state } = this.traits;
+    // A form that says what of it may be `saved` is kept even once it has been given files.
+    if (!state || (this.holdsFiles && !state.saved)) return;
     if (!this.touched && !state.goals?.some((goal) => goal.reached)) return;
-    const pending = this.pending.map(({ request }) => request).filter((request) => asChange(request, state));
-    this.keep({ origin: this.origin, changes: this.changes, pending, state });
+    if (state.saved) state = { ...state, reply: {}, below: "" };
+    const waiting = this.pending.filter(({ request, files }) => !files && asChange(request, state));
+    const pending = waiting.map(({ request }) => request);
+    const { origin, changes, changedAt } = this;
+    this.keep({ origin, changes, changedAt, pending, state });
   }
 
   close() {

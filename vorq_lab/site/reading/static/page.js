@@ -5,15 +5,21 @@ import { python } from "./python.js";
 import { offerSeat } from "./seat.js";
 
 const byId = (id) => document.getElementById(id);
+const contents = () => /** @type {HTMLDetailsElement} */ (byId("contents"));
 const folderOf = (url) => new URL(".", url).href;
-let lesson, blank, path, turns = 0;
+const here = () => location.pathname + location.search;
+let lesson;
+let blank;
+let path;
+let turns = 0;
 
 /** Shows a page, of which `source` is an untouched copy. */
 async function open(source, scrollTo) {
   lesson?.close();
-  [blank, path] = [source, location.pathname];
-  byId("page").replaceWith(source.cloneNode(true));
-  const opened = (lesson = new Lesson(document.querySelector("main")));
+  [blank, path] = [source, here()];
+  byId("sheet").replaceWith(source.cloneNode(true));
+  const opened = new Lesson(document.querySelector("main"));
+  lesson = opened;
   byId("forget").onclick = () => {
     lesson.memory.forget();
     open(blank, 0);
@@ -33,23 +39,39 @@ const reopen = () => open(blank, scrollY);
 
 async function turnTo(address, arrive) {
   const turn = ++turns;
-  const response = await fetch(address).catch(() => null);
+  const response = await fetch(address, { cache: "no-cache" }).catch(() => null);
   const page = response?.ok && new DOMParser().parseFromString(await response.text(), "text/html");
   if (turn !== turns) return;
-  if (!page || !page.getElementById("page")) return location.assign(address);
+  // A page of another build needs that build's script and its Python.
+  const sheet = page ? page.getElementById("sheet") : null;
+  if (sheet?.dataset.build !== lesson.data.build) return location.assign(address);
   const scrollTo = arrive();
   document.title = page.title;
-  open(document.importNode(page.getElementById("page"), true), scrollTo);
+  open(document.importNode(sheet, true), scrollTo);
   document.querySelector("main").focus({ preventScroll: true });
 }
 
 const notePlace = () => history.replaceState({ scrollY }, "");
 
 addEventListener("click", (event) => {
-  if (!event.target.closest("#contents")) byId("contents").open = false;
-  const link = event.target.closest("a[href]");
-  if (!link || event.button || event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
-  if (folderOf(link.href) !== folderOf(location) || !link.pathname.endsWith(".html") || link.hash) return;
+  const target = /** @type {Element} */ (event.target);
+  if (!target.closest("#contents")) contents().open = false;
+  const link = target.closest("a");
+  if (
+    !link?.href ||
+    event.button ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.shiftKey ||
+    event.altKey
+  )
+    return;
+  if (
+    folderOf(link.href) !== folderOf(location.href) ||
+    !link.pathname.endsWith(".html") ||
+    link.hash
+  )
+    return;
   event.preventDefault();
   notePlace();
   turnTo(link.href, () => {
@@ -58,12 +80,12 @@ addEventListener("click", (event) => {
   });
 });
 addEventListener("popstate", ({ state }) => {
-  if (location.pathname !== path) turnTo(location.href, () => state?.scrollY ?? 0);
+  if (here() !== path) turnTo(location.href, () => state?.scrollY ?? 0);
 });
 addEventListener("keydown", (event) => {
-  if (event.key !== "Escape" || !byId("contents").open) return;
-  byId("contents").open = false;
-  byId("contents").firstElementChild.focus();
+  if (event.key !== "Escape" || !contents().open) return;
+  contents().open = false;
+  contents().querySelector("summary").focus();
 });
 // A phone may close a hidden page without another word.
 addEventListener("visibilitychange", () => lesson.remember());
@@ -71,10 +93,10 @@ addEventListener("pagehide", () => lesson.remember());
 let resting;
 addEventListener("scroll", () => {
   clearTimeout(resting);
-  resting = setTimeout(() => location.pathname === path && notePlace(), 200);
+  resting = setTimeout(() => here() === path && notePlace(), 200);
 });
 
 python.onMessage = (message, files) => lesson.receive(message, files);
 python.onRestart = reopen;
 history.scrollRestoration = "manual";
-open(byId("page").cloneNode(true), history.state?.scrollY);
+open(byId("sheet").cloneNode(true), history.state?.scrollY);

@@ -1,5 +1,6 @@
 // Marks the lists of lessons with the reader's record, which progress/store.py keeps.
-import { make, write } from "../../../stage/dom.js";
+import { all, make, write } from "../../../stage/dom.js";
+import { notify } from "./notices.js";
 
 function readRecord() {
   return new Promise((resolve, reject) => {
@@ -8,15 +9,26 @@ function readRecord() {
     opening.onerror = () => reject(opening.error);
     opening.onsuccess = () => {
       const found = opening.result.transaction("progress").objectStore("progress").get("record");
-      found.onsuccess = () => resolve(JSON.parse(found.result ?? "{}"));
+      found.onsuccess = () => resolve(found.result ?? "{}");
       opening.result.close();
     };
   });
 }
 
+async function recordOrNone() {
+  const text = await readRecord().catch(() => notify("unkept"));
+  try {
+    return JSON.parse(text) ?? {};
+  } catch {
+    return {}; // Python sets it aside when it next looks.
+  }
+}
+
 function standing({ exercises = {}, predictions = {} }, lesson) {
   if (exercises[lesson]?.solved) return "solved";
-  return Object.hasOwn(exercises, lesson) || Object.hasOwn(predictions, lesson) ? "begun" : "not begun";
+  return Object.hasOwn(exercises, lesson) || Object.hasOwn(predictions, lesson)
+    ? "begun"
+    : "not begun";
 }
 
 function mark(parent, state) {
@@ -27,13 +39,20 @@ function mark(parent, state) {
 }
 
 export async function showProgress() {
-  const record = await readRecord(), items = [...document.querySelectorAll("[data-lesson]")];
-  const states = new Map(items.map((item) => [item.querySelector("a").href, standing(record, item.dataset.lesson)]));
-  for (const link of document.querySelectorAll("#contents a, main td a")) {
-    if (states.has(link.href)) mark(link, states.get(link.href));
+  const record = await recordOrNone();
+  const items = all(document, "[data-lesson]");
+  const states = new Map(
+    items.map((item) => [item.querySelector("a").href, standing(record, item.dataset.lesson)]),
+  );
+  for (const link of document.querySelectorAll("a")) {
+    if (states.has(link.href) && link.closest("#contents, main td"))
+      mark(link, states.get(link.href));
   }
   const solved = [...states.values()].filter((state) => state === "solved").length;
   write(document.getElementById("tally"), `${solved}/${items.length}`);
 }
 
-new BroadcastChannel("vorq-lab progress").onmessage = showProgress;
+new BroadcastChannel("vorq-lab progress").onmessage = ({ data }) => {
+  if (data === "set aside") notify(data);
+  showProgress();
+};

@@ -1,11 +1,15 @@
 // Draws a widget into the page: a box as its children, and any other by its own script.
 import { make } from "../../../stage/dom.js";
 
-const modules = new Map(), styles = new Set();
+const modules = new Map();
+const styles = new Set();
 
 function moduleOf(script) {
   if (!modules.has(script)) {
-    modules.set(script, import(URL.createObjectURL(new Blob([script], { type: "text/javascript" }))));
+    modules.set(
+      script,
+      import(URL.createObjectURL(new Blob([script], { type: "text/javascript" }))),
+    );
   }
   return modules.get(script);
 }
@@ -40,13 +44,21 @@ export async function draw(el, model, find) {
   model.on("change:children", drawChildren);
   drawChildren();
   await Promise.all([...views.values()].map((view) => view.drawn));
-  return () => views.forEach((view) => takeDown(view.drawn));
+  return () => {
+    for (const view of views.values()) takeDown(view.drawn);
+  };
 }
 
 export const takeDown = async (drawn) => (await drawn)?.();
 
 // A report's figures need only a small part of plotly.js, which the site has as a file.
 let plotly;
-(globalThis.vorqLab ??= {}).fetchPlotly = () => (plotly ??= new Promise((resolve) => {
-  document.head.append(Object.assign(make("script"), { src: "plotly.js", onload: () => resolve(window.Plotly) }));
-}));
+function fetchPlotly() {
+  plotly ??= new Promise((resolve) => {
+    document.head.append(
+      Object.assign(make("script"), { src: "plotly.js", onload: () => resolve(window.Plotly) }),
+    );
+  });
+  return plotly;
+}
+globalThis.vorqLab = { fetchPlotly };

@@ -1,25 +1,32 @@
-// Draws what form.py describes: some goals, some HTML, the controls, a notice, and more HTML.
-import { make } from "../../dom.js";
-import { connect, createControls, show } from "./controls.js";
+// Draws what form.py describes: some goals, the controls, and some HTML below them.
+import { make, show } from "../../dom.js";
+import { connect, createControls, tearUpTicket } from "./controls.js";
 import { createGoals } from "./goals.js";
+
+const LOOK_MS = 1500;
 
 function render({ model, el }) {
   const { ask, settled } = connect(model, el, "vq-form");
   const drawGoals = createGoals(el);
-  const [above, controls, notice, below] = ["", "", "vq-notice", ""].map((name) => el.appendChild(make("div", name)));
-  const drawControls = createControls(controls, ask);
-  notice.setAttribute("role", "status");
+  const drawControls = createControls(el.appendChild(make("div")), ask);
+  const below = el.appendChild(make("div"));
 
   function draw() {
     const state = model.get("state");
     drawGoals(state.goals);
-    show(above, state.above);
-    drawControls(state.controls, settled());
-    show(notice, state.notice);
+    drawControls(state, settled());
     show(below, state.below);
   }
   model.on("change:state", draw);
   draw();
+
+  // What such a form shows can change in another tab.
+  const look = () => !document.hidden && el.offsetParent && model.send({ do: "look" });
+  const looking = model.get("state").watches && setInterval(look, LOOK_MS);
+  return () => {
+    clearInterval(looking);
+    tearUpTicket();
+  };
 }
 
 export default { render };

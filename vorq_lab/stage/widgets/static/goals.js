@@ -6,7 +6,12 @@ import { prose } from "./controls.js";
 export function createGoals(parent) {
   const list = parent.appendChild(make("ul", "vq-goals"));
   list.setAttribute("aria-live", "polite");
-  const item = ({ text, reached }) => make("li", reached ? "vq-reached" : "",
-    make("span", "vq-unseen", reached ? "Done: " : "To try: "), make("span", "", ...prose(text)));
+  const item = ({ text, reached }) =>
+    make(
+      "li",
+      reached ? "vq-reached" : "",
+      make("span", "vq-unseen", reached ? "Done: " : "To try: "),
+      make("span", "", ...prose(text)),
+    );
   return (goals) => refill(list, goals, () => goals.map(item));
 }

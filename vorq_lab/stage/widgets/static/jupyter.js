@@ -12,14 +12,28 @@ export function goOnFrom(el, event) {
   next.dispatchEvent(new KeyboardEvent("keydown", { ...key, bubbles: true, cancelable: true }));
 }
 
+/** A link to a lesson leads to its web page. In JupyterLab, it opens the notebook beside this one. */
+export function openLinkedNotebooks(el) {
+  el.addEventListener("click", (event) => {
+    const name = event.target.closest("a")?.dataset.notebook;
+    const path = globalThis.jupyterapp?.shell.currentWidget?.context?.path;
+    if (!name || !path) return;
+    event.preventDefault();
+    jupyterapp.commands.execute("docmanager:open", { path: path.replace(/[^/]*$/, name) });
+  });
+}
+
 /** A reload brings back only the widgets of a saved notebook, so a new widget saves it once. */
 export function keepAcrossReload(el) {
   const config = document.getElementById("jupyter-config-data");
   if (!globalThis.jupyterapp || !JSON.parse(config?.textContent ?? "{}").vorqSavesWidgets) return;
-  const shared = (globalThis.vorqLab ??= {});
+  globalThis.vorqLab ??= {};
+  const shared = globalThis.vorqLab;
   // One at a time, because JupyterLab takes an overlapping save for someone else's change.
   setTimeout(() => {
-    shared.saving = Promise.resolve(shared.saving).then(() => saveAround(el)).catch(console.warn);
+    shared.saving = Promise.resolve(shared.saving)
+      .then(() => saveAround(el))
+      .catch(console.warn);
   }, SETTLE_MS);
 }
 

@@ -1,20 +1,29 @@
 // Draws what question.py describes.
-import { make, refill, write } from "../../dom.js";
-import { button, connect, input, prose, show } from "./controls.js";
+import { all, make, refill, show, write } from "../../dom.js";
+import { button, connect, input, prose } from "./controls.js";
 
 function render({ model, el }) {
   const { ask } = connect(model, el, "vq-asking");
-  const add = (className, tag = "div") => el.appendChild(make(tag, className));
-  const heading = add("vq-heading"), dots = add("vq-dots"), question = add("", "p");
-  const choices = add("vq-choices"), reply = add("");
-  const onward = el.appendChild(button("", () => ask({ do: "onward", value: onward.textContent }), "vq-primary"));
+  const add = (className) => el.appendChild(make("div", className));
+  const heading = add("vq-heading");
+  const dots = add("vq-dots");
+  const question = el.appendChild(make("p"));
+  const choices = add("vq-choices");
+  const reply = add("");
+  const onward = el.appendChild(
+    button("", () => ask({ do: "onward", value: onward.textContent }), "vq-primary"),
+  );
   const answer = (value) => ask({ do: "answer", value });
   reply.setAttribute("role", "status");
   reply.tabIndex = -1;
   reply.style.outline = "none";
 
   function typed() {
-    const box = Object.assign(input("text", "Your answer"), { inputMode: "numeric", maxLength: 12, size: 8 });
+    const box = Object.assign(input("text", "Your answer"), {
+      inputMode: "numeric",
+      maxLength: 12,
+      size: 8,
+    });
     const send = () => box.value.trim() && answer(box.value.trim());
     box.onkeydown = (event) => {
       if (event.key !== "Enter") return;
@@ -24,18 +33,24 @@ function render({ model, el }) {
     return [box, button("Answer", send)];
   }
 
+  function waysToAnswer({ question, choices }) {
+    if (!question) return [];
+    return choices.length ? choices.map((choice) => button(choice, () => answer(choice))) : typed();
+  }
+
   function draw() {
-    const state = model.get("state"), focused = el.contains(document.activeElement);
+    const state = model.get("state");
+    const focused = el.contains(document.activeElement);
     write(heading, state.heading);
     refill(dots, [state.done, state.total], () =>
-      Array.from({ length: state.total }, (_, i) => make("i", i < state.done ? "vq-done" : "")));
+      Array.from({ length: state.total }, (_, i) => make("i", i < state.done ? "vq-done" : "")),
+    );
     refill(question, state.question, () => prose(state.question));
-    refill(choices, [state.question, state.choices], () => !state.question ? []
-      : state.choices.length ? state.choices.map((choice) => button(choice, () => answer(choice))) : typed());
-    for (const node of choices.children) {
-      node.disabled = state.given !== null;
+    refill(choices, [state.question, state.choices], () => waysToAnswer(state));
+    for (const node of all(choices, ":scope > *")) {
+      node.toggleAttribute("disabled", state.given !== null);
       if (!state.choices.length) continue;
-      node.setAttribute("aria-pressed", node.textContent === state.given);
+      node.setAttribute("aria-pressed", String(node.textContent === state.given));
       node.classList.toggle("vq-right", node.textContent === state.answer);
     }
     show(reply, state.reply);
@@ -43,7 +58,7 @@ function render({ model, el }) {
     onward.hidden = !state.onward;
     if (focused) {
       // A disabled button would drop the focus, and with it every key.
-      const next = state.onward ? onward : choices.querySelector(":enabled") ?? reply;
+      const next = state.onward ? onward : (choices.querySelector(":enabled") ?? reply);
       next.focus({ preventScroll: true });
     }
   }

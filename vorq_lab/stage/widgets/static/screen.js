@@ -3,10 +3,13 @@ import { keepAcrossReload } from "./jupyter.js";
 
 // plotly.js is 5 MB, so the kernel sends it once for the page, and not with each widget.
 function plotly(model) {
-  const shared = (globalThis.vorqLab ??= {});
+  globalThis.vorqLab ??= {};
+  const shared = globalThis.vorqLab;
   if (shared.fetchPlotly) return shared.fetchPlotly(); // A lesson's web page has its own.
   if (!shared.plotly) {
-    shared.plotly = new Promise((resolve) => (shared.loaded = resolve));
+    shared.plotly = new Promise((resolve) => {
+      shared.loaded = resolve;
+    });
   }
   if (!shared.loading) {
     model.on("msg:custom", (_, buffers) => {
@@ -25,8 +28,11 @@ function plotly(model) {
 function render({ model, el }) {
   el.classList.add("vq", "vq-screen");
   keepAcrossReload(el);
-  let Plotly, width = 0;
-  const purge = () => [...el.children].forEach((box) => box.layout && Plotly.purge(box));
+  let Plotly;
+  let width = 0;
+  const purge = () => {
+    for (const box of el.children) if (box.layout) Plotly.purge(box);
+  };
 
   function draw() {
     purge();
@@ -42,7 +48,8 @@ function render({ model, el }) {
     box.append(document.createElement("span"));
     box.style.height = `${layout.height}px`;
     Plotly = await plotly(model);
-    if (box.isConnected) Plotly.react(box, data, { ...layout, width: width || 500 }, { staticPlot: true });
+    if (box.isConnected)
+      Plotly.react(box, data, { ...layout, width: width || 500 }, { staticPlot: true });
   }
 
   const size = new ResizeObserver(() => {

@@ -1,0 +1,243 @@
+"""The week on the stage, which shows only what an operator could see."""
+
+import random
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from time import monotonic
+from typing import Any, cast
+
+from vorq_lab.course.first_week import plan
+from vorq_lab.course.first_week.debrief import Debrief
+from vorq_lab.course.first_week.pager import SCRAPE_EVERY
+from vorq_lab.course.first_week.week import Week
+from vorq_lab.daemon import events
+from vorq_lab.daemon.config import Config
+from vorq_lab.daemon.loader import config_from
+from vorq_lab.durations import spoken
+from vorq_lab.errors import InputError
+from vorq_lab.files import Json, Upload
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.network import Receipt, ops
+from vorq_lab.report.markup import render
+from vorq_lab.report.page import Lines, Numbers, Shown, card, paragraph
+from vorq_lab.stage.run import Run
+from vorq_lab.stage.widgets import knobs
+from vorq_lab.stage.widgets.controls import (
+    Button,
+    Control,
+    Field,
+    Files,
+    Heading,
+    PageLink,
+    Remark,
+    Slider,
+    Text,
+    Varying,
+)
+from vorq_lab.stage.widgets.panel import WORK_S, Panel
+from vorq_lab.trace.events import Event
+
+CALM_SPEED, ALERT_SPEED = 3600, 20
+_LOG_LINES, _LOG_SEARCHES = 6, 200
+_LANDED = {ops.Claim: "claimed", ops.SubmitAndSettle: "settled"}
+
+
+def play(config: Config | None = None, *, seed: int | None = None) -> "WeekPanel":
+    """Without a `seed`, the week is a surprise."""
+    return WeekPanel(plan.CONFIGS | ({"your own": config} if config else {}), seed)
+
+
+def week_of(run: Run) -> Week:
+    return cast(Week, run.simulation)
+
+
+class WeekPanel(Panel):
+    _catch_up_s = 60  # A move that is made at another time is another move.
+    _when_over = ""
+
+    def __init__(self, configs: dict[str, Config], seed: int | None) -> None:
+        self._configs, self._seed = configs, seed
+        self._chosen = "your own" if "your own" in configs else next(iter(configs))
+        self._surprises = random.Random(random.random())  # A reloaded page draws the same.
+        self._began = False
+        self._debrief: Debrief | None = None
+        super().__init__(
+            plan.plan_week(configs[self._chosen], 0),
+            [Varying(self._controls_now)],
+            speed=CALM_SPEED,
+            untaught=["history"],
+            simulation=Week,
+        )
+
+    def __repr__(self) -> str:
+        return "Live panel: your first week. Choose a config, and press Start the week."
+
+    @property
+    def _is_over(self) -> bool:
+        return self.lab.now >= plan.WEEK
+
+    def _controls_now(self, run: Run) -> Iterator[Control[Run]]:
+        if not self._began:
+            yield from self._setting_up()
+        elif self._is_over:
+            yield Button("Play this week again", lambda run: self._set_up(run, run.scenario.seed))
+            yield Button("Play another week", lambda run: self._set_up(run, None))
+            yield Remark(f"This was week {run.scenario.seed}. Its seed gives anyone the same one.")
+            yield PageLink("Challenge a friend", {"seed": run.scenario.seed})
+        else:
+            yield from _moves(week_of(run))
+
+    def _setting_up(self) -> Iterator[Control[Run]]:
+        yield Button("Start the week", self._start, role="primary")
+        yield Remark(f"You start at reputation 200, with a ceiling of 20. {plan.SETTING}")
+        yield Text("config", [*self._configs], lambda _: self._chosen, self._choose, only=True)
+        seed = "" if self._seed is None else str(self._seed)
+        yield Field("seed", "7, or none for a surprise", lambda _: seed, self._set_seed, True)
+        yield Files("Use my vorqd.yaml", self._take_config)
+
+    def _choose(self, run: Run, name: str) -> Run:
+        if name not in self._configs:
+            raise InputError("Choose your config again.")
+        planned = plan.plan_week(self._configs[name], 0)
+        self._chosen = name
+        return run.again(planned)
+
+    def _take_config(self, run: Run, uploads: list[Upload]) -> Run:
+        if len(uploads) > 1:
+            raise InputError("Choose one config.")
+        config = ConfigFile.of(uploads[0]).config
+        plan.plan_week(config, 0)  # One that cannot be played is refused now.
+        self._configs[uploads[0].name] = config
+        return self._choose(run, uploads[0].name)
+
+    def _set_seed(self, _: Run, text: str) -> None:
+        if text and not (text.isascii() and text.isdecimal() and len(text) <= 6):
+            raise InputError(f"A seed is a whole number, up to {plan.MAX_SEED}.")
+        self._seed = int(text) if text else None
+
+    def _start(self, run: Run) -> Run:
+        seed = self._surprises.randint(1, plan.MAX_SEED) if self._seed is None else self._seed
+        self._began = True
+        return run.again(plan.plan_week(self._configs[self._chosen], seed))
+
+    def _set_up(self, run: Run, seed: int | None) -> Run:
+        self._began, self._seed, self._debrief = False, seed, None
+        return self._choose(run, self._chosen)
+
+    def _pass_time(self, seconds: float) -> None:
+        week, began = week_of(self._run), monotonic()
+        end = min(week.clock.now + seconds, plan.WEEK) if self._began else 0
+        while week.clock.now < end and monotonic() < began + WORK_S:
+            was_calm = not week.needs_you
+            week.run_until(min(end, week.clock.now + SCRAPE_EVERY))
+            if was_calm and week.needs_you:
+                break
+        self._speed = ALERT_SPEED if week.needs_you else CALM_SPEED
+        if self._is_over or not self._began:
+            self._player.playing = False
+
+    def _picture(self) -> Json:
+        picture, week = super()._picture(), week_of(self._run)
+        picture |= {"tools": ["play"], "stage": _as_the_daemon_knows_it(picture["stage"], week)}
+        if self._is_over:
+            self._debrief = self._debrief or Debrief.of(week)
+            return picture | {"untaught": "stage tools", "headline": self._debrief.html()}
+        if not self._began:
+            return picture | {"untaught": "chain polls limits tools"}
+        return picture | {
+            "untaught": "chain polls limits",
+            "headline": _status(week),
+            "readouts": [*_instructions(week), *(each.html() for each in _instruments(week))],
+        }
+
+
+def _moves(week: Week) -> Iterator[Control[Run]]:
+    up = week.is_up
+    yield Button("Kill vorqd", lambda _: week.kill_daemon(), "SIGKILL: it goes at once.", up)
+    yield Button("Stop vorqd", lambda _: week.stop_daemon(), "SIGTERM: it ends its jobs.", up)
+    yield Button("Start vorqd", lambda _: week.start_daemon(), enabled=not up)
+    yield Button("Restart the backend", lambda _: week.restart_backend())
+    yield Button("Wait", lambda _: week.wait(), "Go on until another alert rings.", week.needs_you)
+    yield Heading("Change the config", folded=True)
+    for knob in (knobs.CONCURRENCY, knobs.RETRIES, knobs.TIMEOUT):
+        yield _in_the_file(knob, week)
+    is_unread = week.draft != week.trace.scenario.providers[0].config
+    yield Remark("vorqd reads the file only as it starts.", warning=is_unread)
+
+
+def _in_the_file(knob: Slider[Run], week: Week) -> Slider[Run]:
+    """Return the slider of a limit, made to edit every entry of the file and not the daemon."""
+
+    def write(_: Run, value: float) -> None:
+        draft, unset = week.draft, value in knob.words.values()
+        for model in draft.entries:
+            draft = draft.with_limits(model, **{knob.label: None if unset else value})
+        week.draft = config_from(draft.to_mapping())
+
+    limits = week.draft.models[0].limits
+    return replace(knob, read=lambda _: getattr(limits, knob.label) or 0, write=write)
+
+
+def _as_the_daemon_knows_it(frame: Json, week: Week) -> Json:
+    """Leave out the cause of any trouble, and the jobs that only the chain still counts."""
+    forgotten = ("dropped", "overdue")
+    return frame | {
+        "clock": plan.when(week.clock.now),
+        "trouble": [],
+        "life": None,
+        "held": {state: n for state, n in frame["held"].items() if state not in forgotten},
+        "jobs": [job for job in frame["jobs"] if job["state"] not in forgotten],
+        "steps": [step for step in frame["steps"] if step["kind"] == "claim"],
+    }
+
+
+def _status(week: Week) -> str:
+    said = [
+        card(
+            "bad" if alert.severity == "critical" else "warn", alert.name, _sentence(alert.summary)
+        )
+        for alert in week.ringing
+    ]
+    facts = []
+    if not week.is_up:
+        facts.append("vorqd is not running.")
+    elif week.is_stopping:
+        facts.append("vorqd got SIGTERM, and waits for its jobs.")
+    if week.backend_is_back_in:
+        facts.append(f"The backend is restarting: {spoken(round(week.backend_is_back_in))} to go.")
+    elif week.backend_restarts and week.clock.now < week.backend_restarts[-1] + 600:
+        facts.append("The backend is back.")
+    if not said:
+        facts.insert(0, "No alert is ringing.")
+    return (
+        "".join(said) + paragraph(" ".join(facts)) + render("progress", week.clock.now / plan.WEEK)
+    )
+
+
+def _sentence(summary: str) -> str:
+    return summary[0].upper() + summary[1:]
+
+
+def _instructions(week: Week) -> Iterator[str]:
+    for alert in week.ringing[:1]:
+        yield card("info", "The alert says:", alert.action)
+
+
+def _instruments(week: Week) -> Iterator[Shown]:
+    now = week.pager.metrics()
+    if now.up:
+        yield Numbers({"held": now.held, "settled": f"{now.settled:,}", "failed": now.failed})
+    latest = reversed(week.trace.events[-_LOG_SEARCHES:])
+    lines = (f"{plan.when(event.at)} {line}" for event in latest if (line := _logged(event)))
+    yield Lines([*islice(lines, _LOG_LINES)][::-1])
+
+
+def _logged(event: Event) -> str:
+    op: Any = event.op if isinstance(event, Receipt) and not event.revert else None
+    if type(op) in _LANDED:
+        return f"{op.job}: {_LANDED[type(op)]}"
+    if isinstance(event, events.Stranded):
+        return f"{event.job}: could not report failure"
+    unlogged = isinstance(event, events.Polled | events.AttemptStarted)
+    return str(event) if isinstance(event, events.DaemonEvent) and not unlogged else ""
