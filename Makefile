@@ -2,9 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 NODE_MODULES := contracts/node_modules/.package-lock.json
+JS_TOOLS := node_modules/.package-lock.json
+PYTEST := $(BIN)/python -m pytest -n auto --dist loadgroup
 QUICK := -n auto -q -m "not slow and not browser"
 
-.PHONY: lab author site test quick lint lowest contracts notebooks bench fidelity real-server
+.PHONY: lab author site compiler test test-python test-browser test-scripts test-notebooks quick lint lowest contracts notebooks bench fidelity real-server
 
 lab: .venv/lab.stamp  ## Open your copy of the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
 	$(BIN)/vorq-lab $(ARGS)
@@ -12,12 +14,26 @@ lab: .venv/lab.stamp  ## Open your copy of the course. ARGS go to JupyterLab: ma
 author: .venv/lab.stamp  ## Open the tracked notebooks, to change the course
 	$(BIN)/vorq-lab --author $(ARGS)
 
-test: .venv/test.stamp  ## Run every test, and every notebook
+test: .venv/test.stamp compiler test-scripts  ## Run every test, and every notebook
+	$(PYTEST)
+	@$(MAKE) --no-print-directory test-notebooks
+
+compiler:
 	@if command -v npm >/dev/null; then $(MAKE) --no-print-directory $(NODE_MODULES); fi
-	$(BIN)/python -m pytest -n auto --dist loadgroup
+
+test-python: .venv/test.stamp compiler
+	$(PYTEST) -m "not browser"
+
+test-browser: .venv/test.stamp
+	$(PYTEST) -m browser
+
+test-scripts:
+	node --test tests/scripts/*.test.js
+
+test-notebooks: .venv/test.stamp
 	$(BIN)/python -m pytest -n auto --dist loadscope --nbval notebooks
 
-quick: .venv/test.stamp  ## Run the tests that are marked neither slow nor browser
+quick: .venv/test.stamp test-scripts  ## Run the tests that are marked neither slow nor browser
 	$(BIN)/python -m pytest $(QUICK)
 
 lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
@@ -30,11 +46,12 @@ lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
 site: .venv/lab.stamp  ## Build the course as a static site, in site/
 	$(BIN)/vorq-lab site site
 
-lint: .venv/test.stamp $(NODE_MODULES)
+lint: .venv/test.stamp $(NODE_MODULES) $(JS_TOOLS)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	npm run --silent lint
 	cd contracts && npm run --silent lint
 
 contracts: $(NODE_MODULES)  ## Compile contracts/src into contracts/artifacts
@@ -75,3 +92,6 @@ $(BIN)/python:
 
 $(NODE_MODULES): contracts/package-lock.json
 	cd contracts && npm ci --silent --no-audit --no-fund
+
+$(JS_TOOLS): package-lock.json
+	npm ci --silent --no-audit --no-fund

@@ -8,10 +8,12 @@ from tempfile import TemporaryDirectory
 from time import perf_counter, sleep
 from typing import NamedTuple
 
+import httpx
 from playwright.sync_api import sync_playwright
 
 from harness.hosting import Hosted, room_by_command
 from harness.reading import LAN_NAME, Reader, download_course, launch_offline
+from harness.tools import eventually
 from vorq_lab.files import Json
 
 ATTENDEES = 40
@@ -36,6 +38,9 @@ class Visit(NamedTuple):
 def measure() -> Json:
     options = ["--course", "--round", "outage", "--bots", ATTENDEES]
     with TemporaryDirectory() as folder, room_by_command(Path(folder), *options) as (_, room):
+        front_page = f"{room.url}/{PAGES}"
+        eventually(lambda: httpx.get(front_page, trust_env=False).is_success, 900)
+        sleep(2)  # The last pages follow the front page within a moment.
         turns = [(_first_visit(room, PAGES), _first_visit(room, NOTEBOOK)) for _ in range(3)]
         pages, notebooks = zip(*turns, strict=True)
         page_size = download_course(room.url, pages[0].without_python)

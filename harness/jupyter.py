@@ -82,7 +82,7 @@ class Notebook:
         workspace = f"{server.url}/lab/workspaces/{uuid4().hex}"
         page.goto(f"{workspace}/tree/{name}?token={server.token}")
         self.wait_until_idle()
-        self.panel = page.locator(".vq-panel").first
+        self.panel, self.controls = page.locator(".vq-panel").first, page
 
     def wait_until_idle(self):
         self.page.wait_for_function(
@@ -137,13 +137,15 @@ class Notebook:
         return self.panel.locator(f"[data-part='{name}'], [data-ending='{name}'] b")
 
     def press(self, label):
-        self.page.get_by_role("button", name=label, exact=True).first.click()
+        inside = self.controls.get_by_role("button", name=label, exact=True)
+        anywhere = self.page.get_by_role("button", name=label, exact=True)
+        (inside if inside.count() else anywhere).first.click()
 
     def slider(self, label):
-        return self.page.get_by_role("slider", name=label, exact=True).first
+        return self.controls.get_by_role("slider", name=label, exact=True).first
 
     def box(self, label):
-        return self.page.get_by_role("textbox", name=f"{label}, typed", exact=True).first
+        return self.controls.get_by_role("textbox", name=f"{label}, typed", exact=True).first
 
     def type(self, label, text):
         self.box(label).fill(str(text))

@@ -1,5 +1,7 @@
 """Serves a built site, and reads it as someone with only a browser does."""
 
+import socket
+import subprocess
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -10,7 +12,7 @@ import httpx
 from playwright.sync_api import expect
 
 from harness.jupyter import Notebook
-from harness.tools import need
+from harness.tools import eventually, need
 
 # Browsers treat loopback as secure. Under this name it is plain HTTP, as on a local network.
 LAN_NAME = "laptop.test"
@@ -44,6 +46,28 @@ def served(site):
             server.shutdown()
 
 
+@contextmanager
+def served_by_nginx(site, home):
+    """Yield the site's address on an nginx that has only its package's own types."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+    (home / "nginx.conf").write_text(f"""
+        daemon off; master_process off; pid {home}/pid; events {{}}
+        http {{
+            include /etc/nginx/mime.types; default_type application/octet-stream; access_log off;
+            {" ".join(f"{kind}_temp_path {home};" for kind in kinds)}
+            server {{ listen 127.0.0.1:{port}; root {site}; }}
+        }}""")
+    command = [need("nginx", "/usr/sbin/nginx"), "-e", "stderr", "-c", home / "nginx.conf"]
+    with subprocess.Popen(command) as nginx:
+        try:
+            eventually((home / "pid").exists)
+            yield f"http://{LAN_NAME}:{port}/"
+        finally:
+            nginx.terminate()
+
+
 class Reader(Notebook):
     """One browser profile, which notes every request that leaves the site's own host."""
 
@@ -54,13 +78,28 @@ class Reader(Notebook):
         self.context.on("request", lambda r: r.url.startswith(own) or self.outside.append(r.url))
         self.context.set_default_timeout(120_000)
         self.page = self.context.new_page()
-        self.panel = self.page.locator(".vq-panel").first
+        self.panel, self.controls = self.page.locator(".vq-panel").first, self.page
 
     def open(self, name):
         self.page.goto(f"{self.address}lab/index.html?path={name}")
         self.page.wait_for_function(
             "name => window.jupyterapp?.shell.currentWidget?.context?.path === name", arg=name
         )
+        self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
+        self.wait_until_idle()
+
+    def open_beside(self, name):
+        """Open a notebook in place of the last, on the same Python, whose start takes longest."""
+        script = """async (path) => {
+            const last = jupyterapp.shell.currentWidget, { kernel } = last.sessionContext.session;
+            const clear = "from vorq_lab.stage.widgets.panel import close_panels as c; c()";
+            await kernel.requestExecute({ code: `${clear}\\n%reset -f`, silent: true }).done;
+            await last.context.model.sharedModel.transact(() => last.content.widgets.map(
+                (cell) => cell.model.outputs?.clear()));
+            const options = { path, kernel: { id: kernel.id } };
+            await (await jupyterapp.commands.execute("docmanager:open", options)).context.ready;
+        }"""
+        self.page.evaluate(script, name)
         self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
         self.wait_until_idle()
 
@@ -76,8 +115,11 @@ class Reader(Notebook):
 
     def check(self, code):
         """Answer a page's exercise, and return where its verdict shows."""
-        self.page.get_by_label("Your answer, in Python").fill(code)
-        self.press("Check")
+        answer = self.page.get_by_label("Your answer, in Python")
+        if not answer.is_visible():
+            self.page.get_by_text("Or solve it in Python").click()
+        answer.fill(code)
+        self.press("Check my code")
         return self.page.locator(".step:has(textarea):not([aria-busy]) .result")
 
     def run_all(self):

@@ -12,11 +12,8 @@ def playwright():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    # The site's tests share one build and take longest, so one worker starts on them at once.
-    items.sort(key=lambda item: item.path.parent.name != "site")
-    for item in items:
-        if item.path.parent.name == "site":
-            item.add_marker(pytest.mark.xdist_group("site"))
+    # The browsers' tests take longest, so the quick ones are left to even out the workers' ends.
+    items.sort(key=lambda item: not item.get_closest_marker("browser"))
 
 
 @pytest.fixture(scope="session", autouse=True)

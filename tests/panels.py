@@ -43,16 +43,43 @@ def run_cell(code, names):
     return eval(compile(ast.Expression(last), "<cell>", "eval"), names)
 
 
-def lesson_cell(number, containing, *edit):
+def upload(shown, label, *files):
+    asked = {"do": "set", "label": label, "value": [file.name for file in files]}
+    shown.widget._handle_custom_msg(asked, [file.data for file in files])
+
+
+def notebook_of(lesson):
+    (path,) = NOTEBOOKS.glob(f"{lesson:0>{2 + str(lesson).endswith('b')}}_*.ipynb")
+    return path
+
+
+def lesson_cell(number, containing, *edit, place=0):
     """Run a lesson's first cell, and then the one with this text, after an optional replacement."""
-    (path,) = NOTEBOOKS.glob(f"{number:02}_*.ipynb")
-    cells = nbformat.read(path, as_version=4).cells
+    cells = nbformat.read(notebook_of(number), as_version=4).cells
     first, *others = (cell.source for cell in cells if cell.cell_type == "code")
-    (source,) = (source for source in others if containing in source)
+    source = [source for source in others if containing in source][place]
     names = {}
     run_cell(first, names)
     return run_cell(source.replace(*edit) if edit else source, names)
 
 
-def lesson_panel(number):
-    return lesson_cell(number, "lesson.panel(")
+def lesson_panel(number, place=-1):
+    """Return a lesson's first panel, which answers the guess, or by default that of its twist."""
+    return lesson_cell(number, "lesson.panel(", place=place)
+
+
+def make(shown, moves):
+    """A move is a duration, "reset", a button's label, or a control's label and its value."""
+    for move in moves:
+        if isinstance(move, tuple):
+            set_value(shown, *move)
+        elif move[0].isdigit():
+            shown.advance(move)
+        elif move == "reset":
+            request(shown, "reset")
+        else:
+            click(shown, move)
+
+
+def reply(shown):
+    return html.unescape(state(shown)["reply"].get("html", ""))

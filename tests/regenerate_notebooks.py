@@ -14,7 +14,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 
-from tests.stills import film_html, readme_animation, still
+from tests.stills import camera, film_html, readme_animation, still
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.report.theme import LOST_WIDGET
 
@@ -25,8 +25,8 @@ UNRUN = f'<style>{LOST_WIDGET}</style><i style="opacity: 0.75">Run this cell to 
 PLAY_A_WHILE = """
 from vorq_lab.stage.widgets import panel as _panels
 for _panel in _panels._open.values():
-    if _panel._speed and not _panel._closed:
-        _panel.advance(f"{_panel.scenario.duration / 7:.0f}s")
+    if _panel._speed and not _panel._closed and _panel.scenario.duration < 2 * 86_400:
+        _panel.advance(f"{_panel.scenario.duration / 12:.0f}s")
 """
 
 
@@ -40,6 +40,12 @@ def regenerate(path):
     models = notebook.metadata.get("widgets", {}).get(WIDGET_STATE, {}).get("state", {})
     notebook.metadata = {"kernelspec": notebook.metadata.kernelspec}
     notebook.metadata["language_info"] = {"name": "python"}
+    with camera() as browser:
+        cover_outputs(notebook, models, browser)
+    nbformat.write(notebook, path)
+
+
+def cover_outputs(notebook, models, browser):
     for cell in notebook.cells:
         tags = cell.metadata.get("tags", [])
         cell.metadata = {"tags": tags} if tags else {}
@@ -51,13 +57,12 @@ def regenerate(path):
             for first in model.get("children", [])[:1]:  # A box is pictured by its first widget.
                 model = models[first.removeprefix("IPY_MODEL_")]["state"]
             if "film" in tags:
-                shown = {"text/html": film_html(still(model))}
+                shown = {"text/html": film_html(still(browser, model))}
             elif "state" in model and "answer" not in tags:
-                shown = {"image/png": b64encode(still(model)).decode()}
+                shown = {"image/png": b64encode(still(browser, model)).decode()}
             else:
                 shown = {"text/html": "<span></span>" if i else UNRUN}
             output.data, output.metadata = {"text/plain": output.data["text/plain"]} | shown, {}
-    nbformat.write(notebook, path)
 
 
 if __name__ == "__main__":

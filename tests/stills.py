@@ -48,18 +48,22 @@ for (const film of document.querySelectorAll(".vq-film:has(img)")) {
 
 
 @contextmanager
-def _page(css, body):
+def camera():
     with sync_playwright() as playwright:
-        browser = launch_chromium(playwright, need("chromium", "chromium-browser", "google-chrome"))
-        page = browser.new_page(viewport={"width": WIDTH, "height": 1400})
+        yield launch_chromium(playwright, need("chromium", "chromium-browser", "google-chrome"))
+
+
+@contextmanager
+def _page(browser, css, body):
+    with browser.new_page(viewport={"width": WIDTH, "height": 1400}) as page:
         page.set_content(f"<style>{css}</style><body style='margin: 0'><main>{body}</main>")
         yield page
 
 
-def still(model):
+def still(browser, model):
     """Return a PNG of an anywidget, from its saved state."""
     caption = f"<div class='vq'><div class='vq-card vq-info'><b>{CAPTION}</b></div></div>"
-    with _page(model["_css"], f"{caption}<div id='widget'></div>") as page:
+    with _page(browser, model["_css"], f"{caption}<div id='widget'></div>") as page:
         page.evaluate(_DRAW_WIDGET, model)
         shot = page.locator("main").screenshot(animations="disabled")
     _few_colours(shot).save(png := BytesIO(), "PNG", optimize=True)
@@ -87,7 +91,7 @@ def readme_animation(shots_per_frame=3):
         if (motion.currentTime >= motion.effect.getComputedTiming().endTime) motion.finish();
     } }"""
     box = "<div class='vq vq-widget' style='height: 290px'><div id='stage'></div></div>"
-    with _page(STYLE, box) as page:
+    with camera() as browser, _page(browser, STYLE, box) as page:
         start = "window.stage = createStage(document.querySelector('#stage'))"
         page.add_script_tag(content=f"{picture.SCRIPT}\n{start}", type="module")
         page.wait_for_function("!!window.stage?.draw")
@@ -113,4 +117,4 @@ def _film_frames():
 
 def _few_colours(png):
     image = Image.open(BytesIO(png)).convert("RGB")
-    return image.quantize(200, Image.Quantize.MAXCOVERAGE, kmeans=4, dither=Image.Dither.NONE)
+    return image.quantize(200, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE)

@@ -46,3 +46,8 @@ def percent(share: float) -> str:
     ('50%', '3.1%', '0.04%')
     """
     return f"{share:.0%}" if share >= 0.1 or not share else f"{float(f'{100 * share:.2g}'):g}%"
+
+
+def engine_name(engine: str) -> str:
+    """Return what a reader calls an engine."""
+    return "simulator" if engine == "twin" else engine

@@ -4,7 +4,6 @@ import pytest
 
 from harness.monitoring import SetUp, Watched, modelled_pages
 from tests.alerting.test_alerts import pytestmark
-from tests.course.test_bench import report
 from tests.panels import click, drawn, set_value, state
 from vorq_lab import simulate
 from vorq_lab.alerting.rules import Rules
@@ -43,15 +42,3 @@ def test_the_panels_alert_rings_when_prometheus_would():
 def test_a_second_daemon_runs_the_firsts_jobs_and_loses_its_asks():
     overlapping, in_turn = lesson13.two_daemons().rows
     assert (overlapping[1:], in_turn[1:]) == ((4, "withdrawn"), (0, "published"))
-
-
-def test_the_reader_leaves_with_two_files(monkeypatch):
-    bench, given = lesson13.yours(), {}
-    monkeypatch.setattr(bench._form.widget, "download", given.__setitem__)
-    set_value(bench._form, "seeds", 2)
-    set_value(bench._form, "job label", "gpus")
-    assert "VorqdDown" in report(bench, "Write my alerts")
-    click(bench._form, "Download the rules")
-    click(bench._form, "Download the dashboard")
-    assert list(given) == ["vorqd.rules.yaml", "vorqd.dashboard.json"]
-    assert all("gpus" in text for text in given.values())

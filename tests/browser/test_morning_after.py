@@ -9,20 +9,18 @@ pytestmark = pytest.mark.browser
 
 
 def test_a_log_is_brought_explained_and_replayed(open_notebook, page):
-    notebook = open_notebook("12_morning_after.ipynb")
-    notebook.run(1)
-    notebook.show_cell_with(".yours(")
-    notebook.command("notebook:run-cell")
+    notebook = open_notebook("workbench.ipynb")
+    notebook.run_cell_with("workbench.start(")
     desk = page.locator(".jp-OutputArea", has=page.get_by_label("Paste a file"))
 
     notebook.press("Explain")
-    expect(desk).to_contain_text("Choose your vorqd.yaml first")
+    expect(desk).to_contain_text("Add your log first")
     with page.expect_file_chooser() as chooser:
-        desk.get_by_role("button", name="Choose your vorqd.yaml and your log").press("Enter")
+        desk.get_by_role("button", name="Add files").press("Enter")
     chooser.value.set_files(
         [RECORDINGS / "outage" / name for name in ("vorqd.log.gz", "vorqd.yaml")]
     )
-    expect(desk).to_contain_text("Log: vorqd.log.gz")
+    expect(desk).to_contain_text("vorqd.log.gz is the log")
     desk.get_by_label("reputation", exact=True).fill("900")
     notebook.press("Explain")
     expect(desk).to_contain_text("The cause was an outage")
@@ -36,7 +34,7 @@ def test_a_log_is_brought_explained_and_replayed(open_notebook, page):
     notebook.press("Watch the night")
     stages = desk.locator(".vq-panel")
     expect(stages).to_have_count(2)
-    stages.first.scroll_into_view_if_needed()
+    stages.first.locator(".vq-picture").scroll_into_view_if_needed()
     for stage in stages.all():
         expect(stage.locator('[data-ending="settled"] b').first).not_to_have_text("0")
     assert stages.first.bounding_box()["y"] == stages.last.bounding_box()["y"]

@@ -20,7 +20,7 @@ ANVIL_PID = "panel.lab._chain.anvil.pid"
 def sandbox(open_notebook):
     notebook = open_notebook("sandbox.ipynb")
     notebook.run_cell_with("sandbox()")
-    expect(notebook.part("grant")).to_be_visible()
+    notebook.panel.locator(".vq-picture").scroll_into_view_if_needed()
     return notebook
 
 

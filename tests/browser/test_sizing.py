@@ -17,50 +17,52 @@ WIDGET_STATE = "str(__import__('ipywidgets').Widget.get_manager_state()).lower()
 
 
 def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, page, tmp_path):
-    notebook = open_notebook("09_sizing.ipynb")
-    notebook.run(1)
-    notebook.show_cell_with(".panel(")
-    notebook.command("notebook:run-cell")
+    notebook = open_notebook("workbench.ipynb")
+    notebook.run_cell_with("workbench.start(")
     bench = page.locator(".jp-OutputArea", has=page.get_by_label("Paste a file"))
+
+    def enter(label, text):
+        bench.get_by_label(label).fill(text)
+        page.keyboard.press("Enter")
 
     bench.get_by_label("Paste a file").evaluate(PASTE, PLANTED.replace("sk-", "'sk-"))
     expect(bench).to_contain_text("the pasted text: is not valid YAML")
     (tmp_path / "mine.yaml").write_bytes(PLANTED.replace("\n", "\r\n").encode("utf-8-sig"))
     with page.expect_file_chooser() as chooser:
-        bench.get_by_role("button", name="Upload").press("Enter")
+        bench.get_by_role("button", name="Add files").press("Enter")
     chooser.value.set_files(tmp_path / "mine.yaml")
+    expect(bench).to_contain_text("mine.yaml is the config")
+    enter("job time", "")
+    notebook.press("Check")
     expect(bench).to_contain_text("Check of mine.yaml")
-    notebook.drag("reputation", 500)
-    expect(bench).to_contain_text("the grant is 2 of 4")
 
-    notebook.press("Advise")
+    notebook.press("Size")
     expect(bench).to_contain_text("example/chat needs a job time")
-    notebook.type("job time", "90s")
-    bench.get_by_label("seeds").fill("900")
-    notebook.press("Advise")
+    enter("job time", "1m 10s")
+    bench.get_by_text("More settings").click()
+    enter("seeds", "900")
+    notebook.press("Size")
     expect(bench.get_by_role("progressbar")).to_be_visible()
     notebook.press("Stop")
-    expect(bench.get_by_role("button", name="Advise", exact=True)).to_be_enabled()
-    bench.get_by_label("seeds").fill("2")
-    for label, text in (("ceiling", 63), ("job time", "1m 10s"), ("at a time", 1), ("risk", 25)):
-        notebook.type(label, text)
-    notebook.press("Advise")
+    expect(bench).to_contain_text("Stopped.")
+    for label, text in (("seeds", "2"), ("ceiling", "63"), ("at a time", "1"), ("risk", "25%")):
+        enter(label, text)
+    notebook.press("Size")
     expect(bench).to_contain_text("1 at a time, 70.0 s each", timeout=300_000)
-    expect(bench.locator(".js-plotly-plot")).to_have_count(2)
     screenshot(page, "sizing-advice")
     assert serious_faults(page) == []
     bench.locator(".js-plotly-plot").last.scroll_into_view_if_needed()
     screenshot(page, "sizing-figures")
     with page.expect_download() as download:
-        notebook.press("Download advice")
-    assert load_config(download.value.path()).capacity == 63
+        notebook.press("Download the advice")
+    assert load_config(download.value.path()).models[0].limits.timeout_s
     assert "# Keep safe." in download.value.path().read_text()
 
     notebook.press("Watch the worst run")
-    notebook.panel.scroll_into_view_if_needed()
+    notebook.panel.locator(".vq-picture").scroll_into_view_if_needed()
     expect(notebook.part("settled")).not_to_have_text("0")
     screenshot(page, "sizing-replay")
-    notebook.type("ceiling", 64)
+    enter("ceiling", "64")
     expect(notebook.panel).to_have_count(0)
     assert not leaks(page.content(), str(notebook.cells()))
     assert notebook.evaluate(WIDGET_STATE) == "0"

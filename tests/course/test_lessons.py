@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from importlib import import_module
 
 import nbformat
@@ -12,7 +13,9 @@ from tests.panels import (
     drawn,
     lesson_cell,
     lesson_panel,
-    request,
+    make,
+    notebook_of,
+    reply,
     run_cell,
     set_value,
     state,
@@ -21,13 +24,15 @@ from tests.regenerate_notebooks import UNRUN
 from vorq_lab import InputError
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import solidity
+from vorq_lab.progress.record import parse_record
+from vorq_lab.progress.store import record_path
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("lessons")]
 
-LESSONS = {int(path.name[:2]): path for path in sorted(NOTEBOOKS.glob("[01]*.ipynb"))[1:]}
+LESSONS = {number: notebook_of(number) for number in (*range(1, 14), "7b")}
 ANSWERS = {1: "1", 2: "60", 3: "3", 4: "It is refused", 5: "1", 6: "the fail", 7: "3", 8: "150"}
-ANSWERS |= {9: "35 an hour", 10: "advised", 11: "exactly as many", 12: "downtime"}
-ANSWERS[13] = "almost an hour"
+ANSWERS |= {9: "35 an hour", 10: "quitter", 11: "exactly as many", 12: "downtime"}
+ANSWERS |= {13: "about an hour", "7b": "4"}
 
 # A plausible slip, as a change to the folded solution, and what the feedback must say.
 SLIPS = [
@@ -66,6 +71,11 @@ SLIPS = [
     (12, '"20m", stop_timeout="20m"', '"40m", stop_timeout="10s"', "most. The stop timeout killed"),
     (10, "retries=0", "retries=4", "`retries` was too high"),
     (10, "concurrency=4", "concurrency=2", "`concurrency` was too low"),
+    ("7b", "8m", "4m", "started again from nothing"),
+    ("7b", "8m", "1h", "would hold up a deploy"),
+    # A step that reverts does not keep the answer from its verdict.
+    (4, 'reclaim("job-3")', 'reclaim("job-2")', "reverted with `SlaNotExpired`. 1 job of yours is"),
+    (5, "set_listed(you, True)", "set_listed(you, False)", "reverted with `NotListed`"),
     (13, "20m", "10m", "false alarms"),
     (13, "20m", "45m", "The hang gave 14m warning"),
 ]
@@ -92,6 +102,25 @@ OTHER_ROUTES = [
 ]
 
 
+# The moves that solve each exercise with its own controls.
+BY_CONTROLS = {
+    1: [("request", 15)],
+    2: [("capacity", 20)],
+    3: [("retries", 2)],
+    4: ["Reclaim job-1", "Reclaim job-3", "Claim a new job"],
+    5: ["List you", "Allow example/chat and example/embed", "Claim job-1"],
+    6: [("Registry B is authorised", True), *["Settle a job"] * 3, ("Registry A is authorised", 0)],
+    7: [("daemon a", "window"), ("daemon b", "breaker"), ("daemon c", "grant")],
+    "7b": [("stop timeout", "8m")],
+    8: ["Add window", ("window 1 length", "24h"), ("window 1 count", 175)],
+    9: [("capacity", 30), ("timeout_s", 290)],
+    10: ["Remove window 1", ("capacity", 200), ("retries", 0), ("timeout_s", 280)],
+    11: [("max_tokens", "{job.units_out}")],
+    12: [("SIGTERM before", "20m"), ("stop timeout", "20m")],
+    13: [("wait", "20m")],
+}
+
+
 def cell(number, tag):
     cells = nbformat.read(LESSONS[number], as_version=4).cells
     return next(cell.source for cell in cells if tag in cell.metadata.get("tags", ()))
@@ -109,27 +138,50 @@ def verdict_of(number, code):
     return run_cell("\n".join([*imports, code]), {"display": lambda *_: None})
 
 
+shared_verdict = cache(verdict_of)  # Several tests look at each, and some take seconds.
+
+
 def lesson(number):
     return import_module(f"vorq_lab.course.lesson{number}")
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_untouched_it_says_not_yet_and_the_solution_passes(number):
-    untouched = verdict_of(number, cell(number, "exercise"))
+    untouched = shared_verdict(number, cell(number, "exercise"))
     assert not untouched.passed and repr(untouched).startswith("Not yet.")
     assert verdict_of(number, solution(number)).passed
 
 
+@pytest.mark.parametrize("number", LESSONS)
+def test_the_controls_solve_it_too_and_the_verdict_is_under_the_button(number):
+    task = lesson_cell(number, ".task()")
+    click(task, "Check")
+    assert "Not yet." in reply(task) and not record_path().exists()
+    make(task, BY_CONTROLS[number])
+    assert "Not yet." not in reply(task)
+    click(task, "Check")
+    assert "Solved." in reply(task) and state(task)["reply"]["label"] == "Check"
+    assert parse_record(record_path().read_text()).exercises[str(number)].solved
+
+
+def test_an_answer_that_only_reverts_gets_a_hint_and_counts_as_a_try():
+    verdict = verdict_of(
+        4, cell(4, "exercise").replace('# practice.reclaim("job-...")', "you.claim()")
+    )
+    assert "reverted with `AtCapacity`" in repr(verdict) and "Hint" in verdict.html()
+    assert parse_record(record_path().read_text()).exercises["4"].tries == 1
+
+
 @pytest.mark.parametrize(("number", "right", "wrong", "says"), SLIPS)
 def test_a_slip_is_explained(number, right, wrong, says):
-    verdict = verdict_of(number, solution(number).replace(right, wrong))
+    verdict = shared_verdict(number, solution(number).replace(right, wrong))
     assert not verdict.passed and says in repr(verdict)
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_a_hint_is_folded_and_follows_the_readers_run(number):
     tries = [solution(number).replace(*slip[1:3]) for slip in SLIPS if slip[0] == number]
-    cards = [verdict_of(number, code).html() for code in (cell(number, "exercise"), *tries)]
+    cards = [shared_verdict(number, code).html() for code in (cell(number, "exercise"), *tries)]
     hints = {hint for card in cards for hint in re.findall("<details.*</details>", card, re.DOTALL)}
     assert "<details" in cards[0] and len(hints) > 1
 
@@ -147,11 +199,9 @@ def test_another_honest_route_passes(number, ours, theirs, says):
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_the_prediction_answers_a_right_and_a_wrong_guess(number):
-    right, wrong = lesson(number).predict(), lesson(number).predict()
-    request(right, "answer", value=ANSWERS[number])
-    request(wrong, "answer", value=next(c for c in state(wrong)["choices"] if c != ANSWERS[number]))
-    assert f"Yes: {ANSWERS[number]}." in drawn(right)
-    assert f"The answer: {ANSWERS[number]}." in drawn(wrong)
+    replies = lesson(number).predict().replies()
+    assert f"Yes: {ANSWERS[number]}." in replies.pop(ANSWERS[number])["reply"]
+    assert all(f"The answer: {ANSWERS[number]}." in wrong["reply"] for wrong in replies.values())
 
 
 def test_lesson_1_shows_the_clamp_and_the_revert():

@@ -30,10 +30,29 @@ def test_the_first_guess_and_the_tries_are_kept_but_no_config():
     assert "retries" not in record_path().read_text()
 
 
-def test_a_damaged_record_is_left_alone_and_stops_no_lesson(capsys):
-    record_path().write_text("{")
-    assert lesson3.check(make_config(capacity=20, concurrency=4, retries=2)).passed
-    assert "was not kept" in capsys.readouterr().err and record_path().read_text() == "{"
+@pytest.mark.parametrize("damaged", [b"{", b"", b"\xff\xfe", b'{"version": 2, "exercises": 3}'])
+def test_a_damaged_record_is_set_aside_and_recording_goes_on(damaged):
+    record_path().write_bytes(damaged)
+    prediction = lesson1.predict()
+    request(prediction, "answer", value="4")
+    (aside,) = record_path().parent.glob("*.damaged-*")
+    assert aside.read_bytes() == damaged and aside.name in drawn(prediction)
+    assert "could not be read" not in repr(lesson3.check(make_config(capacity=20, retries=2)))
+    assert kept().predictions.keys() == {"1"} and kept().exercises.keys() == {"3"}
+
+
+def test_a_later_releases_record_is_left_alone_and_stops_no_lesson():
+    record_path().write_text('{"version": 3}')
+    verdict = lesson3.check(make_config(capacity=20, concurrency=4, retries=2))
+    assert verdict.passed and "was not kept" in repr(verdict)
+    assert record_path().read_text() == '{"version": 3}'
+
+
+def test_the_share_page_follows_the_record_by_itself():
+    page = sharing.share()
+    request(lesson1.predict(), "answer", value="4")
+    request(page, "look")
+    assert state(page)["watches"] and "✕ 4" in state(page)["below"]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from harness.hosting import SAFE, room_in_a_thread
-from tests.panels import click, control, set_value, state
+from tests.panels import click, control, reply, set_value, state
 from vorq_lab import make_config
 from vorq_lab.course import lesson10
 from vorq_lab.room.link import Link
@@ -104,3 +104,17 @@ def test_the_exercise_advises_fewer_penalties_before_more_jobs():
 
 def test_the_hint_points_to_a_hung_job_that_has_cost_no_penalty_yet():
     assert "a hung job kept its slot" in lesson10.check(make_config(concurrency=4))._repr_html_()
+
+
+def test_the_sliders_refuse_what_the_room_would(practise):
+    panel = practise(lesson10.join())
+    set_value(panel, "retries", 50)
+    assert "retries" in reply(panel) and control(panel, "retries")["text"] == "0"
+
+
+def test_nothing_goes_on_calling_a_past_round_the_next(practise, tmp_path):
+    with room_in_a_thread(tmp_path, ["outage", "day-batch"]) as room:
+        seat = lesson10.join(address=room.url, code=room.code, name="ada")
+        room.order("choose/1")
+        assert "outage" not in repr(seat)
+        assert "day-batch" in state(practise(seat))["headline"]

@@ -1,20 +1,37 @@
 from contextlib import closing
 
 import pytest
+from filelock import FileLock
 
-from harness.reading import OWN_LESSON, Reader, launch_offline, served
-from harness.tools import need, vorq_lab
+from harness.reading import OWN_LESSON, PHONE, Reader, launch_offline, served
+from harness.tools import ROOT, need, vorq_lab
+
+CASES = [ROOT / "tests/cases/site" / name for name in ("maths.ipynb", "pictures-and-magics.ipynb")]
 
 
 @pytest.fixture(scope="session")
-def site(tmp_path_factory):
+def host(tmp_path_factory, worker_id):
+    """A host's folder, with their own lessons and a built site. All the workers share it."""
     need("npm")
-    folder = tmp_path_factory.mktemp("pages") / "sub-path"
-    home = tmp_path_factory.mktemp("host")
-    assert vorq_lab("new-lesson", OWN_LESSON, cwd=home).returncode == 0
-    built = vorq_lab("site", folder, "--lesson", home / f"{OWN_LESSON}.ipynb")
-    assert (built.returncode, built.stderr) == (0, "")
-    return folder
+    base = tmp_path_factory.getbasetemp()
+    home = (base if worker_id == "master" else base.parent) / "host"
+    with FileLock(f"{home}.lock"):
+        if not home.exists():
+            home.mkdir()
+            assert vorq_lab("new-lesson", OWN_LESSON, cwd=home).returncode == 0
+            built = vorq_lab("site", home / "sub-path", *lesson_flags(home))
+            (home / "said.txt").write_text(built.stderr)
+            assert built.returncode == 0, built.stderr
+    return home
+
+
+def lesson_flags(home):
+    return [f"--lesson={path}" for path in (home / f"{OWN_LESSON}.ipynb", *CASES)]
+
+
+@pytest.fixture(scope="session")
+def site(host):
+    return host / "sub-path"
 
 
 @pytest.fixture(scope="session")
@@ -41,3 +58,9 @@ def reader_at(offline_browser):
 def reader(site, reader_at):
     with served(site) as address:
         yield reader_at(address)
+
+
+@pytest.fixture
+def phone(site, reader_at):
+    with served(site) as address:
+        yield reader_at(address, **PHONE, color_scheme="dark")

@@ -11,6 +11,7 @@ from tests.browser.engines import firefox_window, webkit_window
 
 pytestmark = pytest.mark.browser
 
+TWIST = ".vq-panel:has(.vq-chart)"
 SOLUTION = "lesson2.check(make_config(capacity=20, concurrency=4))"
 
 
@@ -29,9 +30,9 @@ def test_a_lesson_moves_is_solved_and_outlasts_a_reload(site, window):
 
     with served(site) as address, window(390, 844) as browser:
         browser.get(f"{address.replace(LAN_NAME, '127.0.0.1')}read/02_earning.html")
-        says("[data-part=clock]", "0:00:0")
-        on(".vq-panel", "node.scrollIntoView()")
-        eventually(lambda: on("[data-ending=settled] b", "return node.textContent") != "0")
+        says(f"{TWIST} [data-part=clock]", "0:00:0")
+        on(TWIST, "node.scrollIntoView()")
+        eventually(lambda: on(f"{TWIST} [data-ending=settled] b", "return node.textContent") != "0")
 
         on(".vq-choices button", "node.click()")
         enter("[data-label=capacity] [type=text]", "20")
@@ -39,14 +40,16 @@ def test_a_lesson_moves_is_solved_and_outlasts_a_reload(site, window):
         on(".run", "node.click()")
         says(".step:has(textarea) .result", "Solved.")
         says("#tally", "1/")
-        says("[data-part=legend]", "request\xa020")
+        says(f"{TWIST} [data-part=legend]", "request\xa020")
 
         browser.refresh()
         says(".vq-asking", "The answer:")
-        on(".vq-panel", "node.scrollIntoView()")
-        before = on("[data-part=clock]", "return node.textContent")
-        eventually(lambda: on("[data-part=clock]", "return node.textContent") > before, 240)
-        says("[data-part=legend]", "request\xa020")
+        on(TWIST, "node.scrollIntoView()")
+        before = on(f"{TWIST} [data-part=clock]", "return node.textContent")
+        eventually(
+            lambda: on(f"{TWIST} [data-part=clock]", "return node.textContent") > before, 240
+        )
+        says(f"{TWIST} [data-part=legend]", "request\xa020")
         assert browser.execute_script("return document.documentElement.scrollWidth <= innerWidth")
         SCREENSHOTS.mkdir(exist_ok=True)
         browser.save_screenshot(SCREENSHOTS / f"read-{window.__name__}.png")

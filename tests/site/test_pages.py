@@ -13,12 +13,13 @@ from playwright.sync_api import expect
 from harness.jupyter import screenshot
 from harness.reading import OWN_LESSON, PHONE, served
 from harness.tools import vorq_lab
-from tests.sizing.test_advice import PLANTED
+from tests.browser.test_room_phone import UNCOVERED
+from tests.sizing.test_advice import PLANTED, leaks
 from vorq_lab.bundled import NOTEBOOKS
 
 pytestmark = pytest.mark.browser
 
-SLOW = 240_000
+SLOW, SCREEN = 240_000, PHONE["viewport"]["height"]
 PAGES = [*sorted(path.stem for path in NOTEBOOKS.glob("*.ipynb")), OWN_LESSON]
 OF_NOTEBOOKS = re.compile(r"\bcells?\b|\bkernel\b|Shift\+", re.IGNORECASE)
 SCROLLS_SIDEWAYS = """() => [document.documentElement, ...document.querySelectorAll("main *")]
@@ -38,18 +39,18 @@ def faults(page):
 
 def go_without_python(reader):
     nothing = {"body": "", "content_type": "text/javascript"}
-    reader.context.route("**/read/worker.js", lambda route: route.fulfill(**nothing))
+    reader.context.route("**/read/worker.js*", lambda route: route.fulfill(**nothing))
 
 
 def hold_python(reader):
     """Keep Python from loading, and return the function that lets it."""
     held = []
-    reader.context.route("**/read/worker.js", lambda route: held.append(route))
+    reader.context.route("**/read/worker.js*", lambda route: held.append(route))
 
     def release():
         while not held:
             reader.page.wait_for_timeout(50)
-        reader.context.route("**/read/worker.js", lambda route: route.continue_())
+        reader.context.route("**/read/worker.js*", lambda route: route.continue_())
         held[-1].continue_()
 
     return release
@@ -58,12 +59,6 @@ def hold_python(reader):
 def moves(clock):
     clock.scroll_into_view_if_needed()
     expect(clock).not_to_have_text(clock.text_content())
-
-
-@pytest.fixture
-def phone(site, reader_at):
-    with served(site) as address:
-        yield reader_at(address, **PHONE, color_scheme="dark")
 
 
 @pytest.mark.parametrize("device", ["reader", "phone"])
@@ -76,16 +71,28 @@ def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request,
         fetched.clear()
         reader.read(name)
         page.wait_for_function("!document.querySelector('[data-widget]:empty')")
-        if page.get_by_role("button", name="Pause").count():
-            moves(reader.part("clock"))
-            reader.press("Pause")
+        if device == "phone" and name[0].isdigit():
+            start = page.locator(".vq-stage, [type=range]").first.bounding_box()["y"]
+            assert start < 2 * SCREEN and page.evaluate("document.body.scrollHeight") < 9 * SCREEN
+        if page.locator(".vq-choices").count():
+            expect(page.locator("h2", has_text="Exercise")).to_have_class("veiled")
+            page.locator(".vq-choices button").first.click()
+            expect(page.locator(".vq-asking")).to_contain_text(re.compile("Yes:|The answer:"))
+            expect(page.locator(".veiled")).to_have_count(0)
+        for panel in page.locator(".vq-panel").all():
+            if (pause := panel.get_by_role("button", name="Pause")).count():
+                panel.locator(".vq-picture").scroll_into_view_if_needed()
+                moves(panel.locator("[data-part=clock]"))
+                pause.click()
+        expect(page.locator(".code[open], .fold[open]")).to_have_count(0)
+        page.evaluate("document.querySelectorAll('.fold').forEach((fold) => (fold.open = true))")
+        assert "install the lab" not in page.locator("main").inner_text().lower()
         page.wait_for_function("!document.querySelector('.vq-screen > div > span:only-child')")
         page.wait_for_function("!document.getAnimations().length")
 
         answers = [answer for answer in fetched if answer.url.startswith(reader.address)]
         paths = {site / unquote(answer.url.removeprefix(reader.address)) for answer in answers}
         assert sum(len(gzip.compress(path.read_bytes())) for path in paths) < 1e6
-        expect(page.locator(".code[open]")).to_have_count(0)
         notebook = page.get_by_role("link", name="Notebook", exact=True).get_attribute("href")
         assert unquote(notebook) == f"../lab/index.html?path={name}.ipynb"
         found = faults(page) + page.evaluate(SCROLLS_SIDEWAYS)
@@ -109,18 +116,20 @@ def test_the_whole_course_is_taken_on_a_phone_with_one_python(phone, site):
             continue
         phone.turn_to(name)
         code = re.search(r"```python\n(.*?)```", solutions[0], re.DOTALL)[1]
-        if name.startswith("11"):
-            expect(phone.check(code)).to_contain_text("needs the real daemon", timeout=SLOW)
-            continue
         asking = page.locator(".vq-asking")
         asking.get_by_role("button").first.tap()
         expect(asking).to_contain_text(re.compile("Yes:|The answer:"), timeout=SLOW)
+        task = page.locator(".vq-widget", has=page.get_by_role("button", name="Check", exact=True))
+        task.get_by_role("button", name="Check").tap()
+        verdict = task.locator(".vq-reply .vq-card")
+        expect(verdict).to_contain_text("Not yet.", timeout=SLOW)
+        assert verdict.evaluate(UNCOVERED), name
         expect(phone.check(code)).to_contain_text("Solved.", timeout=SLOW)
         solved += 1
         expect(page.locator("#tally")).to_have_text(re.compile(f"^{solved}/"))
         if page.get_by_role("button", name="Step").count():
             phone.press("Step")
-            expect(phone.panel.get_by_role("button", name="Play", exact=True)).to_be_visible()
+            expect(page.get_by_role("button", name="Play", exact=True).first).to_be_visible()
         expect(page.locator("#waiting")).to_be_hidden()
 
     phone.turn_to("share")
@@ -133,6 +142,7 @@ def test_the_whole_course_is_taken_on_a_phone_with_one_python(phone, site):
 def test_a_change_waits_for_python_and_a_reload_loses_nothing(reader):
     page, release = reader.page, hold_python(reader)
     reader.read("01_slots")
+    reader.panel = reader.controls = page.locator(".vq-panel").nth(1)
     page.locator(".vq-choices").get_by_role("button", name="4").press("Enter")
     reader.type("reputation", 1000)
     page.reload()  # Not even a change that Python has yet to see is lost.
@@ -152,7 +162,7 @@ def test_a_change_waits_for_python_and_a_reload_loses_nothing(reader):
     def all_is_there():
         expect(page.locator(".vq-asking")).to_contain_text("You said 4. The answer: 1.")
         expect(reader.box("request")).to_have_value("17")
-        expect(page.locator(".vq-goals .vq-reached")).to_have_text(
+        expect(reader.panel.locator(".vq-goals .vq-reached")).to_have_text(
             ["Done: Request more than your ceiling"]
         )
         expect(page.get_by_label("Your answer, in Python")).to_have_value(slip)
@@ -195,7 +205,7 @@ def test_python_takes_over_from_the_film_and_the_sandbox_keeps_its_files(reader,
 
     saved.value.save_as(tmp_path / "brought.yaml")
     page.locator("input[type=file]").set_input_files(tmp_path / "brought.yaml")
-    expect(page.locator(".vq-notice")).to_contain_text("Loaded brought.yaml.")
+    expect(page.locator(".vq-reply")).to_contain_text("Loaded brought.yaml.")
     reader.press("Skip ahead an hour")
     expect(reader.part("clock")).to_have_text(re.compile("^1:"))
 
@@ -224,59 +234,94 @@ def test_the_readiness_check_goes_on_after_a_reload_by_keyboard(reader):
     assert faults(page) == []
 
 
-def test_a_readers_own_files_give_downloads_and_are_neither_sent_nor_stored(phone):
+def test_the_workbench_sizes_stops_and_outlasts_a_reload_and_keeps_no_file(phone):
     page, sent = phone.page, []
     phone.context.on("request", lambda request: request.post_data and sent.append(request.url))
-    phone.read("09_sizing")
-    upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
-    page.locator(".vq-form input[type=file]").first.set_input_files(upload)
-    expect(page.locator("main")).to_contain_text("Check of mine.yaml", timeout=SLOW)
-    phone.type("job time", "90s")
-    phone.type("risk", 50)
-    page.get_by_label("seeds").fill("2")
-    phone.press("Advise")
-    with page.expect_download(timeout=SLOW) as download:
-        phone.press("Download advice")
-    assert "timeout_s: " in download.value.path().read_text()
 
-    phone.turn_to("12_morning_after")
-    night = [NOTEBOOKS / "examples" / name for name in ("night.yaml", "night.log")]
-    page.locator(".vq-form input[type=file]").first.set_input_files(night)
-    phone.press("Explain")
-    with page.expect_download() as download:
-        phone.press("Download the night")
-    assert "providers:" in download.value.path().read_text()
-    phone.press("Watch the night")
-    moves(page.locator(".box .vq-panel [data-part=clock]").first)
+    def add(*files):
+        page.locator("input[type=file]").set_input_files(list(files))
 
-    phone.turn_to("share")
-    stored = page.evaluate("JSON.stringify(localStorage)")
-    assert sent == [] and "mine.yaml" not in stored and "night.log" not in stored
+    def enter(label, text):
+        page.get_by_label(label, exact=True).fill(text)
+        page.keyboard.press("Enter")
 
+    phone.read("workbench")
+    add({"name": "bad.yaml", "mimeType": "text/yaml", "buffer": b"models: 3"})
+    refusal = page.locator(".vq-reply .vq-card")
+    expect(refusal).to_contain_text("bad.yaml", timeout=SLOW)
+    assert refusal.evaluate(UNCOVERED)
+    mine = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
+    add(mine)
+    enter("risk", "50%")
+    page.get_by_text("More settings").tap()
+    enter("seeds", "900")
+    phone.press("Size")
+    expect(page.get_by_role("progressbar", name="Progress")).to_be_visible()
+    phone.press("Stop")
+    expect(page.locator(".vq-form")).to_contain_text("Stopped.", timeout=SLOW)
+    enter("seeds", "2")
+    page.wait_for_function("JSON.stringify(localStorage).includes('seeds\\\\\":\\\\\"2')")
 
-def test_a_reader_leaves_with_rules_and_a_dashboard(phone):
-    phone.read("13_going_live")
-    phone.page.get_by_label("seeds").fill("2")
-    phone.press("Write my alerts")
-    for button, holds in [("the rules", "VorqdJobsStalled"), ("the dashboard", '"panels"')]:
-        with phone.page.expect_download(timeout=SLOW) as download:
-            phone.press(f"Download {button}")
+    page.reload()
+    expect(page.get_by_label("risk")).to_have_value("50%")
+    phone.press("Size")
+    expect(page.locator(".vq-reply")).to_contain_text("Add mine.yaml", timeout=SLOW)
+    add(mine)
+    downloads = {"Size": ("the advice", "timeout_s: "), "Write my alerts": ("the rules", "Vorqd")}
+    for command, (file, holds) in downloads.items():
+        phone.press(command)
+        with page.expect_download(timeout=SLOW) as download:
+            phone.press(f"Download {file}")
         assert holds in download.value.path().read_text()
 
+    page.locator("input[type=file]").set_input_files(sorted(NOTEBOOKS.glob("examples/night.*")))
+    phone.press("Explain")
+    phone.press("Watch the night")
+    moves(page.locator(".box .vq-panel [data-part=clock]").first)
+    phone.turn_to("share")
+    stored = page.evaluate("JSON.stringify(localStorage)")
+    assert sent == [] and not leaks(stored) and "vorqd_" not in stored
 
-def test_an_endless_answer_can_be_stopped(reader):
+
+def test_a_week_from_a_friends_link_is_played_on_a_phone(phone):
+    page = phone.page
+    page.goto(f"{phone.address}read/first_week.html?seed=1")
+    expect(page.locator("#waiting")).to_be_hidden(timeout=SLOW)
+    expect(page.get_by_label("seed")).to_have_value("1")
+    phone.press("Start the week")
+    alert = page.locator(".vq-picture .vq-card")
+    expect(alert).to_contain_text("VorqdDown", timeout=SLOW)
+    expect(phone.part("clock")).to_contain_text("Tue 11:4")
+    page.get_by_role("button", name="Wait").scroll_into_view_if_needed()
+    assert alert.evaluate(UNCOVERED)
+    screenshot(page, "week-alert")
+    phone.press("Start vorqd")
+    expect(alert).to_have_count(0)
+    page.reload()
+    expect(phone.part("clock")).to_contain_text(re.compile("Wed|Thu"), timeout=SLOW)
+    expect(alert).to_have_count(0)
+
+
+def test_an_endless_answer_can_be_stopped_and_blocks_no_other_page(reader):
     reader.read("02_earning")
     reader.check("while True: pass")
     reader.press("Stop")
     expect(reader.page.get_by_label("Your answer, in Python")).to_have_value("while True: pass")
     expect(reader.check("print('<b>back')")).to_have_text("<b>back", timeout=SLOW)
+    expect(reader.check("make_config(retries=-1)")).to_contain_text("retries")
+    expect(reader.page.locator("main")).not_to_contain_text("did not work")
+
+    reader.check("while True: pass")
+    reader.turn_to("01_slots")
+    reader.press("Claim a job")
+    expect(reader.part("legend")).to_contain_text("1 held", timeout=SLOW)
 
 
 def test_a_failed_download_of_python_says_so_and_is_tried_again(reader):
-    reader.context.route("**/pyodide.asm.wasm", lambda route: route.abort(), times=1)
+    reader.context.route("**/pyodide.asm.wasm", lambda route: route.fulfill(status=403), times=1)
     reader.read("01_slots")
     reader.press("Claim a job")
-    expect(reader.page.locator("#waiting")).to_contain_text("could not be loaded")
+    expect(reader.page.locator("#waiting")).to_contain_text("answered 403 for pyodide.asm.wasm")
     reader.press("Try again")
     expect(reader.part("legend")).to_contain_text("1 held", timeout=SLOW)
 

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot
+from harness.reading import Reader, served
 from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
@@ -14,7 +15,8 @@ pytestmark = pytest.mark.browser
 
 SLOW = 240_000
 PICTURES_LOADED = """() => {
-    const pictures = [...document.querySelectorAll(".jp-mod-active .jp-MarkdownOutput img")];
+    const pictures = [...document.querySelectorAll(
+        ".jp-NotebookPanel:not(.lm-mod-hidden) .jp-mod-active .jp-MarkdownOutput img")];
     return pictures.length && pictures.every((picture) => picture.naturalWidth);
 }"""
 ECHO = """
@@ -36,29 +38,44 @@ def tagged(cells, tag):
     return ["".join(cell["source"]) for cell in cells if tag in cell["metadata"].get("tags", ())]
 
 
+@pytest.fixture(scope="module")
+def one_python(site, offline_browser):
+    with served(site) as address:
+        reader = Reader(offline_browser, address)
+        reader.open("maths.ipynb")
+        yield reader
+        reader.context.close()
+    assert reader.outside == []
+
+
+@pytest.mark.xdist_group("one python")
 @pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
-def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, name):
-    reader.open(name)
+def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(one_python, name):
+    reader = one_python
+    reader.open_beside(name)
     page, cells, shown = reader.page, reader.cells(), reader.run_all()
     assert [text for text in shown if re.match(r"Error |.*Warning:", text)] == []
+    assert not any("Install the lab" in text for text in shown)
     assert all(cell.get("execution_count", 1) for cell in reader.cells())
+    current = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
     expect(page.locator(".jp-Dialog")).to_have_count(0)
 
     for i, text in enumerate(shown):
         if "](pictures/" in "".join(cells[i]["source"]):
             reader.show(i)
+            current.evaluate("cell => cell.scrollIntoView()")
             page.wait_for_function(PICTURES_LOADED)
         elif "\nChoose: " in text:
             reader.show(i)
-            asking = page.locator(".jp-mod-active .vq-asking")
+            asking = current.locator(".vq-asking")
             asking.get_by_role("button").first.click()
             expect(asking).to_contain_text(re.compile("Yes:|The answer:"), timeout=SLOW)
         elif text.startswith("Live panel"):
             reader.show(i)
-            clock = page.locator(".jp-mod-active .vq-stage .vq-clock").first
-            clock.scroll_into_view_if_needed()  # A panel plays only while it is in view.
-            expect(clock).to_contain_text("on the twin")
-            if page.locator(".jp-mod-active").get_by_role("button", name="Pause").count():
+            clock = current.locator(".vq-stage .vq-clock")
+            current.locator(".vq-picture").scroll_into_view_if_needed()  # It plays only in view.
+            expect(clock).to_contain_text("on the simulator")
+            if current.get_by_role("button", name="Pause").count():
                 expect(clock).not_to_have_text(clock.text_content())
             screenshot(page, f"site-{name.removesuffix('.ipynb')}")
 
@@ -66,8 +83,7 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
     assert len(solutions) == len(tagged(cells, "exercise"))
     assert not any(text.startswith("Solved") for text in shown)
     for solution in solutions:
-        says = "needs the real daemon" if name.startswith("11") else "Solved."
-        assert says in reader.run_code(solution)
+        assert "Solved." in reader.run_code(solution)
 
 
 def test_a_pages_notebook_opens_playing_and_says_how_to_get_the_real_chain(reader):
@@ -76,7 +92,8 @@ def test_a_pages_notebook_opens_playing_and_says_how_to_get_the_real_chain(reade
     page.get_by_role("link", name="Notebook", exact=True).click()
     page.wait_for_url("**/lab/index.html*")
     clock = page.locator(".vq-panel .vq-clock").first
-    expect(clock).to_contain_text("on the twin", timeout=SLOW)
+    expect(clock).to_contain_text("on the simulator", timeout=SLOW)
+    page.locator(".vq-picture").scroll_into_view_if_needed()
     expect(clock).not_to_have_text(clock.text_content())
     assert not page.evaluate("isSecureContext")
     with page.expect_popup() as opened:
@@ -122,22 +139,18 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
 
 
-def test_lesson_9_sizes_a_config_that_stays_in_the_page_while_the_page_responds(reader):
-    reader.open("09_sizing.ipynb")
+def test_the_workbench_sizes_a_config_that_stays_in_the_page_while_the_page_responds(reader):
+    reader.open("workbench.ipynb")
     page, sent = reader.page, []
-    reader.run_code("from vorq_lab.course import lesson9\nlesson9.panel()")
+    reader.run_code("from vorq_lab.course import workbench\nworkbench.start(seeds=2, risk='50%')")
     reader.context.on("request", lambda request: request.post_data and sent.append(request.url))
     upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
     page.locator(".vq-form input[type=file]").set_input_files(upload)
-    expect(page.locator(".vq-screen")).to_contain_text("Check of mine.yaml", timeout=SLOW)
-    reader.type("job time", "90s")
-    reader.type("risk", 50)
-    page.get_by_label("seeds").fill("2")
-    reader.press("Advise")
+    expect(page.locator(".vq-reply")).to_contain_text("mine.yaml is the config", timeout=SLOW)
+    reader.press("Size")
     page.wait_for_function("document.querySelector('.vq-form progress')?.value > 0")
-    page.get_by_label("SLA mix").hover()  # Playwright waits for two frames before it acts.
-    expect(page.locator(".vq-screen")).to_contain_text("meets the target", timeout=SLOW)
-    expect(page.locator(".js-plotly-plot")).to_have_count(2, timeout=SLOW)
-    with page.expect_download() as download:
-        reader.press("Download advice")
+    page.get_by_label("ceiling").hover()  # Playwright waits for two frames before it acts.
+    with page.expect_download(timeout=SLOW) as download:
+        reader.press("Download the advice")
+    expect(page.locator(".js-plotly-plot").first).to_be_attached(timeout=SLOW)
     assert "timeout_s: " in download.value.path().read_text() and sent == []

@@ -2,15 +2,19 @@
 
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import httpx
+import psutil
 import pytest
 import segno
 from playwright.sync_api import expect
 
 from harness.hosting import room_by_command, room_in_a_thread, short_round
 from harness.reading import LAN_NAME, PHONE, download_course
-from harness.tools import need
+from harness.tools import eventually
 from tests.room.pages import button
+from tests.site.conftest import lesson_flags
 from vorq_lab import simulate
 from vorq_lab.room.board import ranking
 from vorq_lab.scenario.file import parse_scenario
@@ -18,9 +22,11 @@ from vorq_lab.scenario.file import parse_scenario
 pytestmark = pytest.mark.browser
 
 
-def test_lesson_10_joins_the_room_that_served_it_while_forty_load_the_course(reader_at, tmp_path):
-    need("npm")
-    options = ["--course", "--round", short_round(tmp_path), "--pace", 5]
+def test_lesson_10_joins_the_room_that_served_it_while_forty_load_the_course(
+    host, site, reader_at, tmp_path
+):
+    shutil.copytree(site, tmp_path / "room.sqlite-course")  # So the room finds it current.
+    options = [*lesson_flags(host), "--round", short_round(tmp_path), "--pace", 5]
     with room_by_command(tmp_path, *options) as (_, room):
         address = room.url.replace("127.0.0.1", LAN_NAME)
         reader = reader_at(f"{address}/course/")
@@ -57,8 +63,21 @@ seat.hand_in(make_config(capacity=8, concurrency=4))""")
             reader.page.get_by_label(label).last.fill(text)
             reader.page.keyboard.press("Tab")
         button(reader.page, "Send to the room").last.click()
-        expect(reader.page.locator(".jp-mod-active .vq-notice")).to_contain_text("Sent.")
+        expect(reader.page.locator(".jp-mod-active .vq-reply")).to_contain_text("Sent.")
         assert "10" in room.ask("GET", "host/records", room.host).json()["Zoë"]["exercises"]
+
+
+def test_a_room_answers_while_it_builds_its_course(site, tmp_path):
+    course = tmp_path / "room.sqlite-course"
+    with room_by_command(tmp_path, "--course") as (process, room):
+        front_page = partial(httpx.get, f"{room.url}/course/", trust_env=False)
+        assert room.seat(room.join("ada"))["name"] == "ada"
+        assert "being built" in front_page().text and not (course / "index.html").exists()
+        shutil.copy(site / "index.html", course)
+        assert "Open VORQ Lab" in front_page().text
+        (build,) = (p for p in psutil.Process(process.pid).children() if "site" in p.cmdline())
+        process.terminate()
+        eventually(lambda: not build.is_running() or build.status() == "zombie")
 
 
 def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, reader_at, tmp_path):
@@ -88,10 +107,14 @@ def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, r
         reader.press("Hand it in")
         expect(lesson).to_contain_text("Handed in for the")
 
-        page.reload()
+        reader.type("concurrency", 3)
+        reader.press("Practise the next round")
+        expect(page.locator("[aria-busy]")).to_have_count(0)
+
+        page.reload()  # What was tuned after the hand-in is still there.
         reader.press("Hand it in")
         expect(lesson).to_contain_text(
-            "capacity: 9, concurrency: 4, timeout_s: 280", timeout=240_000
+            "capacity: 9, concurrency: 3, timeout_s: 280", timeout=240_000
         )
         room.order("start")
         room.finish()
@@ -104,4 +127,4 @@ def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, r
 
         reader.turn_to("share")
         reader.press("Send to the room")
-        expect(page.locator(".vq-notice")).to_contain_text("your seat's name, Zoë")
+        expect(page.locator(".vq-reply")).to_contain_text("your seat's name, Zoë")

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from tests.panels import click, control, drawn, lesson_panel, request, set_value, state
+from tests.panels import click, control, drawn, lesson_panel, reply, request, set_value, state
 from vorq_lab import Lab, load_scenario, sandbox
 from vorq_lab.report.history import MOST_POINTS, comparison, history
 from vorq_lab.report.timeline import timeline
@@ -67,7 +67,7 @@ def test_a_refused_setting_is_explained_until_it_is_mended(panel):
 )
 def test_a_typed_value_between_the_stops_is_used(panel, label, typed, read, value):
     set_value(panel, label, typed)
-    assert read(panel.scenario.providers[0]) == value and not state(panel)["notice"]
+    assert read(panel.scenario.providers[0]) == value and not reply(panel)
 
 
 @pytest.mark.parametrize("typed", ["", "-1", "2.5", "1e9", "99999999", "<b>", "9" * 5000])
@@ -76,6 +76,22 @@ def test_a_wrong_typed_value_changes_nothing_and_says_what_fits(panel, typed):
     set_value(panel, "ceiling", typed)
     assert "takes a whole number, from 0 to 5000" in drawn(panel) and panel.scenario == before
     assert control(panel, "ceiling")["text"] == "12"
+
+
+def test_a_refusal_stands_under_its_own_control(panel):
+    set_value(panel, "retries", "many")
+    assert state(panel)["reply"]["label"] == "retries" and "takes a whole number" in reply(panel)
+
+
+def test_a_paused_run_moves_only_for_a_change_that_its_daemon_must_see(panel):
+    request(panel, "play")
+    paused_at = panel.lab.now
+    for name in ("m", "mi", "mine"):
+        set_value(panel, "scenario or file", name)
+    click(panel, "Save")
+    assert "Saved mine.yaml" in reply(panel) and panel.lab.now == paused_at
+    set_value(panel, "concurrency", 1)
+    assert panel.lab.now > paused_at
 
 
 def test_the_reputation_slider_follows_the_run(panel):
@@ -92,10 +108,10 @@ def test_each_window_has_its_own_button_and_a_duplicate_is_explained(panel):
 
 
 def test_a_new_window_in_lesson_7_is_no_hold_budget():
-    panel = lesson_panel(7)
+    panel = lesson_panel(7, 0)
     click(panel, "Add window")
     assert state(panel)["stage"]["entries"][0]["poll"]["limit"] == "concurrency"
-    assert panel.config.models[0].may_hold == 4 and "The SLA is 1h" in drawn(panel)
+    assert panel.config.models[0].may_hold == 5 and "The SLA is 1h" in drawn(panel)
 
 
 def test_lesson_8_has_stops_at_the_answers_to_its_exercise():

@@ -27,7 +27,7 @@ def predict() -> Prediction:
                 last = lab.attempt(you.claim)
             return Finding(
                 you.active_jobs,
-                f"The {lab.trace.engine} accepted {counted(you.active_jobs, 'claim')}, and refused "
+                f"The network accepted {counted(you.active_jobs, 'claim')}, and refused "
                 f"the next with `{last.revert}`. Your request is scaled down by your reputation.",
             )
 

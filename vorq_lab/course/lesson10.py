@@ -33,6 +33,7 @@ _LESSON = Lesson("10")
 _STARTER = make_config(concurrency=4, rate_limit={"1h": 110}, retries=4)
 _UNSEEN_SEED, _CLOSE_ENOUGH = 4242, 0.9
 _CLEAN_RUN = 50
+_UNTELLING = "quitter"  # The advised bot's own name would give the guess away.
 
 _UNTUNED = HandIn(capacity=4, concurrency=4)
 _NOBODY = "you"  # What a reader who gives no name is called.
@@ -44,14 +45,18 @@ def predict() -> Prediction:
     def experiment() -> Finding:
         rows = ranking(play_the_bots({}, SEED, DEFAULT_ENGINE))
         for row in rows:
-            row["name"] = row["name"].removeprefix(BOT_PREFIX)
+            row["name"] = row["name"].removeprefix(BOT_PREFIX).replace("advised", _UNTELLING)
         said = (f"{r['name']} settled {r['settled']} (reputation {r['reputation']})" for r in rows)
-        return Finding(rows[0]["name"], f"Sharing one order book, {', '.join(said)}.")
+        return Finding(
+            rows[0]["name"],
+            f"Sharing one order book, {', '.join(said)}. The {_UNTELLING} follows this course's "
+            "advice, so a room calls it “advised”.",
+        )
 
     return _LESSON.prediction(
         "Four bots share one order book for 90 minutes, and their backends have a bad day. "
         "Which settles the most?",
-        HABITS,
+        [habit.replace("advised", _UNTELLING) for habit in HABITS],
         experiment,
     )
 

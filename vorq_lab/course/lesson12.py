@@ -1,10 +1,11 @@
 """The morning after."""
 
+from typing import TYPE_CHECKING
+
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import tasks
 from vorq_lab.course.evidence import drained
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.log_desk import LogDesk
 from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon import events
@@ -25,6 +26,9 @@ from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
+
+if TYPE_CHECKING:
+    from vorq_lab.course.workbench import Workbench
 
 _LESSON = Lesson("12")
 _NIGHT = NOTEBOOKS / "examples/night.yaml", NOTEBOOKS / "examples/night.log"
@@ -84,8 +88,10 @@ def predict() -> Prediction:
     return _LESSON.prediction("What cost you the slot?", choices, experiment)
 
 
-def yours() -> LogDesk:
-    return LogDesk()
+def yours() -> "Workbench":
+    from vorq_lab.course import workbench  # Imported late, as it loads all of the commands.
+
+    return workbench.start()
 
 
 _DOWN_FOR = Slider[Run](

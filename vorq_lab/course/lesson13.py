@@ -1,12 +1,9 @@
 """Going live."""
 
-from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from vorq_lab.alerting.report import FILES, AlertsReport, alerts
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import tasks
-from vorq_lab.course.bench import Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.lesson11 import with_vorqd
 from vorq_lab.course.setting import scenario_for
@@ -14,20 +11,21 @@ from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.events import Recovered
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.durations import DAY, HOUR, parse_duration, spoken
-from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.options import AlertsOptions
 from vorq_lab.inputs.values import reading
 from vorq_lab.report.page import Aside, Shown, Table
 from vorq_lab.scenario.model import Disturbance, Stop
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs, units
-from vorq_lab.stage.widgets.controls import Button, Control, Heading, Slider
+from vorq_lab.stage.widgets.controls import Button, Heading, Slider
 from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.goals import Goal
 from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.trace.ledger import ProviderRecord
 from vorq_lab.words import counted
+
+if TYPE_CHECKING:
+    from vorq_lab.course.workbench import Workbench
 
 _LESSON = Lesson("13")
 _CONFIG = make_config(capacity=4, concurrency=4)
@@ -234,27 +232,8 @@ def _deploy(*, overlap: bool) -> tuple[int, str]:
         return twice, "withdrawn" if rehearsal.api.without_asks else "published"
 
 
-class AlertBench(Bench):
-    """Lesson 9's workbench, with the buttons of `alerts`."""
+def yours() -> "Workbench":
+    from vorq_lab.course import workbench  # Imported late, as it loads all of the commands.
 
-    _kind = AlertsOptions
-
-    def __repr__(self) -> str:
-        return f"Alerts for {self._file.source}.\nWithout JupyterLab, use `vorq-lab alerts`."
-
-    def _buttons(self, *, idle: bool) -> Iterator[Control[Any]]:
-        yield Button("Write my alerts", lambda _: self._start(alerts, AlertsOptions), enabled=idle)
-        written = self._report() is not None
-        yield Button("Download the rules", lambda _: self._give("rules"), enabled=written)
-        yield Button("Download the dashboard", lambda _: self._give("dashboard"), enabled=written)
-
-    def _give(self, kind: str) -> None:
-        report = self._report()
-        if isinstance(report, AlertsReport):
-            self._form.widget.download(FILES[kind], report.texts[kind])
-
-
-def yours() -> AlertBench:
-    text = (NOTEBOOKS / "examples/advised.yaml").read_text(encoding="utf-8")
-    standing = {"reputation": 200, "ceiling": 20}
-    return AlertBench(ConfigFile.parse(text, "the example"), [], standing, job_time="90s")
+    advised = NOTEBOOKS / "examples/advised.yaml"
+    return workbench.start(advised, job_time="90s", reputation=200, ceiling=20)

@@ -1,6 +1,5 @@
 """Can I take a day's work in the morning?"""
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from vorq_lab.course import tasks
@@ -10,15 +9,13 @@ from vorq_lab.course.setting import BACKEND_SLOTS, play, scenario_for, start_dae
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.rules import MAX_REPUTATION
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.panel import Panel
 from vorq_lab.words import counted
 
 if TYPE_CHECKING:
-    from vorq_lab.course.bench import Bench
+    from vorq_lab.course.workbench import Workbench
 
 _LESSON = Lesson("8")
 _BATCH, _GOAL, _JOB_TIME, _CEILING = 240, 170, "30m", 1000
@@ -106,13 +103,10 @@ def _hint(config: Config) -> str:
     )
 
 
-def size_a_day(config: Config, *, burst: int, job_time: str) -> "Bench":
-    """Open lesson 9's workbench on a day's batch."""
-    from vorq_lab.course.bench import ADVISED, Bench  # Imported late, as it loads all of `size`.
+def size_a_day(config: Config, *, burst: int, job_time: str) -> "Workbench":
+    from vorq_lab.course import workbench  # Imported late, as it loads all of the commands.
 
-    file = replace(ConfigFile.of(config), source="the example")
-    at_first = {"reputation": MAX_REPUTATION, "ceiling": _CEILING, "risk": 0.1}
-    return Bench(file, [ADVISED], at_first, job_time=job_time, burst=burst)
+    return workbench.start(config, job_time=job_time, burst=burst, ceiling=_CEILING, risk="10%")
 
 
 def outage_hit_the_line(run: Run) -> bool:

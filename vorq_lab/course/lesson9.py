@@ -1,11 +1,10 @@
 """What should I configure?"""
 
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from vorq_lab import rules
-from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course import tasks
-from vorq_lab.course.bench import GOALS, Bench
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, solved, unsolved
@@ -14,8 +13,8 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.deployment import Deployment
+from vorq_lab.inputs.config_file import Source
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
@@ -25,8 +24,10 @@ from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import Slider
 from vorq_lab.stage.widgets.panel import Panel
 
+if TYPE_CHECKING:
+    from vorq_lab.course.workbench import Workbench
+
 _LESSON = Lesson("9")
-_AT_FIRST = {"reputation": 200, "ceiling": 20, "risk": 0.05}
 _BUDGETS, _HOURS = (35, 100), 6
 _STARTER = make_config(capacity=6, concurrency=6)
 _GOAL, _UNSEEN_SEEDS = 160, range(9001, 9005)
@@ -62,11 +63,10 @@ def predict() -> Prediction:
     )
 
 
-def panel(config: Source | None = None) -> Bench:
-    if config:
-        return Bench(ConfigFile.of(config), GOALS, _AT_FIRST)
-    text = (NOTEBOOKS / "examples/vorqd.yaml").read_text(encoding="utf-8")
-    return Bench(ConfigFile.parse(text, "the example"), GOALS, _AT_FIRST, job_time="90s")
+def panel(config: Source | None = None) -> "Workbench":
+    from vorq_lab.course import workbench  # Imported late, as it loads all of the commands.
+
+    return workbench.start(config, reputation=200, ceiling=20)
 
 
 def _set_budget(run: Run, budget: int) -> None:

@@ -19,11 +19,21 @@ you read on."""
 _FOR_NOTEBOOKS = """Run the next cell with Shift+Enter.
 
 *For the author:* this cell is tagged `notebook-only`, so the lesson's web page leaves it out. Put \
-every sentence about cells or keys in such a cell. The cell that a reader edits is tagged \
-`exercise`, and the page shows it as a box with a Check button. All other code is folded away."""
+every sentence about cells or keys in such a cell. The cell that a reader may edit is tagged \
+`exercise`, and the page shows it as a box with a button. All other code is folded away."""
 
 _PREDICTION = """from vorq_lab import make_config, simulate
-from vorq_lab.course import Finding, Goal, Lesson, knobs, not_quite, not_yet, scenario_for, solved
+from vorq_lab.course import (
+    Finding,
+    Goal,
+    Lesson,
+    check_button,
+    knobs,
+    not_quite,
+    not_yet,
+    scenario_for,
+    solved,
+)
 
 lesson = Lesson({name!r})  # A roster lists guesses and exercises under this name.
 starter = make_config(capacity=20, concurrency=4)
@@ -63,7 +73,13 @@ def check(config):
     said = f"You settled {you['settled']} jobs, and {you['failed_late']} cost a penalty."
     if config == starter:
         return not_yet(said)
-    return not_quite(said) if you["failed_late"] or you["settled"] < 100 else solved(said)"""
+    return not_quite(said) if you["failed_late"] or you["settled"] < 100 else solved(said)
+
+
+lesson.panel(
+    scenario_for(starter, incidents=[hang]),
+    [knobs.replaying(knobs.TIMEOUT), check_button(lambda run: check(run.config))],
+)"""
 
 _EXERCISE = "check(make_config(capacity=20, concurrency=4))"
 
@@ -90,7 +106,7 @@ def write_lesson(name: str) -> Path:
         new_code_cell(_PANEL),
         new_markdown_cell("## Exercise\n\n**Settle 100 jobs, with no penalty.**"),
         new_code_cell(_CHECK),
-        new_code_cell(_EXERCISE, metadata={"tags": ["exercise"]}),
+        new_code_cell(_EXERCISE, metadata={"tags": ["exercise", "fold: Or solve it in Python"]}),
         new_markdown_cell(_SOLUTION, metadata={"tags": ["solution"]}),
     ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}

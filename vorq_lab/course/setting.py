@@ -14,6 +14,7 @@ from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
+from vorq_lab.words import engine_name
 
 BACKEND_SLOTS = 4
 Mappings = Sequence[Mapping[str, Any]]
@@ -95,5 +96,5 @@ def compare(
     return Table(
         ("", "settled", "free fails", "penalties", "lowest reputation"),
         rows,
-        f"{over} on the {engine}{trouble}.",
+        f"{over} on the {engine_name(engine)}{trouble}.",
     )

@@ -12,6 +12,7 @@ from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.report.page import Lines, Shown, Table
 from vorq_lab.stage.run import Run
 from vorq_lab.trace.ledger import JobRecord
+from vorq_lab.words import engine_name
 
 T = TypeVar("T")
 
@@ -31,10 +32,11 @@ def confirm(
         differing += expected != found
         rows.append((*map(_plain, (*case, expected, found)), "✓" if expected == found else "✕"))
     inputs = [name.replace("_", " ") for name in signature(rule).parameters]
-    caption = f"The {DEFAULT_ENGINE} agrees with the rule in every case."
+    engine = engine_name(DEFAULT_ENGINE)
+    caption = f"The {engine} agrees with the rule in every case."
     if differing:
-        caption = f"The {DEFAULT_ENGINE} disagrees with the rule in {differing} of {len(rows)}."
-    return Table((*inputs, "the rule", f"the {DEFAULT_ENGINE}", ""), rows, caption)
+        caption = f"The {engine} disagrees with the rule in {differing} of {len(rows)}."
+    return Table((*inputs, "the rule", f"the {engine}", ""), rows, caption)
 
 
 def _plain(value: object) -> object:

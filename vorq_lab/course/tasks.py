@@ -81,7 +81,7 @@ def by_config(
         scenario,
         [Heading("Your vorqd.yaml"), *controls, check_button(judge)],
         speed=speed,
-        untaught=["history", "polls"],
+        untaught=["history", "polls", "grace"],
         simulation=partial(Simulation, engine="twin"),
     )
 

@@ -10,6 +10,7 @@ from vorq_lab.network import ops
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import Shown
 from vorq_lab.rules import MAX_SLOTS
+from vorq_lab.words import engine_name
 
 MAX_MILLI = 2**16 - 1  # What a uint16 can carry to the contract, which then clamps it.
 
@@ -84,7 +85,9 @@ class Provider(Shown):
         return f"{self.name}: " + ", ".join(f"{k} {v}" for k, v in self._standing().items())
 
     def html(self) -> str:
-        return render("provider", self.name, self.id, self._sender.trace.engine, self._standing())
+        return render(
+            "provider", self.name, self.id, engine_name(self._sender.trace.engine), self._standing()
+        )
 
 
 def own(provider: Provider, sender: Sender) -> Provider:

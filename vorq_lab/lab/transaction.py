@@ -49,7 +49,7 @@ class Transaction(Shown):
     def html(self) -> str:
         lost = self._after.get("reputation", 0) < self._before.get("reputation", 0)
         tone: Tone = "bad" if self.revert else "warn" if lost else "good"
-        where = f"tx {self.tx_hash[:10]}… on the chain" if self.tx_hash else "on the twin"
+        where = f"tx {self.tx_hash[:10]}… on the chain" if self.tx_hash else "on the simulator"
         when, call = f"at {clock_time(self._receipt.at)} · {where}", call_text(self._receipt.op)
         changes = {name: self._change(name) for name in self._after}
         return render("transaction", tone, MARKS[tone], call, when, self._details(), changes)

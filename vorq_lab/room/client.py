@@ -73,7 +73,7 @@ class Seat(Message):
             )
         if own["pending"]:
             own |= {"cost": cost_most(trace, own["played_as"]), "pending": False}
-        source = "Your run, replayed on the twin and checked against the room's chain."
+        source = "Your run, replayed here and checked against the room's chain."
         return RoundReport(trace, own, reranked(ended["ranking"], ended["names"]), source)
 
 

@@ -62,5 +62,5 @@ class SoloSeat(Message):
             own = next(row for row in rows if row["name"] == self._name)
             cost = cost_most(trace, self._name)
             own = own | {"number": self._played, "played_as": self._name, "cost": cost}
-            self._report = RoundReport(trace, own, rows, "Your run, played on the twin.")
+            self._report = RoundReport(trace, own, rows, "Your run against the bots.")
         return self._report or Message("No result yet.", "Hand in a config first.")

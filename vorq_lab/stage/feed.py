@@ -35,7 +35,7 @@ def _lines(trace: Trace, at: float) -> Iterator[dict[str, Any]]:
         if not is_news(event) or isinstance(event, daemon.AttemptStarted):
             continue
         if isinstance(event, Receipt):
-            source, job = trace.engine, getattr(event.op, "job", None)
+            source, job = "chain", getattr(event.op, "job", None)
             text = " · ".join(filter(None, (call_text(event.op), result_text(event))))
             kinds = {type(log) for log in event.events}
             bad = bool(event.revert) or {events.Ended, events.ReputationChanged} <= kinds

@@ -32,7 +32,7 @@ class Pager:
     def __init__(self, trace: Trace) -> None:
         self._trace, self._read = trace, 0
         self._failed = self._retries = self._dropped = 0
-        self._scrapes = deque[Scrape](maxlen=24 * 60)
+        self._scrapes = deque[Scrape](maxlen=25 * 60)
         self.write_rules(trace.scenario)
 
     def write_rules(self, scenario: Scenario) -> None:
@@ -42,6 +42,7 @@ class Pager:
         )
         rules, entries = Rules(config, conditions, Series("vorqd")), config.entries.values()
         self._alerts = {alert.name: _filled_in(alert) for alert in rules.alerts()}
+        self._sla = max(sla for entry in entries for sla in entry.sla_seconds)
         self._silences = rules.silences()
         self._hang_is_free = all(thresholds.hang_is_free(entry, config) for entry in entries)
         self._errors = min(thresholds.errors_in_a_row(e, config, conditions) for e in entries)
@@ -76,7 +77,7 @@ class Pager:
                 "VorqdRetriesOutlastGrace": any(
                     span and now.retries - span[0].retries >= self._errors for span in retrying
                 ),
-                "VorqdJobDropped": now.dropped > 0,
+                "VorqdJobDropped": now.dropped > 0 and self._has_dropped_lately(),
                 "VorqdJobsFailing": bool(failing) and now.failed - failing[0].failed >= 3,
             }
         return [self._alerts[name] for name in rings if rings[name] and name in self._alerts]
@@ -90,6 +91,10 @@ class Pager:
         count, scrapes = ceil(seconds / SCRAPE_EVERY) + 1, self._scrapes
         is_silent = count <= len(scrapes) and scrapes[-count].settled == scrapes[-1].settled
         return self._lately(seconds) if is_silent else []
+
+    def _has_dropped_lately(self) -> bool:
+        lately = self._lately(self._sla)
+        return not lately or any(scrape.dropped < self._dropped for scrape in lately)
 
     def _is_stalled(self, held: int, seconds: int) -> bool:
         span = self._without_a_settle(seconds)

@@ -20,7 +20,7 @@ from vorq_lab.files import Json, Upload
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.network import Receipt, ops
 from vorq_lab.report.markup import render
-from vorq_lab.report.page import Lines, Numbers, Shown, card, paragraph
+from vorq_lab.report.page import Lines, Numbers, Shown, Tone, card, paragraph
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import (
@@ -193,12 +193,11 @@ def _as_the_daemon_knows_it(frame: Json, week: Week) -> Json:
 
 
 def _status(week: Week) -> str:
-    said = [
-        card(
-            "bad" if alert.severity == "critical" else "warn", alert.name, _sentence(alert.summary)
-        )
-        for alert in week.ringing
-    ]
+    said = ""
+    for alert in week.ringing[:1]:
+        tone: Tone = "bad" if alert.severity == "critical" else "warn"
+        others = "".join(f" Also ringing: {other.name}." for other in week.ringing[1:2])
+        said = card(tone, alert.name, _sentence(alert.summary) + others)
     facts = []
     if not week.is_up:
         facts.append("vorqd is not running.")
@@ -210,9 +209,7 @@ def _status(week: Week) -> str:
         facts.append("The backend is back.")
     if not said:
         facts.insert(0, "No alert is ringing.")
-    return (
-        "".join(said) + paragraph(" ".join(facts)) + render("progress", week.clock.now / plan.WEEK)
-    )
+    return said + paragraph(" ".join(facts)) + render("progress", week.clock.now / plan.WEEK)
 
 
 def _sentence(summary: str) -> str:

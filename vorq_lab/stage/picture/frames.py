@@ -16,6 +16,7 @@ from vorq_lab.stage.picture.life import life
 from vorq_lab.stage.picture.moments import Capacity, Flight, count_by, latest, moments_of
 from vorq_lab.trace.ledger import JobRecord, ProviderRecord
 from vorq_lab.trace.trace import Trace
+from vorq_lab.words import engine_name
 
 MOST_TOKENS = 16  # In each state. The rest are a count.
 MOST_TICKS = 60  # In a window's strip.
@@ -55,7 +56,7 @@ def frame(
     return {
         "at": at,
         "clock": clock_time(at),
-        "engine": trace.engine,
+        "engine": engine_name(trace.engine),
         "provider": record.name,
         "reputation": standing.reputation,
         "grant": standing.grant,

@@ -152,12 +152,18 @@ class Text(Control[S]):
     read: Callable[[S], str]
     write: Callable[[S, str], object]
     only: bool = False
+    caption: str = ""  # What stands beside a menu, where its heading says the rest of its label.
 
     def describe(self, subject: S) -> Json:
         shown = {"label": self.label, "options": list(self.options), "text": self.read(subject)}
-        return shown | {"kind": "menu" if self.only else "text"}
+        return shown | {
+            "kind": "menu" if self.only else "text",
+            "caption": self.caption or self.label,
+        }
 
     def apply(self, subject: S, value: Any) -> object:
+        if self.only and value not in self.options:
+            raise InputError(f"“{self.caption or self.label}” has no such choice any more.")
         return self.write(subject, str(value))
 
 

@@ -20,7 +20,10 @@ class _FormWidget(Widget):
 
 
 class Form(ShownAsWidget, Generic[S]):
-    """`below` returns HTML. What a control returns, or why it refuses, is shown under it."""
+    """`below` returns HTML. What a control returns, or why it refuses, is shown under it.
+
+    `word` puts a refusal in the words of the form's own labels.
+    """
 
     watches = False  # Whether `look` is called now and then, while the form is on the screen.
 
@@ -31,7 +34,9 @@ class Form(ShownAsWidget, Generic[S]):
         *,
         goals: Sequence[Goal[S]] = (),
         below: Callable[[S], str] = lambda _: "",
+        word: Callable[[str], str] = str,
     ) -> None:
+        self._word = word
         self._subject, self._controls, self._below = subject, controls, below
         self._goals, self._answered = Checklist(goals), 0
         self._reply: Json = {}
@@ -81,7 +86,7 @@ class Form(ShownAsWidget, Generic[S]):
         try:
             said = action()
         except LabError as error:
-            said = error
+            said = LabError(self._word(str(error)))
         if said is not KEEP_REPLY:
             self._reply = reply_to(self._label, said)
         self.draw()

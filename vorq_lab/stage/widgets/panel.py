@@ -25,6 +25,7 @@ from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
 from vorq_lab.stage.widgets.controls import Control, describe, find, reply_to
 from vorq_lab.stage.widgets.goals import Checklist, Goal
 from vorq_lab.stage.widgets.player import Player
+from vorq_lab.words import engine_name
 
 SPEEDS = (1, 10, 30, 60, 120, 300, 600, 1800, 3600)  # Simulated seconds in a real one.
 WORK_S = 0.06  # The most that one frame simulates for. Past it the run slows, and not the sliders.
@@ -141,7 +142,9 @@ class Panel(ShownAsWidget):
     def __repr__(self) -> str:
         trace = self._run.trace
         when = clock_time(trace.now)
-        lines = [f"Live panel '{self.scenario.name}', on the {trace.engine} at {when}."]
+        lines = [
+            f"Live panel '{self.scenario.name}', on the {engine_name(trace.engine)} at {when}."
+        ]
         for record in trace.ledger.providers.values():
             polls = "".join(f"; {polls[-1]}" for polls in record.polls.values())
             lines.append(

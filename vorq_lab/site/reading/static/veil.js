@@ -15,12 +15,13 @@ export function veilUntilGuessed(main, guess) {
     skip,
   );
   if (!veiled.length) return;
+  veiled[0].before(note);
+  if (played > asked) veiled.push(...all(parts[played], ".vq-goals"));
 
   function lift() {
     note.remove();
     for (const part of veiled) part.classList.remove("veiled");
   }
-  veiled[0].before(note);
   for (const part of veiled) {
     part.classList.add("veiled");
     part.addEventListener("click", lift);

@@ -225,11 +225,12 @@ const BUILDERS = {
       ),
     ];
   },
-  menu({ label, options }, set) {
+  menu({ label, caption, options }, set) {
     const menu = make("select", "", ...options.map((option) => new Option(option, option)));
+    menu.setAttribute("aria-label", label);
     menu.onchange = () => set(menu.value);
     return [
-      make("label", "vq-field", make("span", "", label), menu),
+      make("label", "vq-field", make("span", "", caption), menu),
       (item, settled) => {
         if (settled && menu.value !== item.text) menu.value = item.text;
       },

@@ -1,0 +1,37 @@
+import assert from "node:assert/strict";
+import test from "node:test";
+import { Memory } from "../../vorq_lab/site/reading/static/memory.js";
+
+function browser(stored = {}) {
+  const items = new Map(Object.entries(stored));
+  const storage = {
+    getItem: (key) => items.get(key),
+    setItem: (key, text) => items.set(key, text),
+  };
+  return () => new Memory("/read/01", () => storage, assert.fail);
+}
+
+test("two tabs keep each other's answers, and the later change to one answer stands", () => {
+  const openTab = browser();
+  const [first, second] = [openTab(), openTab()];
+  first.keep("widgets", "guess", { changedAt: 1 });
+  first.keep("widgets", "panel", { changedAt: 2, tab: 1 });
+  second.keep("widgets", "panel", { changedAt: 3, tab: 2 });
+  first.keep("widgets", "panel", { changedAt: 2, tab: 1 }); // As it closes.
+  const { seed, widgets } = openTab().kept;
+  assert.deepEqual(widgets, { guess: { changedAt: 1 }, panel: { changedAt: 3, tab: 2 } });
+  assert.equal(seed, first.kept.seed);
+});
+
+test("what 0.2.0 stored is read whole, and a damaged text is no obstacle", () => {
+  const kept = { seed: 7, cells: { a: { source: "1" } }, widgets: { "b.0": { changes: [] } } };
+  assert.deepEqual(browser({ "vorq-lab 1 /read/01": JSON.stringify(kept) })().kept, kept);
+  assert.deepEqual(browser({ "vorq-lab 1 /read/01": "{" })().kept.cells, {});
+});
+
+test("a browser that keeps nothing is reported, and the page still works", (t) => {
+  const refused = t.mock.fn();
+  const memory = new Memory("/read/01", () => assert.fail("blocked"), refused);
+  memory.keep("cells", "a", { source: "1" });
+  assert.ok(refused.mock.callCount() && memory.kept.cells.a);
+});
