@@ -13,8 +13,8 @@ from vorq_lab.daemon.loader import make_config
 from vorq_lab.errors import InputError
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import Conditions
-from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.inputs.config_file import Source
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate

@@ -10,7 +10,7 @@ from vorq_lab.alerting import thresholds
 from vorq_lab.alerting.rules import DOWN_RINGS_AFTER, RETRY_SPANS, Alert, Rules
 from vorq_lab.alerting.series import Series
 from vorq_lab.daemon import events
-from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.trace.trace import Trace
 
@@ -36,16 +36,13 @@ class Pager:
         self.write_rules(trace.scenario)
 
     def write_rules(self, scenario: Scenario) -> None:
-        config, conditions = (
-            scenario.providers[0].config,
-            Conditions.of(scenario.providers[0], scenario),
-        )
-        rules, entries = Rules(config, conditions, Series("vorqd")), config.entries.values()
+        deployment = Deployment.of(scenario.providers[0], scenario)
+        rules, models = Rules(deployment, Series("vorqd")), deployment.models.values()
         self._alerts = {alert.name: _filled_in(alert) for alert in rules.alerts()}
-        self._sla = max(sla for entry in entries for sla in entry.sla_seconds)
+        self._sla = max(sla for model in models for sla in model.entry.sla_seconds)
         self._silences = rules.silences()
-        self._hang_is_free = all(thresholds.hang_is_free(entry, config) for entry in entries)
-        self._errors = min(thresholds.errors_in_a_row(e, config, conditions) for e in entries)
+        self._hang_is_free = all(map(thresholds.hang_is_free, models))
+        self._errors = min(map(thresholds.errors_in_a_row, models))
 
     def metrics(self) -> Scrape:
         record, now = self._trace.provider(), self._trace.now

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from threading import Thread
 from typing import Any
@@ -110,6 +111,9 @@ class Workbench(ShownAsWidget):
         files = {"the project file": (NAME, lambda: self.desk.project().to_yaml())}
         if isinstance(report, SizeReport) and report.met:
             files["the advice"] = f"{stem}.advised.yaml", report.advised_text
+        if isinstance(report, SizeReport) and report.chosen(bolder=True) != report.chosen():
+            bolder = partial(report.advised_text, bolder=True)
+            files["the bolder config"] = f"{stem}.bolder.yaml", bolder
         if isinstance(report, AlertsReport):
             files["the rules"] = FILES["rules"], lambda: report.texts["rules"]
             files["the dashboard"] = FILES["dashboard"], lambda: report.texts["dashboard"]

@@ -32,6 +32,7 @@ def in_its_own_words(text: str) -> str:
             return found[0]
         return f"“{label_of(name)}”"
 
+    text = text.replace("<code>write(path, bolder=True)</code>", "“Download the bolder config”")
     return _KEYWORD.sub(renamed, text)
 
 
