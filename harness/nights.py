@@ -6,8 +6,14 @@ from datetime import UTC, datetime, timedelta
 from random import Random
 
 from vorq_lab import Scenario, make_config
+from vorq_lab.daemon.events import Stranded
 from vorq_lab.durations import clock_time
 from vorq_lab.files import Upload
+from vorq_lab.forecasting.preparing import playable
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import RehearseOptions
+from vorq_lab.rehearsing.api import planned_day
+from vorq_lab.sim.tally import tallied
 
 CAUSES = ("hang", "outage", "slowdown", "overclaim", "downtime", "none")
 DUSK = datetime(2025, 12, 31, 23, 30, tzinfo=UTC)  # So that a night crosses into a new year.
@@ -216,3 +222,49 @@ def spent_quota_night(seed):
         demand=[{"kind": "batch", "orders": 60, "sla": "24h"}],
         incidents=[{"kind": "outage", "at": 330, "lasts": 3600}],
     )
+
+
+# Each kind of day with its cause. The earlier ones cost less often, and are harder to tell apart.
+TROUBLES = {
+    "slowdown": "slowdown",
+    "outage": "outage",
+    "hang": "hang",
+    "restart": "downtime",
+    "away": "stranded",
+}
+_OWN_FAULTS = {"timeout", "overclaim", "outage"}  # What can cost on a night with no trouble.
+_AFTERMATH = 4200  # A log is saved this long after the last claim: past a one-hour SLA.
+
+
+def bad_night(config, options, seed):
+    """Rehearse a provider's night with the first trouble that costs it a penalty.
+
+    Return the night, and the causes that are right for it. Only the trouble is right, unless the
+    config takes many of its penalties with no trouble at all.
+    """
+    from vorq_lab.rehearsing.virtual import Rehearsal
+
+    draw, file = Random(f"night/{seed}"), ConfigFile.of(config)
+    for day in list(TROUBLES)[draw.choice([0, 0, 0, 0, 1, 2, 3, 4]) :]:
+        lasts = draw.choice(["10m", "20m", "45m"])
+        asked = {"day": day, "seed": seed, "duration": "40m", "incident_lasts": lasts}
+        scenario = planned_day(playable(file, RehearseOptions, options | asked))
+        *habits, trouble, closing = scenario.incidents
+        if day == "restart":
+            trouble = trouble.replace(lasts=draw.choice([3000, 4000]))
+        ends = max(closing.at, trouble.at + trouble.lasts) + _AFTERMATH
+        calm = scenario.replace(incidents=[*habits, closing], duration=ends)
+        scenario = calm.replace(incidents=[*habits, trouble, closing])
+        anyway, in_all = (tallied(each).late_failures.total() for each in (calm, scenario))
+        if in_all > anyway:
+            break
+    with Rehearsal(scenario, "twin", file) as rehearsal:
+        you = rehearsal.play().provider()
+        night = Played(scenario, [(each.at, each.line) for each in rehearsal.log], {})
+        lost = {event.job for event in rehearsal.trace.events if isinstance(event, Stranded)}
+    right = {TROUBLES[day]} if you.penalties else {"none"}
+    if 3 * anyway >= len(you.penalties) > 0:
+        right |= _OWN_FAULTS
+    if lost and 2 * len(lost) >= len(you.penalties):  # Any trouble may fill the relay.
+        right = {"stranded"} | (right - {"none"})
+    return night, right

@@ -170,8 +170,8 @@ def test_of_a_long_log_the_worst_stretch_is_replayed():
         ("settle-reverted.log", (4, 1, 0), True),
         ("settle-retried.log", (7, 0, 0), True),
         ("backend-gone.log", (4, 3, 0), True),
-        ("logcli.log", (4, 0, 4), False),
-        ("cloudwatch.json", (4, 0, 4), False),
+        ("logcli.log", (4, 0, 4), True),
+        ("cloudwatch.json", (4, 0, 4), True),
     ],
 )
 def test_every_release_and_collector_is_read(name, counts, decided):
@@ -244,6 +244,7 @@ def test_a_replay_is_faithful_only_near_the_log(settled, penalties, faithful):
 
 
 def test_no_change_is_judged_by_a_replay_that_differs_from_the_log():
-    report = explain(LOGS / "night.yaml", LOGS / "logcli.log", reputation=1000)
+    another = make_config(model="tern/chat-8b", concurrency=8, timeout_s=200)
+    report = explain(another, LOGS / "logcli.log", reputation=1000)
     assert not report.to_json()["replay"]["faithful"]
     assert report.config is None and "differs too much" in repr(report)

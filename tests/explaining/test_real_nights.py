@@ -51,7 +51,7 @@ def test_a_timeout_that_cuts_long_jobs_is_the_cause():
 
 
 def test_retries_that_use_up_a_quota_are_named(no_remedy):
-    night = play(nights.spent_quota_night(0), "overclaim")
+    night = play(nights.spent_quota_night(0), "outage")
     said = " ".join(repr(night.explained()).split())
     assert "Retries used up the quota" in said and "of the 60 attempts allowed in 24h" in said
     assert f"so {night.truth['late_failures']} jobs never started" in said

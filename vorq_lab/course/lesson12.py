@@ -84,7 +84,9 @@ def predict() -> Prediction:
             f"{found['lowest_reputation']}.",
         )
 
-    choices = [words for cause, words in CAUSES.items() if cause not in ("timeout", "none")]
+    choices = [
+        words for cause, words in CAUSES.items() if cause not in ("timeout", "stranded", "none")
+    ]
     return _LESSON.prediction("What cost you the slot?", choices, experiment)
 
 

@@ -1,7 +1,6 @@
-"""What happened in a night, from the daemon's own log.
+"""What happened in a night, inferred from the daemon's log as `logs` reads it.
 
-`wrapping` and `lines` find vorqd's lines in a file, and `night` folds them into a record of each
-job. Those only read. The rest infers: `cost` what the chain charged, `causes` why, `replay` a
-scenario that plays the same night, and `remedy` the change that would have prevented it.
-`case` holds them all, and `verdict`, `timeline_words` and `replay_words` put it in words.
+`cost` works out what the chain charged. `causes` says why. `rebuilding` and `replay` play the night
+again, and `remedy` finds the change that would have prevented it. `case` holds them all, and
+`verdict`, `timeline_words` and `replay_words` put it in words.
 """

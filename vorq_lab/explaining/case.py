@@ -3,27 +3,36 @@
 from collections import Counter
 from functools import cached_property
 
-from vorq_lab.explaining.causes import Diagnosis, Inquiry
+from vorq_lab import rules
+from vorq_lab.explaining.causes import Inquiry
 from vorq_lab.explaining.cost import reckon
+from vorq_lab.explaining.rebuilding import Excerpt
 from vorq_lab.explaining.remedy import Remedy, find_remedy
-from vorq_lab.explaining.replay import Replay, rebuild
+from vorq_lab.explaining.replay import Replay, closest_replay
 from vorq_lab.inputs.metrics_pages import Reading
+from vorq_lab.inputs.options import Options
+from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import Night
 
 
 class Case:
-    """`reputation` and `ceiling` are those at the start of the log, where the reader knows them."""
+    """The `reputation` and `ceiling` among the options are those at the start of the log."""
 
-    def __init__(
-        self,
-        night: Night,
-        reputation: int | None = None,
-        ceiling: int | None = None,
-        pages: Reading | None = None,
-    ) -> None:
-        self.night, self.reputation, self.ceiling, self.pages = night, reputation, ceiling, pages
-        self.cost = reckon(night, reputation, ceiling)
+    def __init__(self, night: Night, options: Options, pages: Reading | None = None) -> None:
+        self.night, self.pages = night, pages
+        self.reputation, self.ceiling = options.get("reputation"), options.get("ceiling")
+        self.relay = {
+            "block_time": options.get("block_time", rules.BLOCK_TIME),
+            "relay_depth": options.get("relay_depth", rules.RELAY_DEPTH),
+        }
+        self.cost = reckon(night, self.reputation, self.ceiling)
         self.inquiry = Inquiry(night, self.cost)
+
+    @property
+    def cause(self) -> Cause:
+        if not self.inquiry.blame and self.cost.still_stranded:
+            return "stranded"
+        return self.inquiry.cause
 
     @cached_property
     def diagnosis(self) -> Diagnosis | None:
@@ -31,9 +40,8 @@ class Case:
         worst, cause = self.inquiry.worst, self.inquiry.cause
         if worst is None:
             return None
-        return Counter(
-            each for each in worst.diagnoses.values() if each.cause == cause
-        ).most_common(1)[0][0]
+        counts = Counter(each for each in worst.diagnoses.values() if each.cause == cause)
+        return max(counts, key=counts.__getitem__)
 
     @property
     def decided(self) -> bool:
@@ -44,7 +52,8 @@ class Case:
         open_ends = cost.most_late - len(cost.late) + len(cost.missing)
         if not self.diagnosis:
             return not (open_ends or cost.misfits or night.lines.damaged or self.unlogged)
-        return self.diagnosis.rival is None and self.inquiry.blame[self.diagnosis.cause] > open_ends
+        is_ahead = self.inquiry.lead >= open_ends and self.inquiry.blame[self.cause] > open_ends
+        return self.diagnosis.rival is None and is_ahead
 
     @cached_property
     def doubts_the_clock(self) -> bool:
@@ -62,10 +71,16 @@ class Case:
 
     @cached_property
     def replay(self) -> Replay | None:
-        return rebuild(self.night, self.cost, self.inquiry)
+        """None for a log without times, or without a job time of any model in the config."""
+        if not self.night.timed:
+            return None
+        excerpt = Excerpt(self.night, self.cost, self.inquiry, self.relay)
+        return closest_replay(excerpt) if excerpt.has_job_times else None
 
     @cached_property
     def remedy(self) -> Remedy | None:
         if not (self.replay and self.replay.faithful and self.replay.played.late_failures):
+            return None
+        if self.cause == "stranded" and self.night.failed_polls:  # No key keeps a coordinator up.
             return None
         return find_remedy(self.replay, downtime="downtime" in self.inquiry.blame)

@@ -50,6 +50,11 @@ class Cost:
     def vanished(self) -> list[LoggedJob]:
         return [ending.job for ending in self.late if ending.job.end is None]
 
+    @property
+    def still_stranded(self) -> list[LoggedJob]:
+        """The jobs that the daemon has forgotten, and whose SLA outlasts the log."""
+        return [job for job in self.held if job.is_stranded]
+
     def reputation_at(self, at: float) -> int:
         return self.course[max(0, bisect_right(self.course, (at, 0)) - 1)][1]
 

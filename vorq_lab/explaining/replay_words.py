@@ -5,15 +5,19 @@ from typing import Any
 
 from vorq_lab.advice.edits import instruction
 from vorq_lab.advice.ranking import caveat
+from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.remedy import Remedy
-from vorq_lab.explaining.replay import course_of
+from vorq_lab.explaining.replay import Replay, reputations_in
 from vorq_lab.explaining.timeline_words import when
+from vorq_lab.forecasting.assumptions import relay_assumed
+from vorq_lab.inputs.conditions import Conditions
+from vorq_lab.logs.timing import time_between_claims
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.history import reputation_axis, time_axis
 from vorq_lab.report.page import Table
 from vorq_lab.report.theme import COLOURS, Figure, layout
-from vorq_lab.words import counted, sentence
+from vorq_lab.words import counted, joined, sentence
 
 MOST_POINTS = 600
 
@@ -39,6 +43,8 @@ def replayed(case: Case) -> Iterator[Block]:
         yield _remedy(remedy, replay.played.late_failures)
     elif not replay.faithful:
         yield Note("warn", "The replay differs too much from the log", "to judge a change by it.")
+    elif case.cause == "stranded":
+        yield Note("info", "No key prevents this.", "`alerts` writes a rule that rings in time.")
     elif replay.played.late_failures:
         yield Note(
             "warn", "No change of one or two keys would have helped.", "`size` tries more at once."
@@ -50,15 +56,28 @@ def replayed(case: Case) -> Iterator[Block]:
     yield Table(
         ("", "settled", "free fails", "penalties", "lowest reputation"),
         rows,
-        f"The night{stretch}, rebuilt from the log and played on the twin.",
+        f"The night{stretch}, rebuilt from the log and played again. {_assumed(case, replay)}",
     )
     yield _figure(case)
+
+
+def _assumed(case: Case, replay: Replay) -> str:
+    scenario, gap = replay.scenario, time_between_claims(case.night)
+    said = [relay_assumed(Conditions.of(scenario.providers[0], scenario))]
+    if gap is not None and abs(gap - scenario.block_time) > 1:
+        said.append(f"Your claims came {gap:.1f}s apart, so try that as {option('block_time')}.")
+    if replay.guessed:
+        said.append(
+            f"No job of {joined(replay.guessed)} settled, so another model's job times stand in. "
+            "Check that a new timeout leaves room for its jobs."
+        )
+    return " ".join(said)
 
 
 def no_replay(case: Case) -> str:
     if not case.night.timed:
         return "the log has no times."
-    return "too few jobs of this config's models settled to tell how long one takes."
+    return "no job of this config's models settled, to tell how long one takes."
 
 
 def _remedy(remedy: Remedy, before: int) -> Note:
@@ -74,9 +93,14 @@ def _remedy(remedy: Remedy, before: int) -> Note:
         )
     if remedy.changes:
         if remedy.lasting:
-            said.append("It also holds on other runs, and if an incident lasts twice as long.")
+            said.append(
+                "It also holds if the trouble lasts twice as long, or comes at the worst moment."
+            )
         elif not left:
-            said.append("It fits this night alone: a longer or a shorter incident still costs.")
+            said.append(
+                "It fits this night alone: at another time, or of another length, the same "
+                "trouble still costs."
+            )
         said[-1] += caveat(remedy.warnings)
         said.append("`compare` tries it on other bad days.")
     title = "What would have helped most:" if left else "What would have prevented it:"
@@ -91,9 +115,9 @@ def _figure(case: Case) -> Figure:
     lines = [
         ("the log", [(0, case.cost.reputation_at(replay.start)), *logged], "reputation", "solid")
     ]
-    lines.append(("replayed", course_of(replay.scenario), "reputation", "dot"))
+    lines.append(("replayed", reputations_in(replay.scenario), "reputation", "dot"))
     if remedy:
-        lines.append(("with the change", course_of(remedy.scenario), "grant", "dash"))
+        lines.append(("with the change", reputations_in(remedy.scenario), "grant", "dash"))
     data: list[dict[str, Any]] = []
     for name, course, colour, dash in lines:
         points = course[:: len(course) // MOST_POINTS + 1]

@@ -16,9 +16,10 @@ from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.metrics_pages import read_pages
-from vorq_lab.inputs.options import Pages, StandingOptions
+from vorq_lab.inputs.options import Options, Pages, RelayOptions, StandingOptions
 from vorq_lab.inputs.project import read_options
 from vorq_lab.logs.night import read_night
+from vorq_lab.logs.timing import time_between_claims
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.scenario.model import Scenario
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from vorq_lab.stage.widgets.side_by_side import SideBySide
 
 
-class ExplainOptions(Pages, StandingOptions):
+class ExplainOptions(Pages, StandingOptions, RelayOptions):
     pass
 
 
@@ -41,21 +42,22 @@ def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) ->
     file = ConfigFile.of(config)
     paths = asked.get("metrics", [])
     pages = read_pages(paths, file.config) if paths else None
-    case = Case(read_night(log, file.config), asked.get("reputation"), asked.get("ceiling"), pages)
-    return ExplainReport(file, case, log, paths)
+    case = Case(read_night(log, file.config), asked, pages)
+    return ExplainReport(file, case, log, asked)
 
 
 class ExplainReport(Report):
     watch = "Watch the night"
 
-    def __init__(self, file: ConfigFile, case: Case, log: Readable, pages: list[Readable]) -> None:
+    def __init__(self, file: ConfigFile, case: Case, log: Readable, asked: Options) -> None:
         self._file, self.case, self.title = file, case, f"What happened in {log}"
-        self._inputs = [file.path, log, *pages]
+        self._inputs = [file.path, log, *asked.get("metrics", ())]
+        self._project = asked.get("project")
 
     @property
     def cause(self) -> str:
-        """`hang`, `outage`, `slowdown`, `timeout`, `overclaim`, `downtime` or `none`."""
-        return self.case.inquiry.cause
+        """The cause that cost most, such as `hang`, or else `none`."""
+        return self.case.cause
 
     @property
     def config(self) -> Config | None:
@@ -65,7 +67,7 @@ class ExplainReport(Report):
 
     @property
     def scenario(self) -> Scenario:
-        """The night, as the twin replays it."""
+        """The night, as it is replayed."""
         return self._replay().scenario
 
     def write(self, path: str | Path, *, force: bool = False) -> None:
@@ -98,6 +100,8 @@ class ExplainReport(Report):
             "lowest_reputation": cost.lowest,
             "reclaimed_while_down": len(cost.vanished),
             "held_at_end": len(cost.held),
+            "stranded_at_end": len(cost.still_stranded),
+            "between_claims_s": time_between_claims(night),
             "restarts": len(night.restarts),
             "causes": dict(case.inquiry.blame),
             "has_times": night.timed,
@@ -118,6 +122,7 @@ class ExplainReport(Report):
             "remedy": remedy
             and {
                 "changes": [asdict(change) for change in remedy.changes],
+                "holds": remedy.lasting,
                 "graceful_stop": remedy.graceful,
                 "played": remedy.played._asdict(),
             },
@@ -131,7 +136,10 @@ class ExplainReport(Report):
         quotes = evidence(case)
         if quotes:
             blocks.append(evidence_table(case.night, quotes))
-        return [*blocks, timeline_table(case), *replayed(case), basis(case)]
+        blocks += [timeline_table(case), *replayed(case), basis(case)]
+        if self._project:
+            blocks.append(f"Options were read from {self._project.source}.")
+        return blocks
 
     def _replay(self) -> Replay:
         if self.case.replay:

@@ -5,8 +5,9 @@ from typing import NamedTuple, get_args
 
 from vorq_lab.daemon.log import Symptom
 from vorq_lab.explaining.case import Case
-from vorq_lab.explaining.causes import APART, LINES_APART, run_time
-from vorq_lab.logs.night import Quote
+from vorq_lab.explaining.causes import LINES_APART
+from vorq_lab.logs.night import APART, Quote
+from vorq_lab.logs.timing import run_time
 
 
 class Moment(NamedTuple):
@@ -42,6 +43,9 @@ def timeline(case: Case) -> list[Moment]:
     for kind in get_args(Symptom):
         moments += runs(kind, (job.sign for job in jobs if job.sign and job.symptom == kind))
     moments += runs("gave-up", (job.end for job in jobs if job.end and job.reason))
+    moments += runs("stranded", (job.end for job in jobs if job.end and job.is_stranded))
+    for kind, repeats in (("reads", night.failed_reads), ("polls", night.failed_polls)):
+        moments += (Moment(run.first.at, run.first.line, kind, run.count) for run in repeats)
     moments += runs("tripped", night.trips)
     moments += runs("recovered", (job.recovered for job in jobs if job.recovered))
     for kind, failed in (("late", True), ("reclaimed", False)):
@@ -64,7 +68,7 @@ def evidence(case: Case) -> list[tuple[Quote, str]]:
     if worst is None or case.diagnosis is None:
         return []
     ending = next(
-        ending for ending in worst.endings if worst.diagnoses[ending.job] == case.diagnosis
+        ending for ending in worst.penalties if worst.diagnoses[ending.job] == case.diagnosis
     )
     job = ending.job
     parts = {next((g.quote for g in night.grants if g.quote.line > ending.line), None): "grant"}
@@ -74,8 +78,8 @@ def evidence(case: Case) -> list[tuple[Quote, str]]:
         parts |= (
             {restart.before: "last", restart.after: "first"} if restart else {night.last: "last"}
         )
-    if case.diagnosis.why == "slow" and worst.slow:
-        slowest = max(worst.slow, key=lambda each: run_time(each) or 0)
+    if case.diagnosis.why == "slow" and worst.silence.slow:
+        slowest = max(worst.silence.slow, key=lambda each: run_time(each) or 0)
         parts |= {slowest.claim: "slow-claim", slowest.end: "slow-end"}
     parts |= {job.sign: "sign", job.recovered: "recovered", job.end: "end"}
     parts[job.claim] = "claim" if job.end else "unended"

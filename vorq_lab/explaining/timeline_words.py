@@ -63,6 +63,9 @@ def sentence(moment: Moment) -> str:
         "no-connection": f"From here, {counted(n, 'job')} found no free connection.",
         "tripped": f"From here, the breaker tripped {counted(n, 'time')}.",
         "gave-up": f"From here, the daemon gave up {counted(n, 'job')}.",
+        "stranded": f"From here, the fail of {counted(n, 'job')} did not reach the chain.",
+        "reads": f"From here, {counted(n, 'read')} of a job's status met errors.",
+        "polls": f"From here, {counted(n, 'request')} to the coordinator failed.",
         "late": f"From here, {counted(n, 'fail')} came after the grace window.",
         "down": f"The daemon went down after this line, holding {counted(n, 'job')}.",
         "up": "A new daemon started.",
@@ -76,7 +79,7 @@ def timeline_table(case: Case) -> Table:
     shown, caption = moments, ""
     if len(moments) > MOST_MOMENTS:
         worst = case.inquiry.worst
-        first = worst.endings[0].line if worst else night.last.line
+        first = worst.penalties[0].line if worst else night.last.line
         before = sum(moment.line < first for moment in moments)
         start = max(0, min(before - MOST_MOMENTS // 4, len(moments) - MOST_MOMENTS))
         shown = moments[start : start + MOST_MOMENTS]

@@ -8,8 +8,11 @@ from vorq_lab.daemon.config import CONNECTIONS
 from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
-from vorq_lab.explaining.causes import Cause, Diagnosis, Episode, run_time
+from vorq_lab.explaining.causes import Episode
+from vorq_lab.explaining.timeline_words import when
+from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import Night
+from vorq_lab.logs.timing import run_time, time_between_claims
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted
@@ -21,12 +24,13 @@ CAUSES: dict[Cause, str] = {
     "timeout": "the timeout",
     "overclaim": "over-claiming",
     "downtime": "downtime",
+    "stranded": "stranded jobs",
     "none": "nothing",
 }
 _UNENDED = "inferred from jobs whose end is not logged"
 _WHY = {
-    "silence": "The backend took requests and did not answer. The daemon waited for it until the "
-    "grace window had closed.",
+    "silence": "The backend took requests and did not answer: it had hung, or was too slow to "
+    "finish any. The daemon waited for it until the grace window had closed.",
     "errors": "The backend answered with errors, and the jobs were handed back only after "
     "the grace window had closed.",
     "slow": "The backend still answered, but far more slowly than usual, and some jobs ran out of "
@@ -48,12 +52,21 @@ _WHY = {
     "vanished": "The daemon was down while it held jobs. Their SLA ran out, and the "
     "keeper reclaimed them.",
     "expired": "The daemon was down while it held jobs, and came back too late to finish them.",
+    "new-key": "The daemon restarted while it held jobs. A confidential daemon makes a new key at "
+    "each start, so it could not open them.",
+    "lost-settle": "The backend did its work, but the coordinator did not take the settles. vorqd "
+    "never sends one again. A restart before their SLA ran out would have taken the jobs up again.",
+    "lost-fail": "The daemon gave these jobs up in time, but the coordinator did not take the "
+    "fails: it was away, or its queue was full. vorqd never sends one again, so the jobs stayed "
+    "claimed. A restart before their SLA ran out would have taken them up again.",
     "not-the-backend": "These jobs failed in the daemon or on their way to the chain, and not "
     "at the backend. None of the causes fits well.",
 }
 
 
 def verdict_notes(case: Case) -> Iterator[Note]:
+    if case.cost.still_stranded:
+        yield _still_stranded(case)
     yield from _cause_notes(case)
     if case.night.pool_full:
         yield Note(
@@ -62,6 +75,18 @@ def verdict_notes(case: Case) -> Iterator[Note]:
             f"first at line {case.night.pool_full.line:,}. It then misses polls, and with a health "
             "check it can exit. Lower `concurrency`.",
         )
+
+
+def _still_stranded(case: Case) -> Note:
+    night, jobs = case.night, case.cost.still_stranded
+    due = min(night.began(job) + min(night.slas(job)) for job in jobs)
+    return Note(
+        "bad",
+        f"The log ends with {counted(len(jobs), 'stranded job')}.",
+        "The coordinator did not take their settle or fail, and vorqd has forgotten them. Each "
+        f"costs {-rules.PENALTY} when its SLA runs out, from {when(night, due)} on. If there is "
+        "still time, restart vorqd, which takes them up again.",
+    )
 
 
 def _cause_notes(case: Case) -> Iterator[Note]:
@@ -92,28 +117,36 @@ def _no_penalty(case: Case) -> Note:
     if cost.free:
         price = "The log does not show what that cost." if cost.most_late else "That cost nothing."
         said.append(f"{counted(len(cost.free), 'job')} failed. {price}")
+    if cost.still_stranded:
+        return Note("info", "No penalty yet.", " ".join(said))
     if case.decided:
         return Note("good", "No penalty.", " ".join(said))
     return Note("info", "No penalty that the log can show.", " ".join(said))
 
 
 def _measures(night: Night, episode: Episode, diagnosis: Diagnosis) -> str:
-    spent = episode.spent
-    if spent and diagnosis.why == "spent-quota":
+    if diagnosis.why == "spent-quota" and (spent := episode.spent_quota):
         return (
             f" Retries used up the quota: they took {spent.retries:,} of the {spent.count:,} "
             f"attempts allowed in {exact(spent.length)}, so {counted(len(spent.starved), 'job')} "
             "never started. Hold fewer jobs than the quota allows."
         )
-    if not (night.timed and episode.pace):
+    pace, slow = episode.silence.pace, episode.silence.slow
+    if not pace or diagnosis.cause == "stranded":
         return ""
-    said = f" A job usually took {spoken(episode.pace.mean)}."
-    if diagnosis.why == "slow" and episode.slow:
-        slowest = max(run_time(job) or 0 for job in episode.slow)
+    said = f" A job usually took {spoken(pace.mean)}."
+    if diagnosis.why == "slow" and slow:
+        slowest = max(run_time(job) or 0 for job in slow)
         said += f" One settled after {spoken(slowest)}."
+    if diagnosis.cause == "hang" and episode.silence.hangs:
+        lulls = episode.silence.hangs
+        longest = max(
+            min(lull.end, night.last.at) - max(lull.start, night.first.at) for lull in lulls
+        )
+        said += f" No job of this model was answered for {spoken(longest)}."
     ages = [
         each.job.end.at - each.job.claim.at
-        for each in episode.endings
+        for each in episode.penalties
         if each.job.end and each.job.claim
     ]
     if ages:
@@ -151,6 +184,8 @@ def doubts(case: Case) -> list[str]:
     if diagnosis and diagnosis.rival:
         rival = CAUSES[diagnosis.rival]
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
+    elif diagnosis and case.inquiry.lead < 0:
+        found.append("The evidence does not decide which of several causes cost most.")
     if cost.most_late > len(cost.late):
         found.append(
             f"The evidence does not decide whether {counted(cost.untimed, 'fail')} came inside "
@@ -227,10 +262,12 @@ def cost_table(case: Case) -> Table:
         )
         if back and cost.late:
             rows.append((f"settles to regain {max(slots)} slots", back, "inferred from the rules"))
+    if (gap := time_between_claims(night)) is not None:
+        rows.append(("between back-to-back claims", f"{gap:.1f}s", "read"))
     caption = ""
-    if cost.held:
+    if held := len(cost.held) - len(cost.still_stranded):
         caption = (
-            f"The log ends with {counted(len(cost.held), 'job')} held. If the daemon was down from "
+            f"The log ends with {counted(held, 'job')} held. If the daemon was down from "
             f"then on, each costs another {-rules.PENALTY}."
         )
     return Table(("the night", "", "how we know"), rows, caption, align_left=True)

@@ -81,6 +81,8 @@ def what_is_lacking(inputs: Inputs) -> str | None:
         if not inputs.conditions.backend(model):
             if inputs.pages and model in inputs.pages.unusable:
                 return inputs.pages.unusable[model]
+            if inputs.log:
+                return f"{inputs.log.said_of(model)} Give {option('job_time')}."
             sources = f"{option('job_time')}, {option('backend')} or {option('metrics')}"
             return f"{model} needs a job time: give {sources}."
         if model in inputs.slots_unknown:

@@ -321,6 +321,14 @@ class Setting(BackendOptions, StandingOptions, DayOptions, RelayOptions, Seeds, 
 
 
 class ForecastOptions(Setting, total=False):
+    log: Annotated[
+        Readable | None,
+        _backend(
+            "The daemon's log. It gives job times, errors, demand and the block time.",
+            "FILE",
+            files=True,
+        ),
+    ]
     duration: Annotated[
         str | None,
         _runs(

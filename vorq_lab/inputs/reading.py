@@ -12,6 +12,7 @@ from vorq_lab.files import Readable, read_text
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.deployment import Deployment
+from vorq_lab.inputs.logged import LogReading, read_log
 from vorq_lab.inputs.measured import Measured
 from vorq_lab.inputs.metrics_pages import Reading, read_pages
 from vorq_lab.inputs.options import (
@@ -45,6 +46,8 @@ class Inputs:
     pages: Reading | None = None
     timed_by_pages: dict[str, float] = field(default_factory=dict)
     slots_unknown: set[str] = field(default_factory=set)  # Models with no concurrency either.
+    log: LogReading | None = None
+    expected: "Inputs | None" = None  # With a log: the same, had it only filled the gaps.
 
     @property
     def deployment(self) -> Deployment:
@@ -55,13 +58,34 @@ class Inputs:
         stated = self.options.get("job_time", {}).values()
         times = [file for files in stated if isinstance(files, list) for file in files]
         pages = self.options.get("metrics", ())
-        return [self.file.path, self.options.get("backend"), *pages, *times]
+        return [self.file.path, *map(self.options.get, ("backend", "log")), *pages, *times]
 
 
 def read_inputs(file: ConfigFile, kind: type, given: Any) -> Inputs:
-    """Read the options of one `kind`, and the files that they name."""
+    """Read the options of one `kind`, and the files that they name.
+
+    A log overrules the project file, and what was given here overrules both.
+    """
+    options = read_options(kind, given, file.config.entries)
+    if "log" not in options:
+        return _inputs(file, options)
+    log = read_log(options["log"], file)
+    kept = {name for name, value in given.items() if value is not None}
+    inputs = _inputs(file, log.fill_in(options, kept))
+    inputs.log, inputs.expected = log, _inputs(file, log.fill_in(options, options))
+    inputs.notes[:0] = log.notes
+    for name in sorted(kept & {"job_time", "backend", "error_rate", "demand", "block_time"}):
+        inputs.notes.append(f"{option(name)} is used, and not what the log shows.")
+    if "backend" in options and "backend" not in kept:
+        backends = inputs.conditions.backends.items()
+        scaled = {name: log.scaled(name, backend) for name, backend in backends}
+        inputs.conditions = replace(inputs.conditions, backends=scaled)
+        inputs.notes.append(f"The job times of {options['backend']} are scaled to match the log.")
+    return inputs
+
+
+def _inputs(file: ConfigFile, options: Options) -> Inputs:
     config = file.config
-    options = read_options(kind, given, config.entries)
     inputs = Inputs(file, options, _conditions(config, options))
     if options.get("metrics"):
         inputs.pages = read_pages(options["metrics"], config, options.get("apart"))

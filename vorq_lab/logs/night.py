@@ -11,11 +11,16 @@ from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
 from vorq_lab.files import Json, Readable
 from vorq_lab.logs.lines import LogLines
 
+APART = 900  # Seconds without trouble, after which more trouble is counted by itself.
+SETTLE_LAG = 5  # The most seconds from a backend's answer to the line that says it settled.
+
 _GRANT = re.compile(r"the network grants (\d{1,10}) (?:of the (\d{1,10}) )?slots")
 _CRASHED = re.compile(r"job (\w+) crashed")
 _UNREPORTED = ("could not report failure", "failure report did not land")
 _AT_BOOT = ("claim_expired", "unservable")
-_NOT_HANDED_BACK = re.compile(r"sla_abandon|internal_error|settle_(?!rejected|reverted)")
+_NOT_HANDED_BACK = re.compile(r"sla_abandon|internal_error|settle_(?!rejected|reverted|http|trans)")
+_LOST_SETTLE = re.compile(r"settle_(http_5|transport)|session_http")
+_NO_COORDINATOR = ("poll failed", "provider record unreadable")
 _TRIPPED = ("backend tripped", "backend account out of funds")
 
 
@@ -30,29 +35,58 @@ class Quote(NamedTuple):
 _NO_LINE = Quote(0, 0, "")
 
 
+@dataclass(slots=True)
+class Repeats:
+    """Lines of one kind that follow closely on one another."""
+
+    first: Quote
+    last_at: float
+    count: int = 1
+
+
+@dataclass(slots=True, eq=False)
+class FailedAttempt:
+    job: "LoggedJob"
+    began_by: float  # When it began, or the latest that it can have.
+    ended: float
+    load: int
+    symptom: Symptom
+    met_deadline: bool  # Whether it was the job's SLA that ended it.
+    was_stream: bool  # Whether it was a stream that fell silent.
+
+    @property
+    def waited(self) -> float:
+        return self.ended - self.began_by
+
+
 @dataclass(slots=True, eq=False)
 class LoggedJob:
     id: str
     model: str
     claim: Quote | None  # None if that was before the log begins.
     seen: int  # The line at which a daemon last took it up.
-    started: float | None = None  # Its first attempt, where the log lets that be known.
+    started: float | None = None  # Its latest attempt, where the log lets that be known.
     held: int = 0  # The model's jobs at its claim, itself included.
-    load: int = 0  # The most of them in flight, at its start or its end.
+    load: int = 0  # The most of them in flight, at that attempt's start or its end.
     waited: bool = False
     retries: int = 0
     symptom: Symptom | None = None  # Of its first failed attempt, unless a later one was silent.
     sign: Quote | None = None  # The line that shows it.
-    last_failed: float = 0.0
+    failed_attempts: tuple[FailedAttempt, ...] = ()
     recovered: Quote | None = None
     end: Quote | None = None
     reason: str | None = None  # vorqd's label for its failure.
     handed_back: bool = True  # Whether the chain was told of the failure.
+    is_stranded: bool = False  # Whether its fail was sent, and lost.
     resettled: bool = False  # Whether its settle was sent again, as later releases do.
 
     @property
     def settled(self) -> bool:
         return self.end is not None and self.reason is None
+
+    @property
+    def lost_its_settle(self) -> bool:
+        return bool(self.reason and _LOST_SETTLE.match(self.reason))
 
 
 class Grant(NamedTuple):
@@ -78,6 +112,8 @@ class Night:
     grants: list[Grant] = field(default_factory=list)
     restarts: list[Restart] = field(default_factory=list)
     trips: list[Quote] = field(default_factory=list)
+    failed_reads: list[Repeats] = field(default_factory=list)  # Of a polled job's status.
+    failed_polls: list[Repeats] = field(default_factory=list)  # Of the coordinator.
     capacity: int | None = None  # As the daemon says that it was configured.
     has_info: bool = False  # Whether any line is at level info, as claims and settles are.
     pool_full: Quote | None = None  # The first request that found no free connection.
@@ -130,6 +166,14 @@ def _meaning(message: str) -> tuple[str, str | None, Symptom | None]:
     return own_words(message), failure_reason(message), symptom(message)
 
 
+def _repeat(runs: list[Repeats], quote: Quote, within: float) -> None:
+    if runs and quote.at - runs[-1].last_at <= within:
+        runs[-1].last_at = quote.at
+        runs[-1].count += 1
+    else:
+        runs.append(Repeats(quote, quote.at))
+
+
 class _Fold:
     def __init__(self, night: Night) -> None:
         self.night = night
@@ -139,7 +183,8 @@ class _Fold:
         self._held: dict[str, dict[LoggedJob, None]] = defaultdict(
             dict
         )  # By this process, by model.
-        self._queued: dict[str, dict[LoggedJob, None]] = defaultdict(dict)
+        # Each with when it last said so. It says so again whenever a slot goes to another job.
+        self._queued: dict[str, dict[LoggedJob, float]] = defaultdict(dict)
         self._process = ""
         self._sign: tuple[Symptom, Quote] | None = None  # It names no job, but the next line does.
         self._before_grant = night.last
@@ -169,6 +214,10 @@ class _Fold:
             id_, reason = crashed[1], "internal_error"
         if id_:
             self._of_job(quote, message, id_[:80], model, reason, shown)
+        elif message.startswith("backend poll tick failed"):
+            self._read_failed(quote)
+        elif message.startswith(_NO_COORDINATOR):
+            _repeat(night.failed_polls, quote, within=3 * night.config.poll_interval_s + 30)
         elif shown:
             self._sign = (shown, quote)
         elif grant := _GRANT.match(message):
@@ -196,7 +245,7 @@ class _Fold:
             model = self._models.setdefault(model, model) or self._only_model
             job = jobs[id_] = LoggedJob(id_, model, None, quote.line if again else 0)
         if message.startswith(_UNREPORTED):
-            job.handed_back = False
+            job.handed_back, job.is_stranded = False, True
         if message.startswith("settle not delivered"):
             self._settle_again(job)
         elif job.reason == "settle_reverted" and message.startswith("job not settled"):
@@ -208,21 +257,24 @@ class _Fold:
         if message == "claimed":
             self._claim(job, quote)
         elif again:
-            job.end, job.reason, job.handed_back = None, None, True
+            job.end, job.reason, job.handed_back, job.is_stranded = None, None, True, False
             self._hold(job, quote)
         elif message == "settled":
             self._end(job, quote, None)
         elif message == "backend_retry":
-            job.retries += 1
             self._attempt_failed(job, quote, None)
+            self._retry(job, quote)
+        elif message == "backend_submitted":
+            job.started = quote.at
+            self._queued[job.model].pop(job, None)
         elif reason:
             if "abandoned (backend)" in message and "past the deadline" not in message:
                 self._attempt_failed(job, quote, shown)
             self._end(job, quote, reason)
-        elif message in ("backend_queued", "backend_wait") and not job.retries:
+        elif message in ("backend_queued", "backend_wait"):
             job.waited, job.started = True, None
             if message == "backend_queued":
-                self._queued[job.model][job] = None
+                self._queued[job.model][job] = quote.at
             else:
                 self._queued[job.model].pop(job, None)
         self._last_of_job = quote.line
@@ -245,7 +297,17 @@ class _Fold:
         held = self._held[job.model]
         held[job] = None
         job.seen, job.started, job.held = quote.line, quote.at, len(held)
-        job.load = len(held) - len(self._queued[job.model])
+        job.load = self._load(job.model)
+
+    def _load(self, model: str) -> int:
+        entry, held = self.night.config.entries.get(model), len(self._held[model])
+        return max(1, min(held, (entry and entry.limits.concurrency) or held))
+
+    def _read_failed(self, quote: Quote) -> None:
+        """The job is polled on, so this ends no attempt. A read that times out is no error."""
+        (shown, sign), self._sign = self._sign or ("error", quote), None
+        if shown != "silence":
+            _repeat(self.night.failed_reads, sign, within=2 * APART)
 
     def _attempt_failed(self, job: LoggedJob, quote: Quote, shown: Symptom | None) -> None:
         # A poll that times out is retried with no line on why.
@@ -253,9 +315,47 @@ class _Fold:
         seen, sign = self._sign or (shown or unsaid, quote)
         if shown and shown != seen:
             seen, sign = shown, quote
+        if seen == "silence" and (reads := self._failed_reads_of(job, quote)):
+            seen, sign = "error", reads.first
         if job.symptom is None or (seen == "silence" and job.symptom != seen):
             job.symptom, job.sign = seen, sign
-        job.last_failed, self._sign = quote.at, None
+        entry = self.night.config.entries.get(job.model)
+        has_timed_out = "Timeout" in sign.text
+        was_stream = has_timed_out and bool(entry and entry.api.kind == "streamed")
+        began = job.started
+        if has_timed_out and entry and entry.limits.timeout_s and not entry.api.polled:
+            began = quote.at - entry.limits.timeout_s
+        began = quote.at if began is None else min(began, quote.at)
+        met_deadline = "budget" in sign.text
+        attempt = FailedAttempt(job, began, quote.at, job.load, seen, met_deadline, was_stream)
+        job.failed_attempts += (attempt,)
+        self._sign = None
+        self._free_slot(job, quote.at, lag=0)
+
+    def _failed_reads_of(self, job: LoggedJob, end: Quote) -> Repeats | None:
+        """Return the failed reads that lasted until a polled attempt was given up, if any did."""
+        reads, entry = self.night.failed_reads, self.night.config.entries.get(job.model)
+        if not (reads and entry) or reads[-1].last_at < (job.started or 0):
+            return None
+        apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
+        interval = max((api.interval(sla) for sla, api in apis.items() if api.polled), default=0)
+        return reads[-1] if interval and end.at - reads[-1].last_at <= 2 * interval + 1 else None
+
+    def _retry(self, job: LoggedJob, quote: Quote) -> None:
+        job.retries += 1
+        entry = self.night.config.entries.get(job.model)
+        was_throttled = job.failed_attempts[-1].symptom == "throttled"  # Then the wait is not ours.
+        job.started = None
+        if entry and not was_throttled:
+            job.started = quote.at + entry.limits.backoff(job.retries)
+
+    def _free_slot(self, job: LoggedJob, at: float, lag: float) -> None:
+        """The slot came free up to `lag` ago. A job that has not queued again since has it."""
+        queued = self._queued[job.model]
+        queued.pop(job, None)
+        for starting in [each for each, said_at in queued.items() if said_at <= at - lag]:
+            del queued[starting]
+            starting.started, starting.load = at, self._load(job.model)
 
     def _end(self, job: LoggedJob, quote: Quote, reason: str | None) -> None:
         job.end, job.reason = quote, reason
@@ -265,17 +365,10 @@ class _Fold:
         restarts = self.night.restarts
         while restarts and not restarts[-1].certain and restarts[-1].after.line > job.seen > 0:
             restarts.pop()  # No job runs on through a restart, so that was none.
-        held, queued = self._held[job.model], self._queued[job.model]
-        flying = len(held) - len(queued)
-        held.pop(job, None)
-        if job in queued:
-            del queued[job]
-            return
-        job.load = max(job.load, flying)
-        if queued and not job.resettled:  # The freed slot goes to the earliest claim.
-            head = next(iter(queued))
-            del queued[head]
-            head.started, head.load = quote.at, flying
+        job.load = max(job.load, self._load(job.model))
+        self._held[job.model].pop(job, None)
+        if self._queued[job.model].pop(job, None) is None and not reason and not job.resettled:
+            self._free_slot(job, quote.at, SETTLE_LAG)
 
     def _grant(self, quote: Quote, slots: int) -> None:
         night = self.night

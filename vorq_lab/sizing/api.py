@@ -25,6 +25,7 @@ from vorq_lab.sizing.check_report import CheckReport
 from vorq_lab.sizing.checkup import Checkup
 from vorq_lab.sizing.compare_report import CompareReport
 from vorq_lab.sizing.comparison import Comparison
+from vorq_lab.sizing.drift import Drift
 from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.proving import LEAST_RISK, Prover
 from vorq_lab.sizing.search import Search
@@ -50,7 +51,16 @@ def forecast(
     (found,) = forecasts_of([inputs.file.config], inputs, progress, ALL_DAYS)
     deployment, seeds = found.deployment, range(1, len(found.played) + 1)
     notice = notice_needed(deployment, seeds) if inputs.conditions.off else None
-    return ForecastReport(inputs, found, week_one(deployment), notice)
+    return ForecastReport(inputs, found, week_one(deployment), notice, _drift(inputs, found))
+
+
+def _drift(inputs: Inputs, found: Forecast) -> Drift | None:
+    log, expected = inputs.log, inputs.expected
+    if not (log and expected):
+        return None
+    if expected.conditions != inputs.conditions:
+        (found,) = forecasts_of([inputs.file.config], expected, kinds=())
+    return Drift(log, expected.conditions, found.rate)
 
 
 def size(

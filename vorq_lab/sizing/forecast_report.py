@@ -21,6 +21,7 @@ from vorq_lab.inputs.reading import Inputs
 from vorq_lab.report.document import Block, Note, on_one_screen
 from vorq_lab.report.page import Table, Tone
 from vorq_lab.sizing import tables
+from vorq_lab.sizing.drift import Drift
 from vorq_lab.sizing.figures import fans
 from vorq_lab.sizing.trades import taken_each_morning
 from vorq_lab.sizing.week_one import Milestone
@@ -95,9 +96,10 @@ class PlayedReport(ConfigReport):
 
 class ForecastReport(PlayedReport):
     def __init__(
-        self, inputs: Inputs, forecast: Forecast, week: list[Milestone], notice: float | None
+        self, inputs: Inputs, forecast: Forecast, week: list[Milestone], notice: float | None, drift: Drift | None
     ) -> None:
         super().__init__(inputs.file, inputs)
+        self._drift = drift
         self.forecast, self._week, self._notice = forecast, week, notice
         self.title = self._titled(f"Forecast for {inputs.file.source}")
 
@@ -114,6 +116,7 @@ class ForecastReport(PlayedReport):
         report = tables.forecast_json(self.forecast) | super().to_json()
         return report | {
             "week_one": week,
+            "drift": self._drift and self._drift.to_json(),
             "sigterm_notice_s": self._notice,
             "taken_each_morning": self._mornings,
             "notes": self._notes + [f"{note.title} {note.text}" for note in self._alarms()],
@@ -123,7 +126,7 @@ class ForecastReport(PlayedReport):
         alarms = [f"{note.title} {note.text}" for note in self._alarms()]
         remarks = [*alarms, self._about_mornings(), self._warnings_in_a_line(), self._about_away()]
         lead = "\n".join(filter(None, (self._what_limits(), self._about_climb())))
-        blocks: list[Block] = [self._verdict(), lead, self._days_table()]
+        blocks: list[Block] = [self._verdict(), lead, self._days_table(), *self._drifted()]
         return self._on_one_screen(blocks, remarks, "the definitions, and every table")
 
     def _blocks(self) -> list[Block]:
@@ -139,12 +142,16 @@ class ForecastReport(PlayedReport):
             "\n".join(filter(None, said)),
             *self._alarms(),
             replace(self._days_table(), caption=legend(forecast)),
+            *self._drifted(),
             fans({"median seed": forecast}),
         ]
         if self._week:
             blocks.append(tables.first_week(self._week))
         blocks += [tables.worst_runs(forecast), tables.lanes(forecast), *self._warning_notes()]
         return [*blocks, self._warnings_in_a_line(), self._setting()]
+
+    def _drifted(self) -> list[Block]:
+        return self._drift.blocks() if self._drift else []
 
     def _days_table(self) -> Table:
         forecast, unit = self.forecast, tables.Unit.of(self.forecast)

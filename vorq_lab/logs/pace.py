@@ -1,0 +1,105 @@
+"""How long a model's jobs usually take, and a stretch in which they took much longer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from math import exp, log, sqrt
+from statistics import NormalDist, fmean, median, pstdev
+
+from vorq_lab.logs.night import LoggedJob
+from vorq_lab.logs.timing import run_time
+
+SLOWER = 1.5  # Times the usual job time. Less than this is no slowdown.
+SAME_LOAD = 0.7  # A load that is this share of another, or more, is like it.
+_LEAST_SPREAD = 0.15
+_SURE = 4.5  # Standard errors. It is high because every stretch of the log is tried.
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The times of some settled jobs, taken to be log-normal beyond what they show."""
+
+    jobs: Sequence[LoggedJob]
+
+    @cached_property
+    def times(self) -> list[float]:
+        return sorted(run_time(job) or 1 for job in self.jobs)
+
+    @property
+    def mean(self) -> float:
+        return fmean(self.times)
+
+    @cached_property
+    def centre(self) -> float:
+        """The mean of the times' logarithms."""
+        return fmean(map(log, self.times))
+
+    @cached_property
+    def spread(self) -> float:
+        """The deviation of the logarithms. A few jobs may hide a wide one."""
+        return max(pstdev(map(log, self.times)), _LEAST_SPREAD) + 0.3 / len(self.times)
+
+    @property
+    def usual(self) -> float:
+        return exp(self.centre)
+
+    @property
+    def long(self) -> float:
+        """The time that one job in a hundred takes."""
+        return exp(self.centre + 2.3 * self.spread)
+
+    @cached_property
+    def load(self) -> float:
+        return median(job.load for job in self.jobs)
+
+    @property
+    def grows_with_load(self) -> bool:
+        by_load = sorted(self.jobs, key=lambda job: job.load)
+        third = len(by_load) // 3 or 1
+        light, heavy = Pace(by_load[:third]), Pace(by_load[-third:])
+        return heavy.load > light.load and heavy.errors_above(light) > 2
+
+    def share_above(self, seconds: float) -> float:
+        deviations = (log(max(seconds, 0.1)) - self.centre) / self.spread
+        return max(NormalDist().cdf(-deviations), 1e-9)
+
+    def at_load(self, load: float) -> "Pace | None":
+        """Return the pace of the jobs that ran at about this load, or a higher one."""
+        alike = [job for job in self.jobs if job.load >= SAME_LOAD * load]
+        return Pace(alike) if len(alike) > 1 else None
+
+    def errors_above(self, usual: "Pace", times: float = 1) -> float:
+        """Return by how many standard errors these jobs took longer than `times` the usual."""
+        error = usual.spread * sqrt(1 / len(self.jobs) + 1 / len(usual.jobs))
+        return (self.centre - usual.centre - log(times)) / error
+
+
+def slow_stretch(jobs: Sequence[LoggedJob]) -> list[LoggedJob]:
+    """Return the run of jobs that were surely slower than the rest. They are in order of start."""
+    logs = [log(run_time(job) or 1) for job in jobs]
+    ranked, best, surest = sorted(logs), slice(0, 0), _SURE
+    # Most of the log may be slow, so the usual time is also looked for among the quickest jobs.
+    for usual in ranked[len(logs) // 20 :: len(logs) // 4 + 1]:
+        run = _run_above(logs, usual + log(SLOWER))
+        slow, rest = Pace(jobs[run]), Pace([*jobs[: run.start], *jobs[run.stop :]])
+        if len(slow.jobs) > 1 < len(rest.jobs) and slow.usual > SLOWER * rest.usual:
+            errors = slow.errors_above(rest)
+            if errors > surest:
+                best, surest = run, errors
+    return list(jobs[best])
+
+
+def _run_above(values: list[float], level: float) -> slice:
+    """Return the run of values whose sum is furthest above a level.
+
+    >>> _run_above([0, 3, 0, 3, 0], 1)
+    slice(1, 4, None)
+    """
+    best, most, start, excess = slice(0, 0), 0.0, 0, 0.0
+    for place, value in enumerate(values):
+        if excess <= 0:
+            start, excess = place, 0
+        excess += value - level
+        if excess > most:
+            best, most = slice(start, place + 1), excess
+    return best

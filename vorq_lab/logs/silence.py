@@ -1,0 +1,211 @@
+"""Why some of a model's attempts got no answer in time.
+
+The answered attempts around them decide. A hang answers nothing, so it leaves a lull in which no
+answered attempt was running. In a slowdown the others are answered late. If they are answered as
+usual, the timeout cut off a long job.
+"""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from math import inf, prod
+from typing import NamedTuple
+
+from vorq_lab.logs.diagnosis import Diagnosis
+from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
+from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
+from vorq_lab.logs.timing import read_interval, run_time
+
+SLOWDOWN = 3  # Times slower, as on a forecast's day. A hang is sure only if that is ruled out.
+_SEVERE = 10
+UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
+LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
+
+_SURE_HANG = Diagnosis("hang", "silence")
+_SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
+_LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
+
+
+class Lull(NamedTuple):
+    """A span in which no attempt was running that was later answered."""
+
+    start: float
+    end: float
+    silent: list[FailedAttempt]  # Those that it may have struck.
+
+
+class Silence:
+    """`jobs` are one model's, in and around an episode that lasts from `start` to `end`."""
+
+    def __init__(self, night: Night, jobs: Sequence[LoggedJob], start: float, end: float) -> None:
+        self._night, self._jobs = night, jobs
+        answered = (job for job in jobs if run_time(job) and night.timed)
+        self._answered = sorted(answered, key=_start)
+        self.slow = slow_stretch(self._answered)
+        slow = set(self.slow)
+        calm = [job for job in self._answered if job not in slow]
+        self.pace = Pace(calm) if calm else None
+        if self.slow and not (_start(self.slow[0]) < end and max(map(_end, slow)) > start - 60):
+            self.slow = []  # That was other trouble.
+        self.attempts = [
+            attempt
+            for job in jobs
+            for attempt in job.failed_attempts
+            if start <= attempt.ended and attempt.began_by <= end and self._had_time(attempt)
+        ]
+        self.hangs: list[Lull] = []
+        self.diagnoses: dict[FailedAttempt, Diagnosis] = {}
+        if self.attempts:
+            self._judge()
+
+    @cached_property
+    def slowdown(self) -> Diagnosis | None:
+        """What the slow stretch was, if there is one: the backend's doing, or the load's."""
+        return self._why_slow(Pace(self.slow)) if self.slow else None
+
+    def _had_time(self, attempt: FailedAttempt) -> bool:
+        """An attempt that started just before its job's deadline says nothing of the backend."""
+        if attempt.symptom != "silence":
+            return False
+        if not attempt.met_deadline or not (attempt.job.waited or attempt.job.recovered):
+            return True
+        return bool(self.pace and attempt.waited > self.pace.long)
+
+    def _judge(self) -> None:
+        if not self._night.timed:
+            self.diagnoses = dict.fromkeys(self.attempts, _LIKELY_HANG)
+            return
+        lulls = [lull for lull in self._lulls() if lull.silent]
+        self.hangs = [lull for lull in lulls if self._is_surely_a_hang(lull, len(lulls))]
+        for lull in self.hangs:
+            self.diagnoses |= dict.fromkeys(lull.silent, _SURE_HANG)
+        rest = [attempt for attempt in self.attempts if attempt not in self.diagnoses]
+        if not rest:
+            return
+        others = [lull for lull in lulls if lull not in self.hangs]
+        fullest = max(others, key=lambda lull: len(lull.silent), default=None)
+        diagnosis = self.slowdown or self._judge_by_neighbours(rest, fullest)
+        if diagnosis.cause == "hang" and fullest:
+            self.hangs.append(fullest)
+        self.diagnoses |= dict.fromkeys(rest, diagnosis)
+
+    def _lulls(self) -> Iterator[Lull]:
+        night, busy_until, spans = self._night, -inf, []
+        handover = night.config.poll_interval_s + 3 * SETTLE_LAG  # From one job to the next.
+        for job in self._answered:
+            if _start(job) > busy_until + handover:
+                spans.append((busy_until, _start(job)))
+            answered_by = _end(job) - read_interval(night, job) - SETTLE_LAG
+            busy_until = max(busy_until, _start(job), answered_by)
+        spans.append((busy_until, inf))
+        lulls = [Lull(start, end, []) for start, end in spans]
+        for attempt in self.attempts:
+            lull = lulls[bisect_right(lulls, attempt.began_by, key=lambda each: each.end)]
+            would_be_done = attempt.began_by + (self.pace.long if self.pace else inf)
+            if lull.start < min(would_be_done, attempt.ended):
+                lull.silent.append(attempt)
+        yield from lulls
+
+    def _is_surely_a_hang(self, lull: Lull, lulls: int) -> bool:
+        """Whether a slowdown, or the load, would have let some attempt through."""
+        if any(attempt.was_stream for attempt in lull.silent):
+            return True  # A slow stream still sends chunks, and so never times out.
+        if not self.pace or (lulls > 1 and len({attempt.job for attempt in lull.silent}) == 1):
+            return False
+        if self._was_slow_around(lull, self.pace):
+            return False
+        times_slower = max(SLOWDOWN, self._crowding(lull, self.pace))
+        return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
+
+    def _was_slow_around(self, lull: Lull, pace: Pace) -> bool:
+        """Whether the answers on either side came late. A severe slowdown shows in nothing else."""
+        if self._chance_of(lull, pace, _SEVERE) < UNLIKELY:
+            return False
+        first = min(attempt.began_by for attempt in lull.silent)
+        last = max(attempt.ended for attempt in lull.silent)
+        before = [job for job in self._answered if _start(job) < lull.start and _end(job) > first]
+        after = [job for job in self._answered if lull.end <= _start(job) < last + pace.long]
+        slow = set(self.slow) if self.slowdown == _SURE_SLOWDOWN else set()
+        for jobs in filter(None, (sorted(before, key=_end)[-3:], after[:3])):
+            side = Pace(jobs)
+            if side.errors_above(pace) > 2.5 or side.times[-1] > pace.long or slow & set(jobs):
+                return True
+        return False
+
+    def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
+        """Return how likely it is that none of them is answered, on a backend that is only slow."""
+        onset = (
+            lull.start - pace.usual * min(pace.spread, 1) / 2
+        )  # Earlier, and the last answers would be late.
+        by_job: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
+        for attempt in lull.silent:
+            done = max(0, onset - attempt.began_by)
+            can_do = done + (attempt.waited - done) / times_slower
+            chance = pace.share_above(can_do) / pace.share_above(done)
+            by_job[attempt.job] = min(chance, by_job.get(attempt.job, 1))
+        return prod(by_job.values())
+
+    def _crowding(self, lull: Lull, pace: Pace) -> float:
+        """Return how many times the usual load there was, before hung jobs could pile up."""
+        first = min(attempt.began_by for attempt in lull.silent)
+        loads = (each.load for each in lull.silent if each.began_by <= first + pace.long)
+        return max(loads) / pace.load
+
+    def _judge_by_neighbours(self, silent: list[FailedAttempt], lull: Lull | None) -> Diagnosis:
+        pace = self.pace
+        if not pace:
+            return Diagnosis("hang", "silence", "timeout")
+        beside = self._started_beside(silent, pace)
+        if lull and 2 * len(lull.silent) > len(silent):
+            crowding = self._crowding(lull, pace)
+            if crowding > 1 / SAME_LOAD and self._chance_of(lull, pace, crowding) > UNLIKELY:
+                return Diagnosis("overclaim", "crowded", "hang")
+            if beside and beside.times[-1] > SLOWER * pace.long:
+                self.slow = [max(beside.jobs, key=lambda job: run_time(job) or 0)]
+                return Diagnosis("slowdown", "slow", "hang")
+            if len(self._jobs) * self._chance_of(lull, pace, 1) < UNLIKELY:
+                return _LIKELY_HANG
+        if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
+            self.slow = list(beside.jobs)
+            return self._why_slow(beside)
+        if 2 * pace.usual > min(attempt.waited for attempt in silent):
+            if pace.grows_with_load:
+                return Diagnosis("overclaim", "crowded", "timeout")
+            return Diagnosis("timeout", "cut", "overclaim")
+        if not beside or beside.errors_above(pace, times=2) > -3:
+            return Diagnosis("timeout", "cut", "slowdown")
+        entry = self._night.config.entries.get(silent[0].job.model)
+        is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
+        may_be_partial = is_common or (entry and entry.sla_apis)
+        return Diagnosis("timeout", "cut", "hang" if may_be_partial else None)
+
+    def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
+        """Return the pace of the answered attempts that met the same backend as the silent ones."""
+        beside: set[LoggedJob] = set()
+        for attempt in silent:
+            first = bisect_right(self._answered, attempt.began_by - pace.usual, key=_start)
+            last = bisect_right(self._answered, attempt.began_by + pace.long, key=_start)
+            beside.update(self._answered[first:last])
+        return Pace(sorted(beside, key=_start)) if beside else None
+
+    def _why_slow(self, slow: Pace) -> Diagnosis:
+        assert self.pace
+        alike = self.pace.at_load(slow.load)
+        if alike and slow.usual > SLOWER * alike.usual:
+            return _SURE_SLOWDOWN
+        # Slow jobs pile up, and a pile of jobs is slow. Only the claims show which came first.
+        if _starts_a_second(slow.jobs) < 1.2 * _starts_a_second(self.pace.jobs):
+            return Diagnosis("slowdown", "slow", "overclaim")
+        return Diagnosis("overclaim", "crowded", "slowdown")
+
+
+def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
+    return len(jobs) / max(1, _start(jobs[-1]) - _start(jobs[0]))
+
+
+def _start(job: LoggedJob) -> float:
+    return job.started or 0
+
+
+def _end(job: LoggedJob) -> float:
+    return job.end.at if job.end else inf

@@ -1,0 +1,59 @@
+"""What a log's times show: how long the chain and the backend took, and when errors came."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from itertools import pairwise
+from statistics import fmean
+
+from vorq_lab.logs.night import LoggedJob, Night
+
+FEWEST_GAPS = 5
+SHORTEST_JOB = 0.5
+ERRORS_IN_AN_OUTAGE = 3  # In a row.
+
+
+def time_between_claims(night: Night) -> float | None:
+    """Return the mean gap between back-to-back claims, which is the time that an op takes.
+
+    Between two sweeps the daemon pauses for `poll_interval_s`, so a shorter gap is within one.
+    """
+    claims = [job.claim.at for job in night.jobs.values() if job.claim and night.timed]
+    gaps = [later - earlier for earlier, later in pairwise(claims)]
+    back_to_back = [gap for gap in gaps if gap < night.config.poll_interval_s - 0.01]
+    return fmean(back_to_back) if len(back_to_back) >= FEWEST_GAPS else None
+
+
+def run_time(job: LoggedJob) -> float | None:
+    """Return the time from the start of a job's last attempt to its settle, if that is known."""
+    if job.end and job.settled and not job.recovered and job.started is not None:
+        return max(SHORTEST_JOB, job.end.at - job.started)
+    return None
+
+
+def read_interval(night: Night, job: LoggedJob) -> float:
+    """Return the most time that can have passed between two reads of a settled job's status."""
+    entry = night.config.entries.get(job.model)
+    if not entry:
+        return 0
+    apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
+    intervals = [api.interval(sla) for sla, api in apis.items() if api.polled]
+    return max((each for each in intervals if each <= (run_time(job) or 0) + 1), default=0)
+
+
+def backend_time(night: Night, job: LoggedJob, block_time: float) -> float | None:
+    """Return a job's run time, less its mean waits for a read of its status and for a block."""
+    seconds = run_time(job)
+    if seconds is None:
+        return None
+    return max(SHORTEST_JOB, seconds - read_interval(night, job) / 2 - block_time / 2)
+
+
+def runs_of_errors(jobs: list[LoggedJob]) -> list[list[float]]:
+    """Return the times of a model's errors, in runs that no answered attempt began between."""
+    answered = sorted(job.started or job.end.at for job in jobs if job.end and job.settled)
+    runs: dict[int, list[float]] = defaultdict(list)
+    for job in jobs:
+        for attempt in job.failed_attempts:
+            if attempt.symptom in ("error", "throttled"):
+                runs[bisect_right(answered, attempt.ended)].append(attempt.ended)
+    return [sorted(run) for run in runs.values()]
