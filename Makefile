@@ -68,6 +68,7 @@ fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model
 	$(BIN)/python -m benchmarks.advice
 	$(BIN)/python -m benchmarks.alerts
 	$(BIN)/python -m benchmarks.explain
+	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.measuring
 
 real-server: .venv/test.stamp .venv/server/bin/transformers  ## Measure and rehearse on a small model

@@ -1,10 +1,13 @@
 """Plays each kind of bad day, and finds how long before its first penalty an alert rings."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from vorq_lab.advice.diagnostic import Diagnostic
-from vorq_lab.advice.edits import Edit
+from vorq_lab.advice.edits import Edit, edited
+from vorq_lab.advice.moves import Move, small_moves
 from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise
 from vorq_lab.alerting import promtool
 from vorq_lab.alerting.promtool import Ring, Scrapes
@@ -12,16 +15,16 @@ from vorq_lab.alerting.series import Series
 from vorq_lab.alerting.thresholds import SLOWEST_SCRAPE
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
-from vorq_lab.forecasting.days import AWAY_LASTS
 from vorq_lab.forecasting.forecast import Forecast
-from vorq_lab.inputs.conditions import AWAY, Conditions
+from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.deployment import Deployment
-from vorq_lab.scenario.model import Away, Crash, CurationChange, Scenario
+from vorq_lab.scenario.model import Crash, CurationChange, Scenario
 from vorq_lab.sim.simulation import Simulation
 from vorq_lab.sim.tally import tallied
 from vorq_lab.trace.metrics import Scraper
 
 TIME_TO_ACT = 300  # With less warning than this, a person who is asleep prevents nothing.
+MOST_MOVES = 30
 WATCHED_AFTER = 1800  # How long past an incident's end a day with no penalty is watched.
 
 
@@ -58,7 +61,7 @@ class LeadTime:
 
 
 def bad_runs(forecast: Forecast) -> Iterator[BadRun]:
-    """Yield the worst run of each kind of bad day, a lasting crash, and an absent coordinator."""
+    """Yield the worst run of each kind of bad day, and a crash that nobody restarts."""
     for name, played in forecast.days.items():
         run = played.worst
         if not run.bad_day:
@@ -66,16 +69,11 @@ def bad_runs(forecast: Forecast) -> Iterator[BadRun]:
         scenario, at = forecast.scenario(name, run), run.bad_day.at
         yield BadRun(name, scenario, at, run.bad_day.lasts)
         if run.bad_day.day == "hang":  # It struck when most jobs were held.
-            sla = forecast.deployment.longest_sla
-            troubles: dict[str, Crash | Away] = {
-                "crash": Crash(at=at, lasts=sla + 120),
-                AWAY: Away(at=at, lasts=AWAY_LASTS),
-            }
-            for day, trouble in troubles.items():
-                closing = CurationChange(at=at + AWAY_LASTS, listed=False)
-                incidents = [*scenario.incidents[:-2], trouble, closing]
-                other = scenario.replace(incidents=incidents, duration=closing.at + sla + 120)
-                yield BadRun(name.replace("hang", day), other, at, trouble.lasts)
+            lasts = forecast.deployment.longest_sla + 120
+            habits = scenario.incidents[:-2]
+            incidents = [*habits, Crash(at=at, lasts=lasts), CurationChange(at=at, listed=False)]
+            crash = scenario.replace(incidents=incidents, duration=at + lasts)
+            yield BadRun(name.replace("hang", "crash"), crash, at, lasts)
 
 
 def first_penalty(run: BadRun, config: Config | None = None) -> tuple[float | None, int]:
@@ -126,8 +124,28 @@ def buy_time(late: LeadTime, conditions: Conditions, silence: float) -> TimeBoug
         in_time = after is None or (is_silent and after >= silence + TIME_TO_ACT)
         return Score(not in_time or settled < least_settled, settled, after is not None, after)
 
-    trials = advise(Deployment(current, conditions), play)
+    deployment = Deployment(current, conditions)
+    trials = advise(deployment, play, moves=_for_every_model(deployment))
     if not trials or trials[0].score.misses_by:
         return None
     move, after = trials[0].move, trials[0].score.result
     return TimeBought(move.edits, after, trials[0].warnings)
+
+
+def _for_every_model(deployment: Deployment) -> list[Move] | None:
+    """Trouble strikes all the models, so try the small changes that can be made to them all.
+
+    There are no more of those for many models than for a few. With one model, try any.
+    """
+    config = deployment.config
+    if len(config.entries) == 1:
+        return None
+    alike: dict[object, dict[str, tuple[Edit, ...]]] = defaultdict(dict)
+    for model, entry in config.entries.items():
+        alone = replace(config, models=(entry,), stated_capacity=config.capacity)
+        for edits, _ in small_moves(deployment.with_config(alone)):
+            if all(edit.model for edit in edits):
+                alike[tuple((edit.name, edit.new) for edit in edits)][model] = edits
+    widest = sorted(alike.values(), key=len, reverse=True)[:MOST_MOVES]
+    together = (tuple(chain.from_iterable(by_model.values())) for by_model in widest)
+    return [Move(edits, changed) for edits in together if (changed := edited(config, edits))]

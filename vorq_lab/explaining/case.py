@@ -71,11 +71,11 @@ class Case:
 
     @cached_property
     def replay(self) -> Replay | None:
-        """None for a log without times, or without a job time of any model in the config."""
+        """None for a log without times, or without a claim for any model in the config."""
         if not self.night.timed:
             return None
         excerpt = Excerpt(self.night, self.cost, self.inquiry, self.relay)
-        return closest_replay(excerpt) if excerpt.has_job_times else None
+        return closest_replay(excerpt) if excerpt.jobs else None
 
     @cached_property
     def remedy(self) -> Remedy | None:

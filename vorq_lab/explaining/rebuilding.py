@@ -16,8 +16,10 @@ from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
 
 MOST_JOBS = 1000  # Of a longer log, the part around its worst episode is played.
+UNKNOWN_JOB_TIME = 240  # Long, so that a cure leaves all the room that the grace window has.
 _LONGEST = 3 * 86_400
 _LEAD = 1800  # That is played before that episode, and after it.
+_LATE = 60  # A replay runs on this long, since its last events may come a little later.
 _SAMPLES = 50
 _TIMES_SLOWER = (1.5, 2, 3, 4, 6, 10)  # The guesses at a slowdown, and at a crowded backend.
 
@@ -46,10 +48,6 @@ class Excerpt:
             if job.model in self._calm and job not in slowed and run_time(job):
                 self._calm[job.model].append(job)
         self.guessed = tuple(model for model, jobs in self._calm.items() if not jobs)
-
-    @property
-    def has_job_times(self) -> bool:
-        return any(self._calm.values())
 
     @property
     def has_silence(self) -> bool:
@@ -92,13 +90,13 @@ class Excerpt:
             for episode in self._episodes:
                 incidents += [*self._hangs(episode, hang_fills), *self._slowdowns(episode, factor)]
             keys: Json = {"providers": [provider], "demand": demand, "incidents": incidents}
-            duration = round(self.end - self.start) + 1
+            duration = round(self.end - self.start) + _LATE
             yield Scenario(name="the night", duration=duration, **keys, **self._relay)
 
     def _backend(self, model: str, slots: int | None, error_rate: float) -> Json:
-        # A model that settled nothing borrows the times of the slowest that did.
-        slowest = max(filter(None, self._calm.values()), key=lambda jobs: Pace(jobs[:50]).mean)
-        jobs = self._calm[model] or slowest
+        jobs = self._calm[model]
+        if not jobs:
+            return {"samples": [UNKNOWN_JOB_TIME], "slots": None, "error_rate": error_rate}
         times = []
         for job in jobs[:: len(jobs) // MOST_JOBS + 1]:
             seconds = backend_time(self._night, job, self._relay["block_time"]) or 1
@@ -153,7 +151,7 @@ class Excerpt:
 
     def _incident(self, kind: str, start: float, end: float, **keys: object) -> Iterator[Json]:
         """Yield it, if any of it lies in the excerpt."""
-        start, end = max(start, self.start), min(end, self.end + 1)
+        start, end = max(start, self.start), min(end, self.end + _LATE)
         if start <= end:
             lasts = max(1, round(end - start))
             yield {"kind": kind, "at": round(start - self.start), "lasts": lasts, **keys}

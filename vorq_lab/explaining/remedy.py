@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import inf
 
+from vorq_lab.advice.cures import warnings_of, worsened
 from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.edits import Edit, edited, edits_between
-from vorq_lab.advice.cures import warnings_of, worsened
 from vorq_lab.advice.moves import Move, small_moves
 from vorq_lab.advice.ranking import LEAST_KEPT, Score, advise
 from vorq_lab.daemon.config import Config

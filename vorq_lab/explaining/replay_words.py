@@ -5,6 +5,8 @@ from typing import Any
 
 from vorq_lab.advice.edits import instruction
 from vorq_lab.advice.ranking import caveat
+from vorq_lab.durations import spoken
+from vorq_lab.explaining.rebuilding import UNKNOWN_JOB_TIME
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.remedy import Remedy
@@ -68,7 +70,8 @@ def _assumed(case: Case, replay: Replay) -> str:
         said.append(f"Your claims came {gap:.1f}s apart, so try that as {option('block_time')}.")
     if replay.guessed:
         said.append(
-            f"No job of {joined(replay.guessed)} settled, so another model's job times stand in. "
+            f"No job of {joined(replay.guessed)} settled, so each is taken to need "
+            f"{spoken(UNKNOWN_JOB_TIME)}. "
             "Check that a new timeout leaves room for its jobs."
         )
     return " ".join(said)
@@ -77,7 +80,7 @@ def _assumed(case: Case, replay: Replay) -> str:
 def no_replay(case: Case) -> str:
     if not case.night.timed:
         return "the log has no times."
-    return "no job of this config's models settled, to tell how long one takes."
+    return "the log has no claim for a model of this config."
 
 
 def _remedy(remedy: Remedy, before: int) -> Note:

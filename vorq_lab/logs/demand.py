@@ -1,7 +1,7 @@
 """How fast a model's orders came. A log shows that only if the daemon often had room for more."""
 
 from bisect import bisect_left, bisect_right
-from math import inf, sqrt
+from math import inf, log, sqrt
 from typing import Literal
 
 from vorq_lab.daemon.config import ModelEntry
@@ -28,16 +28,24 @@ def orders_an_hour(night: Night, entry: ModelEntry, block_time: float) -> float 
     # Within this time a sweep has polled the model, even if it first claimed for all the others.
     others = night.config.capacity if len(night.config.entries) > 1 else 0
     sweep = night.config.poll_interval_s + (block_time + 0.1) * (others + 2) + 2
-    idle = sum(
-        not own.claimed(at, at + sweep) and _has_room(night, entry, own, every, at, sweep)
+    idle = [
+        at
         for at in working
-    )
-    if idle <= LEAST_IDLE * len(working):
+        if not own.claimed(at, at + sweep) and _has_room(night, entry, own, every, at, sweep)
+    ]
+    if len(idle) <= LEAST_IDLE * len(working):
         return "full"
     rate = (len(own.claims) - 1) / ((last - first) * len(working) / _LOOKS)
     usual = rate * BURST_SPAN
     busiest = max(own.claimed(at, at + BURST_SPAN) for at in own.claims)
-    return "bursts" if busiest > 2 * usual + 5 * sqrt(usual) + 3 else rate * HOUR
+    has_rush = busiest > 2 * usual + 5 * sqrt(usual) + 3
+    too_long = (log(len(own.claims)) + 7) / rate  # Steady orders would hardly ever leave this gap.
+    has_pause = any(
+        not own.claimed(at - too_long / 2, at + too_long / 2)
+        and all(_could_poll(night, entry, at + side * too_long / 2) for side in (-1, 1))
+        for at in idle
+    )
+    return "bursts" if has_rush or has_pause else rate * HOUR
 
 
 class _Held:

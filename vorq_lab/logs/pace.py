@@ -52,13 +52,6 @@ class Pace:
     def load(self) -> float:
         return median(job.load for job in self.jobs)
 
-    @property
-    def grows_with_load(self) -> bool:
-        by_load = sorted(self.jobs, key=lambda job: job.load)
-        third = len(by_load) // 3 or 1
-        light, heavy = Pace(by_load[:third]), Pace(by_load[-third:])
-        return heavy.load > light.load and heavy.errors_above(light) > 2
-
     def share_above(self, seconds: float) -> float:
         deviations = (log(max(seconds, 0.1)) - self.centre) / self.spread
         return max(NormalDist().cdf(-deviations), 1e-9)

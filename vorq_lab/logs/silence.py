@@ -16,8 +16,9 @@ from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.timing import read_interval, run_time
 
-SLOWDOWN = 3  # Times slower, as on a forecast's day. A hang is sure only if that is ruled out.
-_SEVERE = 10
+# A hang is sure once a backend that is so many times slower is ruled out. The first is a forecast's
+# slowdown. The second is asked for if anything in the log hints at one.
+SLOWDOWN, SEVERE = 3.0, 6.0
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
@@ -112,25 +113,22 @@ class Silence:
             return True  # A slow stream still sends chunks, and so never times out.
         if not self.pace or (lulls > 1 and len({attempt.job for attempt in lull.silent}) == 1):
             return False
-        if self._was_slow_around(lull, self.pace):
-            return False
-        times_slower = max(SLOWDOWN, self._crowding(lull, self.pace))
+        times_slower = SEVERE if self._has_signs_of_slowing(lull, self.pace) else SLOWDOWN
+        times_slower = max(times_slower, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
 
-    def _was_slow_around(self, lull: Lull, pace: Pace) -> bool:
-        """Whether the answers on either side came late. A severe slowdown shows in nothing else."""
-        if self._chance_of(lull, pace, _SEVERE) < UNLIKELY:
-            return False
+    def _has_signs_of_slowing(self, lull: Lull, pace: Pace) -> bool:
+        """Whether the attempts on either side of a lull were answered late, or not at all."""
         first = min(attempt.began_by for attempt in lull.silent)
         last = max(attempt.ended for attempt in lull.silent)
+        outside = set(self.attempts).difference(lull.silent)
+        if any(first < each.ended and each.began_by < last for each in outside):
+            return True
         before = [job for job in self._answered if _start(job) < lull.start and _end(job) > first]
         after = [job for job in self._answered if lull.end <= _start(job) < last + pace.long]
-        slow = set(self.slow) if self.slowdown == _SURE_SLOWDOWN else set()
-        for jobs in filter(None, (sorted(before, key=_end)[-3:], after[:3])):
-            side = Pace(jobs)
-            if side.errors_above(pace) > 2.5 or side.times[-1] > pace.long or slow & set(jobs):
-                return True
-        return False
+        sides = map(Pace, filter(None, (sorted(before, key=_end)[-3:], after[:3])))
+        is_late = any(side.errors_above(pace) > 2.5 or side.times[-1] > pace.long for side in sides)
+        return is_late or self.slowdown == _SURE_SLOWDOWN
 
     def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
         """Return how likely it is that none of them is answered, on a backend that is only slow."""
@@ -169,7 +167,7 @@ class Silence:
             self.slow = list(beside.jobs)
             return self._why_slow(beside)
         if 2 * pace.usual > min(attempt.waited for attempt in silent):
-            if pace.grows_with_load:
+            if max(attempt.load for attempt in silent) > pace.load / SAME_LOAD:
                 return Diagnosis("overclaim", "crowded", "timeout")
             return Diagnosis("timeout", "cut", "overclaim")
         if not beside or beside.errors_above(pace, times=2) > -3:

@@ -9,7 +9,7 @@ from vorq_lab.advice.diagnostic import CODES
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
 from vorq_lab.forecasting import days
-from vorq_lab.forecasting.forecast import Progress
+from vorq_lab.forecasting.forecast import Forecast, Progress
 from vorq_lab.forecasting.preparing import (
     forecasts_of,
     playable,

@@ -96,7 +96,12 @@ class PlayedReport(ConfigReport):
 
 class ForecastReport(PlayedReport):
     def __init__(
-        self, inputs: Inputs, forecast: Forecast, week: list[Milestone], notice: float | None, drift: Drift | None
+        self,
+        inputs: Inputs,
+        forecast: Forecast,
+        week: list[Milestone],
+        notice: float | None,
+        drift: Drift | None,
     ) -> None:
         super().__init__(inputs.file, inputs)
         self._drift = drift
