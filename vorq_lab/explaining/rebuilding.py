@@ -10,7 +10,6 @@ from vorq_lab.explaining.causes import Episode, Inquiry
 from vorq_lab.explaining.cost import Cost
 from vorq_lab.files import Json
 from vorq_lab.logs.night import LoggedJob, Night
-from vorq_lab.logs.pace import Pace
 from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, backend_time, run_time, runs_of_errors
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario

@@ -6,9 +6,9 @@ from typing import Any
 from vorq_lab.advice.edits import instruction
 from vorq_lab.advice.ranking import caveat
 from vorq_lab.durations import spoken
-from vorq_lab.explaining.rebuilding import UNKNOWN_JOB_TIME
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
+from vorq_lab.explaining.rebuilding import UNKNOWN_JOB_TIME
 from vorq_lab.explaining.remedy import Remedy
 from vorq_lab.explaining.replay import Replay, reputations_in
 from vorq_lab.explaining.timeline_words import when
