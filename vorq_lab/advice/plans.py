@@ -12,6 +12,7 @@ from vorq_lab.advice.policies import (
     READS_A_JOB,
     Policy,
     attempts_in,
+    hang_costs,
     with_policy,
     with_quick_reads,
 )
@@ -26,6 +27,7 @@ PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over 
 QUICK_POLL, QUICK_READS_A_JOB = 1, 50
 SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
 LONG_COOLDOWN = 900
+EAGER_MUST_WIN = 1.04  # By so much, before the plans that are not eager go untried.
 
 
 @dataclass(frozen=True)
@@ -77,13 +79,9 @@ class Plan:
         if self.favours_quick:
             shared_out = with_slots(_quickest_first(shared_out))
         busy = {name: self._keeps_busy(model) for name, model in shared_out.models.items()}
-        tuned = with_slots(busy)
-        for _ in range(
-            0 if self.holds else 2
-        ):  # Fewer jobs at once are quicker, and so need fewer.
-            tuned = with_slots({**busy, **fillable(tuned)})
-            busy = {name: model.running for name, model in tuned.models.items()}
-        return tuned
+        if not self.holds:
+            busy |= fillable(with_slots(busy))
+        return with_slots(busy)
 
     def _keeps_busy(self, model: Model) -> int:
         """A slot stands idle between jobs, so it takes more slots to keep a backend at its best."""
@@ -136,13 +134,14 @@ class Plan:
 
 def usual_plans(current: Deployment) -> Iterator[Plan]:
     """Yield the plans that take the most work. Each is safer with a smaller request."""
-    for eager in (False, True):
+    calm, keen = (Plan("roomy", eager).applied(current) or current for eager in (False, True))
+    for eager in [True] if keen.pace > EAGER_MUST_WIN * calm.pace else [False, True]:
         plans = [Plan(policy, eager) for policy in POLICIES]
         yield from plans
-        yield Plan("lasting", eager, wary=True)
-        yield Plan("patient", eager, wary=True)
-        roomy = Plan("roomy", eager).applied(current)
-        if roomy and dropped_at_once(roomy) > current.conditions.relay_depth:
+        if any(map(hang_costs, keen.models.values())):
+            yield Plan("lasting", eager, wary=True)
+            yield Plan("patient", eager, wary=True)
+        if dropped_at_once(keen) > current.conditions.relay_depth:
             yield Plan("retrying", eager, spreads=True)
             yield Plan("twice", eager, spreads=True)
         if current.conditions.bursts:
@@ -182,11 +181,17 @@ def fillable(deployment: Deployment) -> dict[str, int]:
     share = conditions.claims_a_second / sum(could.values())
     if share >= 1:
         return {}
-    slots = {}
-    for model, pace in could.items():
-        mean = share * pace * (model.busy_time + 2 * conditions.block_time)
-        slots[model.name] = min(model.running, ceil(mean + 2 * sqrt(mean)))  # Job times vary.
-    return slots
+    lighter, means = deployment, {}
+    for _ in range(5):  # With fewer in flight each job is quicker, and so fewer are in flight.
+        for model, pace in could.items():
+            slot_time = lighter.models[model.name].busy_time + 2 * conditions.block_time
+            means[model] = share * pace * slot_time
+        lighter = deployment.with_models(
+            model.with_limits(concurrency=min(model.running, ceil(mean)))
+            for model, mean in means.items()
+        )
+    # Job times vary, so at times more than the mean are in flight.
+    return {model.name: min(model.running, ceil(n + 2 * sqrt(n))) for model, n in means.items()}
 
 
 def dropped_at_once(deployment: Deployment) -> int:

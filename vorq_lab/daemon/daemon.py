@@ -13,6 +13,29 @@ from vorq_lab.daemon.sweep import Sweeper
 
 
 class Daemon:
+    __slots__ = (
+        "_back_at",
+        "_draining",
+        "_kill",
+        "_node",
+        "_relay",
+        "_sweeper",
+        "backend_for",
+        "boots",
+        "clock",
+        "config",
+        "emit",
+        "entries",
+        "forgotten_starts",
+        "handles",
+        "held",
+        "may_fill",
+        "pool",
+        "provider",
+        "release",
+        "wake",
+    )
+
     def __init__(self, config: Config, around: Surroundings) -> None:
         self.provider, self.clock, self.emit = around.provider, around.clock, around.emit
         self._node, self.backend_for = around.node, around.backend_for

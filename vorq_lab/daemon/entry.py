@@ -140,6 +140,8 @@ class Entry:
         if not self.windows.windows:
             return inf
         if not self._emit:
+            if not (self._budgets or self.windows.may_be_full):
+                return inf
             room, _, _, _, window = self.offer(now)
             if room > 0 or not window:
                 return inf

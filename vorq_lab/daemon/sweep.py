@@ -49,6 +49,41 @@ class Sweeping(Protocol):
 
 
 class Sweeper:
+    __slots__ = (
+        "_again",
+        "_asks_may_differ",
+        "_capacity",
+        "_clock",
+        "_daemon",
+        "_due",
+        "_due_tick",
+        "_emit",
+        "_first_tick",
+        "_head_start",
+        "_healthy",
+        "_node",
+        "_offers",
+        "_orders",
+        "_polls",
+        "_provider",
+        "_published",
+        "_recovered",
+        "_relay",
+        "_room",
+        "_seats",
+        "_shut",
+        "_slas",
+        "_turn",
+        "_unchecked",
+        "_waited",
+        "_waiter",
+        "grant",
+        "is_last",
+        "rhythm",
+        "seat",
+        "under_way",
+    )
+
     def __init__(self, daemon: Sweeping, around: Surroundings) -> None:
         self._daemon, self._provider, self._emit = daemon, around.provider, around.emit
         self._clock, self._node, self._relay = around.clock, around.node, around.node.relay

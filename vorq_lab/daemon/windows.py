@@ -29,6 +29,14 @@ class Windows:
             window.oldest += 1
         return len(starts) - window.oldest
 
+    @property
+    def may_be_full(self) -> bool:
+        """Quicker than counting, since it counts starts that may have left by now."""
+        for window in self.windows:  # noqa: SIM110 (a generator is slower)
+            if len(self.starts) - window.oldest >= window.count:
+                return True
+        return False
+
     def edge(self, now: float) -> float:
         """Return the earliest time, from now on, at which every window allows a start."""
         for window in self.windows:

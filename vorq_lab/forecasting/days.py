@@ -21,6 +21,7 @@ from vorq_lab.scenario.model import (
 )
 from vorq_lab.scenario.size import check_size
 
+RESTARTS = ("restart", "deploy")  # The days on which the daemon forgets its windows.
 RESTART_LASTS = 120
 AWAY_LASTS = 300
 DEPLOY_LASTS = 30  # From SIGTERM to the earliest start of the new daemon.

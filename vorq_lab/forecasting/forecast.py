@@ -14,7 +14,7 @@ from vorq_lab.durations import HOUR
 from vorq_lab.forecasting import days, workers
 from vorq_lab.forecasting.long_run import LongRun, long_runs
 from vorq_lab.forecasting.play import DayPlayed, play_seed
-from vorq_lab.inputs.conditions import ALL_DAYS, AWAY, DAYS, DISTURBANCES, Conditions
+from vorq_lab.inputs.conditions import ALL_DAYS, AWAY, DAYS, Conditions
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.tally import Lane
@@ -22,6 +22,7 @@ from vorq_lab.sim.tally import Lane
 Progress = Callable[[float], object]  # Told the share of the work that is done.
 SeedPlayed = dict[str, DayPlayed]  # By kind of day.
 
+MANY_PENALTIES = 4  # By the time that a large quota is spent, a collapse takes 13.
 WHOLE_SEEDS = 2  # That spend a large quota, before the rest are left brief.
 Z_90 = 1.645
 STARVED = 0.1  # Of what a model would settle with the grant to itself.
@@ -126,7 +127,7 @@ class Forecast:
         while left:
             whole = max(0, WHOLE_SEEDS - so_far.seeds) if is_large and not short else 0
             batch, left = (left[:whole], left[whole:]) if whole else (left, [])
-            brief = is_large and not whole and not so_far.loses_without_disturbance
+            brief = is_large and not whole and not so_far.restarts_cost_much
             duration = days.horizon(deployment, brief=brief) if brief or short else self.duration
             tasks = [(deployment, duration, seed, self.kinds, brief) for seed in batch]
             jobs = len(batch) * jobs_played(deployment, duration + deployment.incident_range[1])
@@ -144,10 +145,11 @@ class Forecast:
         return replace(self, played=[*self.played, seed])
 
     @property
-    def loses_without_disturbance(self) -> bool:
-        """Whether a whole day took a penalty that a spent quota could be the cause of."""
-        runs = (run for seed in self.played for run in seed.values() if run.penalties)
-        return any(not run.bad_day or run.bad_day.day not in (*DISTURBANCES, AWAY) for run in runs)
+    def restarts_cost_much(self) -> bool:
+        """Whether a restart, which also strikes at a spent quota, comes near a collapse."""
+        runs = (run for seed in self.played for run in seed.values() if run.bad_day)
+        restarts = (run for run in runs if run.bad_day and run.bad_day.day in days.RESTARTS)
+        return any(run.penalties >= MANY_PENALTIES for run in restarts)
 
     @cached_property
     def days(self) -> dict[str, Day]:

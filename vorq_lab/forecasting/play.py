@@ -165,7 +165,7 @@ class NormalDay:
         moments: dict[float, Sequence[str]] = {}
         if spent := max(each.quota_used for each in samples):
             at = next(each.at for each in samples if each.quota_used >= NEARLY * spent)
-            moments[at] = ("restart", "deploy")  # These make the daemon forget its windows.
+            moments[at] = days.RESTARTS
         most = max(each.jobs for each in samples)
         if early.jobs < NEARLY * most:
             moments[next(each.at for each in samples if each.jobs >= NEARLY * most)] = every_kind

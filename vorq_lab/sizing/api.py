@@ -1,12 +1,10 @@
 """Check, forecast, size and compare vorqd.yaml files. The arguments are those of the commands."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Unpack
 
 from vorq_lab.advice.diagnostic import CODES
-from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, spoken
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Forecast, Progress
@@ -24,7 +22,7 @@ from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.sizing.check_report import CheckReport
 from vorq_lab.sizing.checkup import Checkup
 from vorq_lab.sizing.compare_report import CompareReport
-from vorq_lab.sizing.comparison import Comparison
+from vorq_lab.sizing.comparison import AgainstCurrent, Comparison
 from vorq_lab.sizing.drift import Drift
 from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.proving import LEAST_RISK, Prover
@@ -72,13 +70,10 @@ def size(
     duration = inputs.options.get("duration")
     seeds = seeds_of(inputs, duration or days.whole_day(inputs.deployment))
 
-    def is_riskier(new: Config, kinds: Sequence[str]) -> bool:
-        before, after = forecasts_of([stated.file.config, new], stated, kinds=kinds)
-        return Comparison(before, after).riskier
-
     prover = Prover(inputs.options["risk"], duration, seeds, stated.conditions, progress)
     slots_are_stated = not inputs.options.keys().isdisjoint({"backend", "backend_slots"})
-    search = Search(inputs.deployment, prover, is_riskier, may_overload=slots_are_stated)
+    riskier_days = AgainstCurrent(stated).riskier_days
+    search = Search(inputs.deployment, prover, riskier_days, may_overload=slots_are_stated)
     return SizeReport(inputs, search.advice(), prover)
 
 

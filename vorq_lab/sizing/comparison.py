@@ -7,9 +7,18 @@ from math import cos, hypot, pi, sin, sqrt, tan
 from statistics import fmean, stdev
 from typing import Literal
 
+from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY, HOUR
+from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Forecast, Spread
+from vorq_lab.forecasting.preparing import seeds_of
+from vorq_lab.inputs.conditions import DAYS
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.inputs.options import MARGIN
+from vorq_lab.inputs.reading import Inputs
+
+# On a bad day the margin is a share of at least so many, so that a stray penalty is no verdict.
+FEW_PENALTIES = 15
 
 Compared = Literal["settled_per_hour", "settled_of_burst", "late_failures", "collapse"]
 
@@ -85,8 +94,11 @@ class Comparison:
             return [run.of(models).penalties for run in forecast.days[day].all_runs]
 
         models = {*self.old.config.entries, *self.new.config.entries}
-        judged = models if self.old.days[day].is_normal else models - set(self.unserved)
-        allowed = self.margin * max(1, fmean(counts(self.old, judged)))
+        is_normal = self.old.days[day].is_normal
+        judged = models if is_normal else models - set(self.unserved)
+        allowed = self.margin * max(
+            1 if is_normal else FEW_PENALTIES, fmean(counts(self.old, judged))
+        )
         worse, better = _beyond(
             _paired(counts(self.old, judged), counts(self.new, judged)), allowed
         )
@@ -100,6 +112,29 @@ class Comparison:
         change = _between_chances(old, new)
         worse, better = _beyond(change, self.margin)
         return Difference(day, "collapse", old.typical, new.typical, change, worse, better)
+
+
+class AgainstCurrent:
+    """Plays what `compare` would, for one config after another beside the reader's."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._played: dict[tuple[str, float, frozenset[str]], Forecast] = {}
+
+    def riskier_days(self, config: Config, kinds: Collection[str]) -> set[str]:
+        old, new = self._inputs.deployment, self._inputs.deployment.with_config(config)
+        if not kinds or new == old:
+            return set()
+        duration = self._inputs.options.get("duration") or max(map(days.whole_day, (old, new)))
+        comparison = Comparison(self._play(old, duration, DAYS), self._play(new, duration, kinds))
+        return {each.day.removeprefix("burst+") for each in comparison.of_risk if each.worse}
+
+    def _play(self, deployment: Deployment, duration: float, kinds: Collection[str]) -> Forecast:
+        key = (repr(deployment.config), duration, frozenset(kinds))
+        if key not in self._played:
+            seeds = seeds_of(self._inputs, duration)
+            self._played[key] = Forecast(deployment, duration, sorted(kinds)).with_seeds(seeds)
+        return self._played[key]
 
 
 def _serves(forecast: Forecast, model: str) -> bool:

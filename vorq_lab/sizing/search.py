@@ -7,7 +7,7 @@ rung and those above it are dropped, and the search goes round again.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from math import inf
 
@@ -30,8 +30,8 @@ CLEARLY_SMALLER = 0.7  # Of a request that is above what the config holds anyway
 
 Ladder = list[Deployment]
 Test = Callable[[Deployment], bool]
-# Whether `compare` would call a config riskier than the reader's, on some kinds of day.
-IsRiskier = Callable[[Config, Sequence[str]], bool]
+# Those of some kinds of day on which `compare` would call a config riskier than the reader's.
+RiskierDays = Callable[[Config, Collection[str]], set[str]]
 
 
 @dataclass(frozen=True)
@@ -44,10 +44,11 @@ class Advice:
 
 class Search:
     def __init__(
-        self, current: Deployment, prover: Prover, is_riskier: IsRiskier, *, may_overload: bool
+        self, current: Deployment, prover: Prover, riskier_days: RiskierDays, *, may_overload: bool
     ) -> None:
         """`may_overload` is for backends whose slots were stated, and not merely assumed."""
-        self._current, self._prover, self._is_riskier = current, prover, is_riskier
+        self._current, self._prover, self._riskier_days = current, prover, riskier_days
+        self._watched: set[str] = set()  # The days on which a few seeds have proved too few.
         self._may_overload = may_overload
 
     def advice(self) -> Advice:
@@ -122,7 +123,9 @@ class Search:
         def promise(i: int) -> tuple[float, ...]:
             top = ladders[i][0]
             edits = moves.move_to(top.config, self._current).edits
-            return -min(bounds[i], (1 - NOISE) * most), len(_open_points(top)), len(edits)
+            may_cost = any(map(hang_costs, top.models.values()))
+            near_most = min(bounds[i], (1 - NOISE) * most)
+            return -near_most, may_cost, len(_open_points(top)), len(edits)
 
         trials: list[Trial[Deployment]] = []
         for i in sorted(range(len(ladders)), key=promise):
@@ -132,7 +135,11 @@ class Search:
             if rung and self._prover.work(rung) >= least_work:
                 trials.append(self._trial(rung))
                 score = trials[-1].score
-                if rung is rungs[0] and score.work >= (1 - NOISE) * most and not score.penalties:
+                if (
+                    rung is rungs[0]
+                    and score.work >= (1 - NOISE) * most
+                    and not round(score.penalties)
+                ):
                     break  # No later ladder can outrank this.
         return trials
 
@@ -147,9 +154,11 @@ class Search:
         if not prover.looks_safe(rung):
             return False
         sketch = prover.sketch(rung)
-        if not sketch.penalties_on_a_bad_day:
-            return True
-        return not Comparison(prover.sketch(self._current, whole=True), sketch).riskier
+        if sketch.penalties_on_a_bad_day:
+            before = prover.sketch(self._current, whole=True)
+            if Comparison(before, sketch).riskier:
+                return False
+        return not self._riskier_days(rung.config, self._watched)
 
     def _is_advisable(self, rung: Deployment) -> bool:
         """Whether it meets the target, and is no riskier than the reader's config."""
@@ -161,7 +170,9 @@ class Search:
         }
         if rung.conditions.off:  # The proof counted on a notice that `compare` does not.
             costly = set(DAYS)
-        return not (costly and self._is_riskier(rung.config, sorted(costly)))
+        riskier = self._riskier_days(rung.config, costly)
+        self._watched |= riskier
+        return not riskier
 
     def _safest(self) -> Deployment:
         def harm(sketch: Forecast) -> tuple[float, ...]:

@@ -35,7 +35,7 @@ class Unit(NamedTuple):
 
 
 def rate(jobs: float) -> str:
-    return f"{jobs:,.{1 if jobs < 20 else 0}f}"
+    return f"{jobs:,.{1 if jobs < 100 else 0}f}"
 
 
 def day_header(unit: Unit) -> tuple[str, ...]:
