@@ -71,17 +71,15 @@ class Plan:
                 for name, model in models
             )
 
-        parts = {
-            name: part_of_backend(model) or model.limits.concurrency or most
-            for name, model in planned.models.items()
-        }
+        parts = {name: part_of_backend(model) or most for name, model in planned.models.items()}
         shared_out = with_slots(parts)
         if self.favours_quick:
             shared_out = with_slots(_quickest_first(shared_out))
         busy = {name: self._keeps_busy(model) for name, model in shared_out.models.items()}
         if not self.holds:
             busy |= fillable(with_slots(busy))
-        return with_slots(busy)
+        tuned = with_slots(busy).models
+        return with_slots({name: _needed(tuned[name], planned.models[name]) for name in tuned})
 
     def _keeps_busy(self, model: Model) -> int:
         """A slot stands idle between jobs, so it takes more slots to keep a backend at its best."""
@@ -190,8 +188,7 @@ def fillable(deployment: Deployment) -> dict[str, int]:
             model.with_limits(concurrency=min(model.running, ceil(mean)))
             for model, mean in means.items()
         )
-    # Job times vary, so at times more than the mean are in flight.
-    return {model.name: min(model.running, ceil(n + 2 * sqrt(n))) for model, n in means.items()}
+    return {model.name: min(model.running, _with_room(n)) for model, n in means.items()}
 
 
 def dropped_at_once(deployment: Deployment) -> int:
@@ -262,6 +259,19 @@ def _most_held(model: Model) -> int:
         return model.running
     limits = [model.burst_claimed, model.can_finish, model.entry.hold_budget]
     return max(model.running, min(limit for limit in limits if limit is not None))
+
+
+def _needed(tuned: Model, was: Model) -> int:
+    """Raise a concurrency no further than its demand and its windows can use."""
+    if not (tuned.is_timed and was.limits.concurrency) or tuned.name in tuned.conditions.bursts:
+        return tuned.running
+    enough = _with_room(tuned.most_starts * tuned.slot_time)
+    return min(tuned.running, max(was.limits.concurrency, enough))
+
+
+def _with_room(mean: float) -> int:
+    """Job times vary, so at times more jobs than the mean are in flight."""
+    return ceil(mean + 2 * sqrt(mean))
 
 
 def _quickest_first(deployment: Deployment) -> dict[str, int]:

@@ -112,9 +112,6 @@ def _as_share(progress: Progress, done: int, total: int, part: float) -> None:
 
 
 def seeds_of(inputs: Inputs, duration: float) -> range:
-    deployment = inputs.deployment
-    if days.has_large_quota(deployment):  # Most of its runs are brief.
-        duration = days.horizon(deployment, brief=True)
-    affordable = int(JOBS_A_FORECAST // max(1, jobs_played(deployment, duration)))
+    affordable = int(JOBS_A_FORECAST // max(1, jobs_played(inputs.deployment, duration)))
     usual = min(DEFAULT_SEEDS, max(FEWEST_SEEDS, affordable))
     return range(1, inputs.options.get("seeds", usual) + 1)

@@ -13,7 +13,7 @@ from math import inf
 
 from vorq_lab.advice import moves, plans
 from vorq_lab.advice.bottleneck import most_conceivable
-from vorq_lab.advice.cures import Treatment, diagnose, warnings_of
+from vorq_lab.advice.cures import Treatment, diagnose
 from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.plans import Plan
 from vorq_lab.advice.policies import hang_costs
@@ -53,7 +53,7 @@ class Search:
 
     def advice(self) -> Advice:
         current, prover = self._current, self._prover
-        cured = Treatment(current).with_cures_of(warnings_of(current)).cured
+        cured = Treatment(current).with_cures_of(_open_points(current)).cured
         tops = [cured, *self._planned(plans.usual_plans(current)), current]
         ladders = [*self._ladders(tops), [current]]
         advised = self._advised(ladders)

@@ -1,0 +1,171 @@
+"""A general optimiser tries to beat `size`, and `check`'s cures are played on other seeds.
+
+python -m benchmarks.challenger [--first SEED] [--providers N] [--trials N] [--cores N]
+"""
+
+from argparse import ArgumentParser
+from dataclasses import dataclass, replace
+
+import optuna
+from joblib import Parallel, delayed
+
+from harness.providers import random_provider
+from vorq_lab import Config, check, parse_config, size
+from vorq_lab.advice.edits import Edit, accepted, edited
+from vorq_lab.daemon.api import Api
+from vorq_lab.daemon.config import Limits, ModelEntry, window_seconds
+from vorq_lab.durations import DAY, HOUR, exact
+from vorq_lab.forecasting import days
+from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.tally_world import TallyWorld
+from vorq_lab.inputs.deployment import Deployment
+from vorq_lab.sim.simulation import collector_paused
+from vorq_lab.sizing.comparison import Comparison
+from vorq_lab.sizing.proving import Prover
+
+RISK, TRIALS, MOST_PROOFS, GOOD_ENOUGH = 0.05, 100, 3, 0.95
+FRESH_SEEDS = range(5001, 5021)
+
+
+@dataclass(frozen=True)
+class Match:
+    seed: int
+    lab: float  # Jobs an hour over a week: of the advice, or of its bolder row.
+    challenger: float  # 0 if it found nothing that meets the target.
+    rival: Config | None
+    cures_add_risk: bool
+
+    @property
+    def share(self) -> float:
+        return self.lab / self.challenger if self.challenger else 1
+
+
+def suggested(trial: optuna.Trial, current: Deployment) -> Config | None:
+    """Draw every key. A window may be lowered, lengthened or added, and never raised."""
+    ceiling = current.conditions.ceiling
+    config = Config(
+        tuple(_entry(trial, entry, ceiling) for entry in current.config.models),
+        trial.suggest_int("capacity", 1, ceiling, log=True),
+        trial.suggest_int("poll_interval_s", 1, 15, log=True),
+        trial.suggest_int("safety_margin_s", 10, 120),
+    )
+    return accepted(config)
+
+
+def _entry(trial: optuna.Trial, entry: ModelEntry, ceiling: int) -> ModelEntry:
+    def whole(key: str, least: int, most: int) -> int:
+        return trial.suggest_int(f"{entry.model} {key}", least, most, log=least > 0)
+
+    sla, windows = entry.shortest_sla, {}
+    for window, count in entry.limits.rate_limit.items():
+        length = (window_seconds(window) or 0) + 60 * whole(f"{window} is longer", 0, 1)
+        windows[exact(length)] = min(count, whole(window, 1 + count // 4, 2 * count))
+    added = trial.suggest_categorical(f"{entry.model} window", ["", "2s", "1m", "1h", exact(sla)])
+    if added:
+        windows.setdefault(added, whole(f"new {added}", 4, 20_000))
+    backoff = whole("retry_backoff_s", 1, 300)
+    limits = Limits(
+        concurrency=whole("concurrency", 1, min(ceiling, 64)),
+        rate_limit=windows,
+        retries=whole("attempts", 1, 16) - 1,
+        retry_backoff_s=backoff,
+        retry_backoff_max_s=backoff * whole("longest backoff", 1, 64),
+        timeout_s=whole("timeout_s", 20, sla),
+        trip_after=whole("trip_after", 0, 5),
+        trip_cooldown_s=whole("trip_cooldown_s", 10, 3600),
+    )
+    api: Api = entry.api
+    if api.polled:
+        api = replace(api, interval_s=None, max_polls=sla // whole("read every", 1, 120))
+    if api.kind == "polled":
+        api = replace(api, poll_timeout_s=limits.timeout_s)
+    return replace(entry, limits=limits, api=api)
+
+
+def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> Deployment | None:
+    """Return the optimiser's best. One that could not win is not asked for its proof."""
+    judge = Prover(RISK, None, range(1, 21), current.conditions, lambda done: None)
+    found: list[tuple[float, Deployment]] = []
+
+    def objective(trial: optuna.Trial) -> float:
+        config = suggested(trial, current)
+        if not config:
+            return 0
+        rival = current.with_config(config)
+        work = judge.work(rival)
+        if found and work <= found[-1][0]:
+            return work
+        if not judge.looks_safe(rival):
+            return work / 2
+        found.append((work, rival))
+        return work
+
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
+    study.optimize(objective, n_trials=trials)
+    best_first = found[: -MOST_PROOFS - 1 : -1]
+    return next((each for work, each in best_first if work <= to_beat or judge.proof(each)), None)
+
+
+def a_weeks_rate(deployment: Deployment) -> float:
+    """Count the second week of a veteran, or the first where no day bears on the next."""
+    conditions = deployment.conditions
+    begins, lasts = (7 * DAY, 14 * DAY) if conditions.bursts else (2 * HOUR, 7 * DAY)
+    with collector_paused():
+        world = TallyWorld(
+            deployment.under(reputation=1000).on_burst, FRESH_SEEDS[0], begins + lasts
+        )
+        world.run_until(begins + lasts)
+    settled = sum(at >= begins for times in world.tally.settled.values() for at in times)
+    return settled * HOUR / lasts
+
+
+def cures_add_risk(text: str, options: dict, current: Deployment) -> bool:
+    found = check(text, **options).to_json()["findings"]
+    cured = edited(current.config, [Edit(**edit) for each in found for edit in each["edits"]])
+    if cured == current.config:
+        return False
+    pair = current, current.with_config(cured)
+    duration = max(map(days.whole_day, pair))
+    comparison = Comparison(*(Forecast(each, duration).with_seeds(FRESH_SEEDS) for each in pair), 0)
+    return any(each.worse for each in comparison.of_risk if each.figure == "collapse")
+
+
+def match(seed: int, trials: int = TRIALS) -> Match:
+    text, options = random_provider(seed)
+    report = size(text, **options)
+    current = report.forecast.deployment.with_config(parse_config(text))
+    chosen = report.chosen(bolder=True)
+    lab = a_weeks_rate(current.with_config(chosen)) if chosen else 0
+    rival = challenge(current, seed, trials, lab)
+    theirs = a_weeks_rate(rival) if rival else 0
+    return Match(seed, lab, theirs, rival and rival.config, cures_add_risk(text, options, current))
+
+
+def main() -> None:
+    parser = ArgumentParser(description=__doc__)
+    for flag, default in (("first", 1000), ("providers", 60), ("trials", TRIALS), ("cores", -1)):
+        parser.add_argument(f"--{flag}", type=int, default=default)
+    asked = parser.parse_args()
+    seeds = range(asked.first, asked.first + asked.providers)
+    matches = []
+    parallel = Parallel(n_jobs=asked.cores, return_as="generator")
+    for each in parallel(delayed(match)(seed, asked.trials) for seed in seeds):
+        matches.append(each)
+        said = (
+            f"{each.seed}: the lab {each.lab:,.1f} an hour, the challenger {each.challenger:,.1f}"
+        )
+        if each.share < GOOD_ENOUGH:
+            said += f", with {each.rival.to_mapping()}"
+        print(said + (". Its cures add risk." if each.cures_add_risk else "."), flush=True)
+    held = sum(each.share >= GOOD_ENOUGH for each in matches)
+    least = min(each.share for each in matches)
+    print(
+        f"The lab did {GOOD_ENOUGH:.0%} or more for {held} of {len(matches)}, and {least:.1%} at least."
+    )
+    print(f"Its cures added risk for {sum(each.cures_add_risk for each in matches)}.")
+    raise SystemExit(held < len(matches) or any(each.cures_add_risk for each in matches))
+
+
+if __name__ == "__main__":
+    main()
