@@ -16,17 +16,19 @@ _SOONEST = 600  # A penalty that comes sooner after the trouble is for a config 
 
 
 def healthy_weeks(days: int, seed: int) -> Counter[str]:
-    """Play each provider with two deploys a day, busy and quiet, and store it in each set-up."""
+    """Play each provider with two deploys a day, busy and quiet.
+
+    The set-up with pods has every fault at once, so a fixed address gets only a day.
+    """
     tally: Counter[str] = Counter()
     for name, (config, options) in PROVIDERS.items():
         for demand in (None, 3):
             you = Watched(config, **options, demand=demand, restarts_per_day=2)
-            pages = modelled_pages(you.scenario(days * DAY, seed=seed))
-            for label, set_up in SET_UPS.items():
-                rings = you.rings(pages, set_up)
-                tally.update({"healthy runs": 1, "false pages": bool(rings)})
-                if rings:
-                    print(f"{name}, demand {demand}, {label}: {rings}", flush=True)
+            for label, length in (("pods", days), ("slow, missed and out of step", 1)):
+                pages = modelled_pages(you.scenario(length * DAY, seed=seed), every=60)
+                rings = you.rings(pages, SET_UPS[label])
+                tally.update({"healthy days": length, "false pages": len(rings)})
+                print(f"{name}, demand {demand}, {label}: {rings or 'no page'}", flush=True)
     return tally
 
 

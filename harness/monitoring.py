@@ -112,20 +112,23 @@ class Watched:
         return {ring.alert: ring.at for ring in found if ring.severity == severity}
 
 
-def pages_of(run, page=None):
-    """Play a run. Return the count of starts and the page, or None, at each `STEP`."""
+def pages_of(run, page=None, every=STEP):
+    """Play a run. Return the count of starts and the page, or None, at each `STEP`.
+
+    A page is read anew only `every` so often, since that is slow.
+    """
     page, pages, starts, read = page or Scraper(run.trace).scrape, [], 0, 0
-    for at in range(0, int(run.scenario.duration) + 1, STEP):
+    for at in range(0, int(run.scenario.duration) + 1, every):
         run.run_until(at)
         starts += sum(isinstance(event, Booted) for event in run.trace.events[read:])
         read = len(run.trace.events)
-        pages.append((starts, page()))
+        pages += [(starts, page())] * (every // STEP)
     return pages
 
 
-def modelled_pages(scenario):
+def modelled_pages(scenario, every=STEP):
     with Simulation(scenario, "twin") as run:
-        return pages_of(run)
+        return pages_of(run, every=every)
 
 
 def stored(pages, set_up):
