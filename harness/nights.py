@@ -133,7 +133,8 @@ class Played:
         from vorq_lab import explain
 
         (you,) = self.scenario.providers
-        standing = {"reputation": you.reputation, "ceiling": you.ceiling} | changes
+        standing = {"reputation": you.reputation, "ceiling": you.ceiling}
+        standing |= {"block_time": self.scenario.block_time} | changes
         return explain(you.config, saved(self.lines, saver), **standing)
 
 

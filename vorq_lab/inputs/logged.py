@@ -57,6 +57,19 @@ class LogReading:
     block_time: float | None
     models: dict[str, ModelLog] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    overruled_by: list[str] = field(default_factory=list)  # Options, as the reader typed them.
+
+    @property
+    def lacks(self) -> list[str]:
+        """The figures that it cannot give, for at least one model."""
+        models = self.models.values()
+        known = {
+            "job time": all(log.measured for log in models),
+            "error rate": all(log.error_rate for log in models),
+            "demand": all(log.demand for log in models),
+            "block time": self.block_time is not None,
+        }
+        return [name for name, is_known in known.items() if not is_known]
 
     @property
     def lasts(self) -> float:

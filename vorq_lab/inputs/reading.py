@@ -72,10 +72,12 @@ def read_inputs(file: ConfigFile, kind: type, given: Any) -> Inputs:
     log = read_log(options["log"], file)
     kept = {name for name, value in given.items() if value is not None}
     inputs = _inputs(file, log.fill_in(options, kept))
-    inputs.log, inputs.expected = log, _inputs(file, log.fill_in(options, options))
+    inputs.log = log
+    inputs.expected = _inputs(file, log.fill_in(options, kept={*options, "block_time"}))
     inputs.notes[:0] = log.notes
     for name in sorted(kept & {"job_time", "backend", "error_rate", "demand", "block_time"}):
-        inputs.notes.append(f"{option(name)} is used, and not what the log shows.")
+        log.overruled_by.append(option(name))
+        inputs.notes.insert(0, f"{option(name)} is used, and not what the log shows.")
     if "backend" in options and "backend" not in kept:
         backends = inputs.conditions.backends.items()
         scaled = {name: log.scaled(name, backend) for name, backend in backends}

@@ -82,7 +82,10 @@ class Drift:
         drifted = [self._label(pair) for pair in self._pairs if pair.has_drifted]
         verdict = Note("good", "The log bears the forecast out.", "Nothing has drifted.")
         if drifted:
-            verdict = Note("warn", "The log differs from the forecast in:", f"{joined(drifted)}.")
+            said = f"{joined(drifted)}."
+            if self._log.overruled_by:
+                said += f" Leave out {joined(self._log.overruled_by)} to forecast from the log."
+            verdict = Note("warn", "The log differs from the forecast in:", said)
         rows = [
             (
                 self._label(pair),
@@ -92,7 +95,9 @@ class Drift:
             )
             for pair in self._pairs
         ]
-        caption = "The forecast here uses your options, and the log only where you gave none."
+        caption = "The log's rate includes any trouble, and any climb in reputation."
+        if self._log.lacks:
+            caption += f" It shows no {joined(self._log.lacks)}."
         return [verdict, Table(("", "forecast", "the log", ""), rows, caption)]
 
     def _label(self, pair: Pair) -> str:
