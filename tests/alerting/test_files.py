@@ -33,7 +33,7 @@ def test_the_command_writes_files_that_prometheus_accepts_and_that_git_can_keep(
     days = json.loads(done.stdout)["days"]
     assert days["hang"]["alert"] == "VorqdJobsStalled" and days["hang"]["lead_s"] > 40 * 60
     assert days["outage"]["alert"] == "VorqdRetriesOutlastGrace" and days["outage"]["lead_s"] > 300
-    assert days["crash"]["alert"] == "VorqdDown"
+    assert days["crash"]["alert"] == "VorqdDown" and 360 <= days["crash"]["rings_after_s"] <= 540
     assert days["away"]["alert"] == "VorqdJobDropped" and days["away"]["lead_s"] > 40 * 60
     assert days["deploy"]["first_penalty_after_s"] is None
 
@@ -113,3 +113,8 @@ def test_without_promtool_the_report_says_how_to_get_it_and_still_judges_the_con
 def test_a_label_that_would_not_stay_text_is_refused(option, name):
     with pytest.raises(InputError, match=f"`{option}` must be"):
         alerts(FOUR, job_time="90s", **{option: name})
+
+
+def test_one_change_buys_time_for_all_the_models():
+    report = alerts(TWO_MODELS.replace("2,", "2, timeout_s: 320,"), job_time="90s", seeds=2)
+    assert len({edit["model"] for edit in report.to_json()["days"]["hang"]["buys_time"]}) == 2

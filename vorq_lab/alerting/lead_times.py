@@ -25,7 +25,16 @@ from vorq_lab.trace.metrics import Scraper
 
 TIME_TO_ACT = 300  # With less warning than this, a person who is asleep prevents nothing.
 MOST_MOVES = 30
+WATCHED_BEFORE = 900
 WATCHED_AFTER = 1800  # How long past an incident's end a day with no penalty is watched.
+
+_IDLE_PAGE = """\
+vorqd_jobs_claimed_total 0
+vorqd_jobs_settled_total 0
+vorqd_capacity_granted 1
+vorqd_capacity_free 1
+vorqd_asks_published {asks}
+"""
 
 
 @dataclass(frozen=True)
@@ -100,9 +109,19 @@ def lead_time(run: BadRun, rules: str, series: Series) -> LeadTime:
 
 
 def _rings(run: BadRun, end: float, rules: str, series: Series) -> list[Ring]:
+    """Trouble may strike in a run's first minute, so Prometheus first sees an idle daemon."""
+    entries = run.scenario.providers[0].config.entries.values()
+    idle = _IDLE_PAGE.format(asks=sum(len(entry.slas) for entry in entries))
+    scrapes = Scrapes(SLOWEST_SCRAPE)
+    for _ in range(WATCHED_BEFORE // SLOWEST_SCRAPE):
+        scrapes.add(idle)
     with Simulation(run.scenario, "twin") as simulation:
-        scrapes = Scrapes.of(simulation, Scraper(simulation.trace).scrape, end, SLOWEST_SCRAPE)
-    return promtool.first_rings(rules, series, {"vorqd": scrapes}, since=run.struck_at)
+        scraper = Scraper(simulation.trace)
+        for at in range(0, int(end) + 1, SLOWEST_SCRAPE):
+            simulation.run_until(at)
+            scrapes.add(scraper.scrape() if at else idle)
+    rings = promtool.first_rings(rules, series, {"vorqd": scrapes}, WATCHED_BEFORE + run.struck_at)
+    return [ring._replace(at=ring.at - WATCHED_BEFORE) for ring in rings]
 
 
 @dataclass(frozen=True)

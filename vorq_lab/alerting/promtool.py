@@ -41,17 +41,6 @@ class Scrapes:
     count: int = 0
     series: dict[str, list[str]] = field(default_factory=dict)  # Each with a value for each scrape.
 
-    @classmethod
-    def of(
-        cls, simulation: Simulation, page: Callable[[], str | None], end: float, every: int
-    ) -> "Scrapes":
-        """Play a run, and read its `page`, which is None while the daemon is down."""
-        scrapes = cls(every)
-        while scrapes.count * every <= end:
-            simulation.run_until(scrapes.count * every)
-            scrapes.add(page())
-        return scrapes
-
     def add(self, page: str | None, *, is_target: bool = True) -> None:
         """Service discovery may drop a target. It then has no `up` either."""
         lines = (line for line in (page or "").split("\n") if line and not _UNUSED.match(line))
