@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,7 +14,6 @@ import yaml
 
 from vorq_lab.alerting.series import Series, quoted
 from vorq_lab.errors import LabError
-from vorq_lab.sim.simulation import Simulation
 
 _UNUSED = re.compile(r"#|\w+_bucket\b|(?!vorqd_jobs_claimed)\w+_created\b")
 _RESULT = re.compile(r'\{alertname="(\w+)", severity="(\w+)"\} ([\d.Ee+-]+)')
