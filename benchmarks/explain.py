@@ -12,7 +12,8 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.engines import seconds
-from harness.nights import CAUSES, SAVERS, Played, play, random_night, saved
+from harness.nights import CAUSES, SAVERS, Played, bad_night, play, random_night, saved
+from harness.providers import random_provider
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.files import Json
@@ -135,14 +136,33 @@ def _helps(night: Played, changes: list[Json]) -> bool:
     return len(simulate(scenario).provider().penalties) < int(night.truth["late_failures"])
 
 
+def challenge(seeds: range) -> Counter[str]:
+    """Rehearse a bad night for a provider of each seed, and compare the cause with the truth."""
+    tally: Counter[str] = Counter()
+    for seed in seeds:
+        night, right = bad_night(*random_provider(seed), seed)
+        report = night.explained()
+        is_right, is_decided = report.cause in right, report.case.decided
+        tally.update(providers=1, right=is_right, decided=is_decided)
+        tally.update({"decided and wrong": is_decided and not is_right, report.cause: 1})
+        if not (is_right and is_decided):
+            print(f"seed {seed}: {report.cause}, decided: {is_decided}, true: {right}", flush=True)
+    return tally
+
+
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=10, help="nights of each cause")
-    parser.add_argument("--first", type=int, default=100, help="the first seed")
+    parser.add_argument("--seeds", type=int, default=5, help="nights of each cause")
+    parser.add_argument("--providers", type=int, default=60, help="of every kind, a bad night each")
+    parser.add_argument("--first", type=int, default=1000, help="the first seed")
     options = parser.parse_args()
-    tally = prove(range(options.first, options.first + options.seeds))
-    print(", ".join(f"{name} {count:d}" for name, count in tally.items()))
-    sys.exit(bool(tally["wrong and sure"]) or tally["counts exact"] < tally["nights"])
+    causes = challenge(range(options.first, options.first + options.providers))
+    print(", ".join(f"{name} {count:d}" for name, count in causes.items()))
+    counts = prove(range(options.first, options.first + options.seeds))
+    print(", ".join(f"{name} {count:d}" for name, count in counts.items()))
+    is_wrong = causes["decided and wrong"] or counts["wrong and sure"]
+    is_vague = causes["decided"] < 0.9 * causes["providers"]
+    sys.exit(bool(is_wrong) or is_vague or counts["counts exact"] < counts["nights"])
 
 
 if __name__ == "__main__":

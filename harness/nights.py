@@ -234,7 +234,7 @@ TROUBLES = {
     "away": "stranded",
 }
 _OWN_FAULTS = {"timeout", "overclaim", "outage"}  # What can cost on a night with no trouble.
-_AFTERMATH = 4200  # A log is saved this long after the last claim: past a one-hour SLA.
+_AFTERMATH = 4200  # The longest that a night goes on after its last claim: past a one-hour SLA.
 
 
 def bad_night(config, options, seed):
@@ -260,7 +260,8 @@ def bad_night(config, options, seed):
         if in_all > anyway:
             break
     with Rehearsal(scenario, "twin", file) as rehearsal:
-        you = rehearsal.play().provider()
+        rehearsal.play_out(ends - _AFTERMATH + 60, lambda done: None)
+        you = rehearsal.trace.provider()
         night = Played(scenario, [(each.at, each.line) for each in rehearsal.log], {})
         lost = {event.job for event in rehearsal.trace.events if isinstance(event, Stranded)}
     right = {TROUBLES[day]} if you.penalties else {"none"}

@@ -175,6 +175,10 @@ def _diagnose(job: LoggedJob, episode: Episode) -> Diagnosis:
         for attempt in job.failed_attempts:
             if attempt in episode.silence.diagnoses:
                 return episode.silence.diagnoses[attempt]
+    if job.recovered and job.recovered.at > episode.night.began(job) + FAIL_GRACE:
+        # Its grace window closed before the new daemon had it, so any fail was a late one.
+        met_outage = "error" in symptoms and episode.has_outage
+        return Diagnosis("downtime", "expired", "outage" if met_outage else None)
     if "throttled" in symptoms:
         # A restart forgets what the daemon has spent of a quota.
         return Diagnosis("overclaim", "throttled", "downtime" if episode.night.restarts else None)

@@ -39,6 +39,7 @@ _WHY = {
     "to what a job usually takes.",
     "cut": "`timeout_s` cut off long jobs after their grace window had closed. The backend was "
     "healthy: other jobs settled as usual all the while. The log cannot say how long these needed.",
+    "never": "No job of this model was ever answered before its timeout.",
     "spent-quota": "The backend failed for a while, and the daemon held too many jobs to leave "
     "room in its quota for that.",
     "pool": f"All of vorqd's {CONNECTIONS} connections were in use, and jobs waited for one until "
@@ -51,7 +52,8 @@ _WHY = {
     "there allows.",
     "vanished": "The daemon was down while it held jobs. Their SLA ran out, and the "
     "keeper reclaimed them.",
-    "expired": "The daemon was down while it held jobs, and came back too late to finish them.",
+    "expired": "The daemon was down while it held jobs, and came back too late to finish "
+    "them, or to give them up for free.",
     "new-key": "The daemon restarted while it held jobs. A confidential daemon makes a new key at "
     "each start, so it could not open them.",
     "lost-settle": "The backend did its work, but the coordinator did not take the settles. vorqd "

@@ -151,8 +151,10 @@ class Silence:
 
     def _judge_by_neighbours(self, silent: list[FailedAttempt], lull: Lull | None) -> Diagnosis:
         pace = self.pace
-        if not pace:
-            return Diagnosis("hang", "silence", "timeout")
+        if not pace:  # Nothing settled, so the jobs may simply be too long.
+            if any(attempt.met_deadline for attempt in silent):
+                return Diagnosis("hang", "silence", "timeout")
+            return Diagnosis("timeout", "never", "hang")
         beside = self._started_beside(silent, pace)
         if lull and 2 * len(lull.silent) > len(silent):
             crowding = self._crowding(lull, pace)
