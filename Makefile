@@ -65,7 +65,9 @@ bench: .venv/test.stamp
 
 fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model and the real vorqd
 	$(BIN)/python -m benchmarks.compare $(ARGS)
+	$(BIN)/python -m benchmarks.rates
 	$(BIN)/python -m benchmarks.advice
+	$(BIN)/python -m benchmarks.challenger
 	$(BIN)/python -m benchmarks.alerts
 	$(BIN)/python -m benchmarks.explain
 	$(BIN)/python -m benchmarks.logs

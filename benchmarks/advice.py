@@ -3,9 +3,9 @@
 import json
 
 from vorq_lab import Config, Scenario, make_config, parse_config, size
-from vorq_lab.advice.plans import best_load
 from vorq_lab.files import Json, Upload
 from vorq_lab.forecasting.days import scenario_for
+from vorq_lab.inputs.deployment import best_load
 from vorq_lab.rehearsing.virtual import Rehearsal
 
 UNSEEN_SEED, LONGEST = 777, 3 * 3600
@@ -59,7 +59,7 @@ def row(name: str) -> str:
     report = size(config, **setting)
     advised = report.forecast
     duration = advised.duration if "burst" in setting else min(advised.duration, LONGEST)
-    normal = scenario_for(advised.config, advised.conditions, duration, UNSEEN_SEED)
+    normal = scenario_for(advised.deployment, duration, UNSEEN_SEED)
     settled, penalties = _rehearsed(normal, duration)
     outage = advised.days["outage"].worst
     _, in_outage = _rehearsed(advised.scenario("outage", outage), outage.closes_at)
@@ -68,7 +68,7 @@ def row(name: str) -> str:
     rate, peak = settled * 3600 / duration, 3600 * load / backend.mean / backend.slowed(load)
     return (
         f"{name}: target met {report.met}. A normal day settles {rate:,.1f} an hour, which is "
-        f"{rate / peak:.0%} of the backend's peak (forecast {advised.normal.per_hour.typical:,.1f})"
+        f"{rate / peak:.0%} of the backend's peak (forecast {advised.rate:,.1f})"
         f", with {penalties} penalties. The worst outage takes {in_outage} "
         f"(forecast {outage.penalties})."
     )

@@ -23,15 +23,15 @@ from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 
-RISK, TRIALS, MOST_PROOFS, GOOD_ENOUGH = 0.05, 100, 3, 0.95
-FRESH_SEEDS = range(5001, 5021)
+RISK, TRIALS, GOOD_ENOUGH = 0.05, 80, 0.95
+FRESH_SEEDS = range(5001, 5011)
 
 
 @dataclass(frozen=True)
 class Match:
     seed: int
     lab: float  # Jobs an hour over a week: of the advice, or of its bolder row.
-    challenger: float  # 0 if it found nothing that meets the target.
+    challenger: float  # Of the optimiser's best. One that could not win may miss the target.
     rival: Config | None
     cures_add_risk: bool
 
@@ -83,7 +83,7 @@ def _entry(trial: optuna.Trial, entry: ModelEntry, ceiling: int) -> ModelEntry:
 
 
 def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> Deployment | None:
-    """Return the optimiser's best. One that could not win is not asked for its proof."""
+    """Return the optimiser's best. Bad days are dear, so only a config that could win meets them."""
     judge = Prover(RISK, None, range(1, 21), current.conditions, lambda done: None)
     found: list[tuple[float, Deployment]] = []
 
@@ -92,29 +92,29 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
         if not config:
             return 0
         rival = current.with_config(config)
-        work = judge.work(rival)
-        if found and work <= found[-1][0]:
-            return work
-        if not judge.looks_safe(rival):
-            return work / 2
-        found.append((work, rival))
-        return work
+        (run,) = judge.trial_runs([rival])
+        best_so_far = found[-1][0] if found else 0
+        if run.penalties:
+            return run.per_hour / 2
+        if run.per_hour <= 1.01 * best_so_far:
+            return min(run.per_hour, best_so_far)
+        if run.per_hour > to_beat and not judge.looks_safe(rival):
+            return run.per_hour / 2
+        found.append((run.per_hour, rival))
+        return run.per_hour
 
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
     study.optimize(objective, n_trials=trials)
-    best_first = found[: -MOST_PROOFS - 1 : -1]
-    return next((each for work, each in best_first if work <= to_beat or judge.proof(each)), None)
+    return next((each for work, each in found[::-1] if work <= to_beat or judge.proof(each)), None)
 
 
 def a_weeks_rate(deployment: Deployment) -> float:
-    """Count the second week of a veteran, or the first where no day bears on the next."""
-    conditions = deployment.conditions
-    begins, lasts = (7 * DAY, 14 * DAY) if conditions.bursts else (2 * HOUR, 7 * DAY)
+    """Count a veteran's week. A burst gets two after a first, since its mornings can alternate."""
+    veteran = deployment.under(reputation=1000).on_burst
+    begins, lasts = (7 * DAY, 14 * DAY) if veteran.conditions.bursts else (2 * HOUR, 7 * DAY)
     with collector_paused():
-        world = TallyWorld(
-            deployment.under(reputation=1000).on_burst, FRESH_SEEDS[0], begins + lasts
-        )
+        world = TallyWorld(veteran, FRESH_SEEDS[0], begins + lasts)
         world.run_until(begins + lasts)
     settled = sum(at >= begins for times in world.tally.settled.values() for at in times)
     return settled * HOUR / lasts
@@ -127,7 +127,9 @@ def cures_add_risk(text: str, options: dict, current: Deployment) -> bool:
         return False
     pair = current, current.with_config(cured)
     duration = max(map(days.whole_day, pair))
-    comparison = Comparison(*(Forecast(each, duration).with_seeds(FRESH_SEEDS) for each in pair), 0)
+    comparison = Comparison(
+        *(Forecast(each, duration).with_seeds(FRESH_SEEDS, in_full=0) for each in pair), 0
+    )
     return any(each.worse for each in comparison.of_risk if each.figure == "collapse")
 
 
@@ -137,7 +139,7 @@ def match(seed: int, trials: int = TRIALS) -> Match:
     current = report.forecast.deployment.with_config(parse_config(text))
     chosen = report.chosen(bolder=True)
     lab = a_weeks_rate(current.with_config(chosen)) if chosen else 0
-    rival = challenge(current, seed, trials, lab)
+    rival = challenge(current, seed, trials, 1.02 * lab)
     theirs = a_weeks_rate(rival) if rival else 0
     return Match(seed, lab, theirs, rival and rival.config, cures_add_risk(text, options, current))
 
@@ -152,17 +154,14 @@ def main() -> None:
     parallel = Parallel(n_jobs=asked.cores, return_as="generator")
     for each in parallel(delayed(match)(seed, asked.trials) for seed in seeds):
         matches.append(each)
-        said = (
-            f"{each.seed}: the lab {each.lab:,.1f} an hour, the challenger {each.challenger:,.1f}"
-        )
+        said = f"{each.seed}: the lab {each.lab:,.1f}, the challenger {each.challenger:,.1f}"
         if each.share < GOOD_ENOUGH:
             said += f", with {each.rival.to_mapping()}"
         print(said + (". Its cures add risk." if each.cures_add_risk else "."), flush=True)
     held = sum(each.share >= GOOD_ENOUGH for each in matches)
     least = min(each.share for each in matches)
-    print(
-        f"The lab did {GOOD_ENOUGH:.0%} or more for {held} of {len(matches)}, and {least:.1%} at least."
-    )
+    print(f"The lab did {GOOD_ENOUGH:.0%} or more for {held} of {len(matches)} providers.")
+    print(f"Its least share was {least:.1%}.")
     print(f"Its cures added risk for {sum(each.cures_add_risk for each in matches)}.")
     raise SystemExit(held < len(matches) or any(each.cures_add_risk for each in matches))
 

@@ -1,4 +1,4 @@
-"""The twin against the real vorqd, on the work that both do."""
+"""The twin against the real vorqd, on the work that both do, behind the same relay."""
 
 import re
 import signal
@@ -11,7 +11,7 @@ from types import FrameType
 
 from benchmarks.engines import DAY, processor_seconds, seconds
 from harness.daemon_runs import observed, scenario_of
-from vorq_lab import Config, make_config, rehearse, simulate
+from vorq_lab import Config, make_config, rehearse, rules, simulate
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.files import Json
 from vorq_lab.rehearsing.virtual import Rehearsal
@@ -55,6 +55,11 @@ def _case(config: Config, orders: list[Json], **provider: int) -> Json:
     return {
         "config": config.to_mapping(),
         "provider": provider,
+        "relay": {
+            "block_s": rules.BLOCK_TIME,
+            "send_s": rules.SEND_TIME,
+            "depth": rules.RELAY_DEPTH,
+        },
         "reclaim_after_s": 60,
         "duration_s": DAY,
         "orders": orders,

@@ -16,7 +16,7 @@ import httpx
 
 VORQ_LAB = [sys.executable, "-m", "vorq_lab"]
 STARTS_WITHIN = 900
-MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "20"
+MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "150"
 REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 32}
 
 

@@ -19,6 +19,9 @@ EXAMPLE += ["--reputation", "200", "--ceiling", "20"]
 FAST = ["--job-time", "11.5s", "--backend-slots", "64", "--reputation", "200", "--ceiling", "320"]
 FLEET = [HERE / "fleet.yaml", "--backend", HERE / "fleet-backend.yaml", "--reputation", "200"]
 FLEET += ["--ceiling", "40", "--sla-mix", "1h=70%,24h=30%", "--incident-lasts", "10m-2h"]
+CASES = HERE.parent / "tests/cases/advice"
+RESELLER = [CASES / "reseller.yaml", "--backend", CASES / "reseller-backend.yaml"]
+RESELLER += ["--reputation", "200", "--ceiling", "40", "--sla-mix", "1h=60%,24h=40%"]
 
 LAB = ["-m", "vorq_lab"]
 # A program that has joblib loaded never forks.
@@ -50,10 +53,23 @@ def measure() -> Json:
         others = {
             "fast_size_vs_example": _command(*LAB, "size", fast, *FAST),
             "fleet_size_vs_example": _command(*LAB, "size", *FLEET),
+            "reseller_size_vs_example": _command(*LAB, "size", *RESELLER),
             "one_core_vs_two": _command(*LAB, "size", *EXAMPLE, cores=1),
             "joblib_vs_forks": _median(*WITH_JOBLIB, "size", *EXAMPLE),
         }
     results: Json = {"forecast_s": {"value": _median(*LAB, "forecast", *EXAMPLE)}}
     for key, took in others.items():
         results[key] = {"lab": took, "baseline": example, "unit": "s", "ratio": took / example}
+    three, thirty = (_check_of(models) for models in (3, 30))
+    results["check_30_models_vs_3"] = {"lab": thirty, "baseline": three, "unit": "s"}
+    results["check_30_models_vs_3"]["ratio"] = thirty / three
     return results
+
+
+def _check_of(count: int) -> float:
+    backend = {"concurrency": 2, "retries": 4}
+    models = [{"model": f"m{i}", "slas": {"1h": {}}, "backend": backend} for i in range(count)]
+    with TemporaryDirectory() as folder:
+        config = Path(folder, "vorqd.yaml")
+        config.write_text(json.dumps({"provider": {}, "models": models}))
+        return _command(*LAB, "check", config, "--job-time", "90s")

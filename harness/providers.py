@@ -43,7 +43,7 @@ def _provider(draw, kind):
         options["demand"] = {name: round(0.2 * can_do[name]) + 1 for name in names[1:]}
     if world == "quota":
         window, hours = draw.choice([("1h", 1), ("24h", 24)])
-        count = min(1500, round(draw.uniform(0.2, 0.7) * hours * can_do[names[0]]) + 1)
+        count = min(400, round(draw.uniform(0.2, 0.7) * hours * can_do[names[0]]) + 1)
         next(iter(backends.values()))["quota"] = {window: count}
         entries[0]["backend"]["rate_limit"] = draw.choice([{}, {window: count}])
     if sla == "1h" and draw.random() < 0.2:

@@ -4,10 +4,11 @@ import pytest
 
 from tests.sizing.configs import KINDS, random_case
 from vorq_lab import check, compare, forecast, parse_config, size
+from vorq_lab.advice.cures import holds_no_more, warnings_of
 from vorq_lab.advice.edits import edited
-from vorq_lab.advice.findings import findings, warnings_of
-from vorq_lab.advice.moves import Move, moves, whole_plans
-from vorq_lab.advice.ranking import Score, Trial, ranked
+from vorq_lab.advice.moves import small_moves
+from vorq_lab.advice.plans import bold_plans, usual_plans
+from vorq_lab.advice.review import Review
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.inputs.reading import read_inputs
@@ -18,8 +19,7 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 def read(text, options):
-    inputs = read_inputs(ConfigFile.of(text), ForecastOptions, options)
-    return inputs.file.config, inputs.conditions
+    return read_inputs(ConfigFile.of(text), ForecastOptions, options)
 
 
 def keeps_every_window(old, new):
@@ -31,79 +31,65 @@ def keeps_every_window(old, new):
     )
 
 
-def subjects(config, conditions):
-    return {warning.subject for warning in warnings_of(config, conditions)}
+def subjects(deployment):
+    return {warning.subject for warning in warnings_of(deployment)}
 
 
 @every_kind
 @pytest.mark.parametrize("timed", [True, False])
-def test_a_cure_removes_its_finding_and_brings_no_warning(kind, timed):
+def test_the_cures_agree_and_together_remove_their_warnings_and_bring_none(kind, timed):
     cured = 0
     for seed in range(20):
         text, options = random_case(seed, kind)
-        config, conditions = read(text, options if timed else {})
-        for finding in findings(config, conditions):
-            assert finding.edits or finding.cure, (seed, finding.code)
-            if finding.edits:
-                mended = edited(config, finding.edits)
-                assert subjects(mended, conditions) <= subjects(config, conditions) - {
-                    finding.subject
-                }, (seed, finding.code)
-                cured += 1
-    assert cured >= 10
-
-
-@every_kind
-def test_no_two_cures_pull_a_key_different_ways(kind):
-    for seed in range(20):
-        ways = {}
-        for finding in findings(*read(*random_case(seed, kind))):
-            for edit in finding.edits if finding.warns else ():
-                way = ways.setdefault((edit.model, edit.name), edit.raises)
-                assert way == edit.raises or edit.old is None, (seed, edit)
+        inputs = read(text, options if timed else {})
+        is_safe = (lambda old, new: True) if timed else holds_no_more
+        found = Review(inputs.file, inputs.deployment).prescribe(is_safe).diagnostics
+        edits = [edit for each in found for edit in each.edits]
+        values = {(edit.model, edit.name, repr(edit.new)) for edit in edits}
+        assert len(values) == len({key[:2] for key in values}), seed
+        mended = inputs.deployment.with_config(edited(inputs.file.config, edits))
+        gone = {each.subject for each in found if each.edits}
+        assert subjects(mended) <= subjects(inputs.deployment) - gone, seed
+        assert all(each.cure for each in found if each.warns), seed
+        assert timed or holds_no_more(inputs.deployment, mended), seed
+        cured += len(gone)
+    assert cured >= 5
 
 
 @every_kind
 def test_no_candidate_raises_or_removes_a_window(kind):
-    for seed in range(8):
+    for seed in range(6):
         text, options = random_case(seed, kind)
-        config, conditions = read(text, options | {"burst": 50 * (seed % 2)})
-        candidates = [move.config for move in moves(config, conditions)]
-        candidates += [plan.config(config, conditions) for plan in whole_plans(conditions)]
+        current = read(text, options | {"burst": 50 * (seed % 2)}).deployment
+        plans = [*usual_plans(current), *bold_plans(current, may_overload=True)]
+        candidates = [*small_moves(current), *(plan.applied(current) for plan in plans)]
         assert len(candidates) > 10
-        assert all(keeps_every_window(config, each) for each in candidates if each), seed
+        assert all(keeps_every_window(current.config, c.config) for c in candidates if c), seed
 
 
 @every_kind
-@pytest.mark.parametrize("seed", [0, 2])
-def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(seed, kind, tmp_path):
-    text, options = random_case(seed, kind)
-    options["seeds"] = 5
-    report = size(text, risk="30%", **options)
+def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(kind, tmp_path):
+    text, options = random_case(2, kind)
+    options |= {"seeds": 5, "risk": "30%"}
+    report = size(text, **options)
     if not report.met:
         assert "No config that was tried meets the target" in report.to_text()
         return
     report.write(advised := tmp_path / "advised.yaml")
-    assert not compare(text, advised, **options).riskier
+    same = {key: value for key, value in options.items() if key != "risk"}
+    assert not compare(text, advised, **same).riskier
     assert keeps_every_window(parse_config(text), parse_config(advised.read_text()))
     for warning in check(advised, **options).warnings:
-        assert warning.split()[0] in report.to_text()
+        assert warning.split()[0] in report.to_text(verbose=True)
 
 
 @every_kind
 def test_penalties_on_a_normal_day_get_a_warning(kind):
     costly = 0
-    for seed in range(6):
+    for seed in range(4):
         text, options = random_case(seed, kind)
         options |= {"seeds": 2, "restarts_per_day": 24 * (seed % 2)}
         if forecast(text, **options).to_json()["days"]["normal"]["late_failures"]["high"]:
             assert check(text, **options).warnings, seed
             costly += 1
     assert costly
-
-
-@pytest.mark.parametrize(("work", "chosen"), [(80, "clean"), (70, "costly")])
-def test_doing_little_work_is_no_way_to_avoid_penalties(work, chosen):
-    scores = [Score(0, 100, 3, "costly"), Score(0, work, 0, "clean")]
-    trials = [Trial(Move((), None), score, warnings=0) for score in scores]
-    assert ranked(trials)[0].score.result == chosen

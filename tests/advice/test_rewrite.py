@@ -1,3 +1,4 @@
+import difflib
 import json
 import re
 from dataclasses import replace
@@ -9,6 +10,7 @@ from vorqd.config import load_config_text
 from vorq_lab import parse_config, size
 from vorq_lab.advice.file_rules import stray_keys
 from vorq_lab.advice.rewrite import rewrite
+from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.inputs.config_file import ConfigFile
 
 CASES = Path(__file__).parents[1] / "cases" / "sizing"
@@ -63,7 +65,7 @@ def test_the_real_loader_reads_the_advice_from_a_recorded_config(case):
 def test_a_window_is_renamed_for_one_model_alone(model):
     file = ConfigFile.parse(SHARED)
     advised = file.config.with_limits(model, rate_limit={"2m": 50})
-    assert parse_config(text := rewrite(file, advised)) == advised and "50 # Vendor." in text
+    assert parse_config(text := rewrite(file, advised)) == advised and "# Vendor." in text
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
@@ -125,6 +127,7 @@ def test_a_cadence_goes_to_the_sla_whose_backend_needs_it():
     assert (item["backend"]["max_polls"], item["sla_backends"]["24h"]["max_polls"]) == (400, 60)
 
 
+@pytest.mark.slow
 def test_size_keeps_the_comments_under_a_key_that_it_deletes(tmp_path):
     original = CASES / "comments.yaml"
     size(original, job_time="60s", risk="50%", seeds=2).write(tmp_path / "new.yaml")
@@ -166,9 +169,46 @@ def test_no_comment_is_lost_whichever_keys_are_deleted(deleted, newline):
 
 @pytest.mark.parametrize("indent", [None, 2, 4])
 def test_a_config_that_is_json_stays_json(indent):
-    document = {"provider": {}, "models": [{"model": "é", "slas": {"1h": {}}, "backend": {}}]}
-    document["models"][0]["backend"]["concurrency"] = 2
+    model = {"model": "é", "slas": {"1h": {}}, "backend": {"concurrency": 2}}
+    document = {"provider": {"capacity": 2}, "models": [model]}
     file = ConfigFile.parse(json.dumps(document, indent=indent, ensure_ascii=False))
-    text = rewrite(file, advise(file.config, "é"))
-    assert json.loads(text)["models"][0]["backend"]["timeout_s"] == 290
-    assert text == json.dumps(json.loads(text), indent=indent, ensure_ascii=False) + "\n"
+    text = rewrite(file, file.config.with_limits("é", timeout_s=290))
+    model["backend"]["timeout_s"] = 290
+    assert text == json.dumps(document, indent=indent, ensure_ascii=False)
+    assert json.loads(rewrite(file, advise(file.config, "é")))["provider"]["capacity"] == 9999
+
+
+def changed_lines(old, new):
+    lines = difflib.ndiff(old.splitlines(), new.splitlines())
+    return [line for line in lines if line[0] in "+-"]
+
+
+def test_only_the_lines_that_must_change_do():
+    file = ConfigFile.of(NOTEBOOKS / "examples/vorqd.yaml")
+    keys = {"retries": 0, "timeout_s": 280.0, "rate_limit": {"61m": 400}}
+    advised = replace(file.config.with_limits("example/chat", **keys), stated_capacity=20)
+    text = rewrite(file, advised, [key.place for key in stray_keys(file)])
+    assert sorted(changed_lines(file.text, text)) == [
+        '+         "61m": 400 # The vendor\'s quota.',
+        "+       retries: 0",
+        "+       timeout_s: 280",
+        "+   capacity: 20",
+        '-         "1h": 400 # The vendor\'s quota.',
+        "-       retries: 4",
+        "-       timeout: 240",
+    ]
+
+
+def test_a_change_that_suits_every_model_is_made_at_the_anchor_and_the_merges_stay():
+    file = ConfigFile.of(CASES.parent / "files/anchors.yaml")
+    advised = file.config
+    for model in advised.entries:
+        advised = advised.with_limits(model, retries=0, timeout_s=280, rate_limit={"61m": 400})
+    advised = advised.with_limits("acme/code", concurrency=2)
+    text = rewrite(file, advised, [key.place for key in stray_keys(file)])
+    assert sorted(line for line in changed_lines(file.text, text) if line[0] == "+") == [
+        "+       concurrency: 2",
+        '+   rate_limit: {"61m": 400}',
+        "+   retries: 0",
+        "+   timeout_s: 280",
+    ]

@@ -2,16 +2,17 @@ import json
 
 import pytest
 
-from harness.random_scenarios import KINDS, random_scenario
+from harness.random_scenarios import KINDS, random_scenario, with_random_relay
 from harness.tools import vorq_lab
 from vorq_lab import InputError, Scenario, compare, forecast, make_config, parse_config, simulate
 from vorq_lab.clock import Clock
 from vorq_lab.forecasting import days, workers
-from vorq_lab.forecasting.forecast import Forecast, forecasts
+from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.forecasting.play import Counts, DayPlayed
 from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs.conditions import DISTURBANCES, Conditions
 from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.inputs.options import ForecastOptions
 from vorq_lab.sim.tally import Tally
 from vorq_lab.sim.world import World
@@ -30,6 +31,8 @@ def played(config, **setting):
 @pytest.mark.parametrize("seed", range(8))
 def test_the_tally_counts_what_the_twin_does(seed, kind):
     scenario, clock = random_scenario(seed, kind), Clock()
+    if seed % 2:
+        scenario = with_random_relay(scenario, seed)
     World(scenario, tally := Tally(scenario, clock), clock, None)
     clock.run_until(scenario.duration, 10**7)
     you = simulate(scenario).provider()
@@ -52,9 +55,9 @@ def test_the_tally_counts_what_the_twin_does(seed, kind):
 )
 def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(config):
     setting = {"job_time": "90s", "reputation": 200, "ceiling": 20}
-    conditions = playable(ConfigFile.of(config), ForecastOptions, setting).conditions
-    duration = days.whole_day(config, conditions)
-    (found,) = forecasts([config], conditions, duration, [1, 2])
+    deployment = playable(ConfigFile.of(config), ForecastOptions, setting).deployment
+    duration = days.whole_day(deployment)
+    found = Forecast(deployment, duration).with_seeds([1, 2])
     for day in DISTURBANCES:
         for run in found.days[day].runs:
             you = simulate(found.scenario(day, run)).provider()
@@ -62,7 +65,8 @@ def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(c
             assert run.penalties == len(you.penalties)
             span = duration if config is DAILY_QUOTA else span  # Its quota is spent by the close.
             settled = sum(job.outcome == "settled" and job.ended_at <= span for job in you.ended)
-            assert run.per_hour == pytest.approx(settled * 3600 / span, rel=0.05)
+            counts = run.of(config.entries)
+            assert counts.expected - counts.lost == pytest.approx(settled, rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -70,7 +74,7 @@ def test_a_day_that_is_branched_off_and_cut_short_agrees_with_one_played_whole(c
     [
         ({"preset": "openai-responses", "sla": "24h", "timeout_s": 270}, "90s", 10),
         ({"stream": True, "timeout_s": 60}, "3m", 78),
-        ({}, "90s", 156),
+        ({}, "90s", 152),
     ],
 )
 def test_throughput_follows_the_kind_of_backend(keys, job_time, per_hour):
@@ -212,7 +216,7 @@ def test_the_worst_seed_replays_on_the_chain():
     )
     panel = report.replay()
     panel.advance("5h")
-    worst = max(day["late_failures"]["high"] for day in report.to_json()["days"].values())
+    worst = max(day.penalties.high for day in report.forecast.days_in_target.values())
     assert len(panel.lab.trace.provider().penalties) == worst > 20
     panel.close()
 
@@ -241,13 +245,13 @@ def with_penalties(*counts):
     """Return a forecast of one kind of day, whose runs took so many penalties each."""
     lane = ("example/chat", 3600)
     runs = [
-        DayPlayed(
-            seed, 3600, {lane: Counts(100, 100, penalties=n)}, [(0, 1000), (1, 1000 - 40 * n)], 0
-        )
+        DayPlayed(seed, 3600, {lane: Counts(100, penalties=n)}, [(0, 1000), (1, 1000 - 40 * n)], 0)
         for seed, n in enumerate(counts)
     ]
     played = [{"normal": run} for run in runs]
-    return Forecast(make_config(concurrency=1), Conditions({}, 1000, 1), 3600, played)
+    return Forecast(
+        Deployment(make_config(concurrency=1), Conditions({}, 1000, 1)), 3600, (), played
+    )
 
 
 def test_a_difference_that_luck_explains_is_no_verdict():
@@ -258,9 +262,9 @@ def test_a_difference_that_luck_explains_is_no_verdict():
 
 
 def test_two_seeds_get_students_t_and_a_difference_of_chances_stays_within_100_percent():
-    two = Comparison(with_penalties(0, 0), with_penalties(1, 3)).differences[1].change
+    two = Comparison(with_penalties(0, 0), with_penalties(1, 3)).of_risk[0].change
     assert two.high - two.typical == pytest.approx(6.314, abs=0.001)
-    chance = Comparison(with_penalties(*[20] * 19, 0), with_penalties(*[0] * 20)).differences[2]
+    chance = Comparison(with_penalties(*[20] * 19, 0), with_penalties(*[0] * 20)).of_risk[1]
     assert -1 <= chance.change.low < chance.change.typical == -0.95 < chance.change.high < -0.7
 
 

@@ -9,7 +9,7 @@ from random import Random
 
 from vorq_lab.clock import Clock
 from vorq_lab.rehearsing.loop import VirtualLoop
-from vorq_lab.rehearsing.measure_sweep import Failure, Sweep, Sweeper
+from vorq_lab.rehearsing.measure_sweep import Failure, LoadRaiser, Sweep
 
 THROTTLED = Failure("HTTP 429", throttled=True)
 FULL, BROKEN = Failure("HTTP 503"), Failure("HTTP 502")
@@ -60,7 +60,7 @@ def swept(server, budget=400, models=("chat",)):
     clock, ranks = Clock(), count()
     loop = VirtualLoop(clock, lambda: (0, next(ranks)), lambda: loop.drain())
     sweep = Sweep("the server", list(models))
-    task = loop.create_task(Sweeper(sweep, server.send, len(server.times), budget, str).run())
+    task = loop.create_task(LoadRaiser(sweep, server.send, len(server.times), budget, str).run())
     loop.drain()
     clock.run_until(1e9, 10**7)
     task.result()

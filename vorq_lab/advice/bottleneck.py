@@ -90,7 +90,8 @@ def _bounds(model: Model) -> Iterator[Bottleneck]:
     if burst:
         lasts = spoken(conditions.burst_lasts)
         words = f"the chain. vorqd can claim {model.burst_claimed:,} orders in a burst of {lasts}"
-        yield Bottleneck(model.burst_claimed / DAY, "chain", words, True)
+        if model.burst_claimed < burst:
+            yield Bottleneck(model.burst_claimed / DAY, "chain", words, True)
         taken = (model.held + slots.pace * conditions.burst_lasts) / DAY
         if model.held == model.deployment.full_grant:
             yield _grant(model.deployment, taken)._replace(is_daily=True)

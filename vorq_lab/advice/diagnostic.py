@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from vorq_lab.advice.edits import Edit
 from vorq_lab.daemon.config import Config
 from vorq_lab.files import Json
-from vorq_lab.report.document import Line, Note
+from vorq_lab.report.document import Note, SourceLine
 
 # fmt: off
 WarningCode = Literal[
@@ -39,7 +39,7 @@ class Diagnostic:
     caveat: str = ""  # Follows the edits.
     size: float = 0  # Of two with one subject, the larger is the worse.
     edits: tuple[Edit, ...] = ()
-    line: Line | None = None
+    line: SourceLine | None = None
 
     def __str__(self) -> str:
         return f"[{self.code}] {self.problem} {self.cost} {self.cure}".rstrip()

@@ -16,7 +16,7 @@ from vorq_lab.daemon.config import LIMITS, Config, Limits, window_seconds
 from vorq_lab.daemon.loader import resolved
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.yaml_tree import Place, YamlNode
-from vorq_lab.report.document import Line
+from vorq_lab.report.document import SourceLine
 
 _KEYS = (*LIMITS, *PROVIDER_KEYS)
 # What other tools call these limits, and real keys that merely look like one.
@@ -33,13 +33,13 @@ _REAL_KEYS = {"retry_statuses"}
 _STRUCTURE = ("provider", "models", "model", "slas", "backend", "sla_backends", "stream", "preset")
 
 
-class Lines:
+class KeyLines:
     """Shows a limit's own key and value. The rest of its line could be a secret."""
 
     def __init__(self, file: ConfigFile) -> None:
         self._file = file
 
-    def of_key(self, model: str | None, name: str) -> Line | None:
+    def of_key(self, model: str | None, name: str) -> SourceLine | None:
         """Return a key's line, or that of the block in which it is missing."""
         if not name:
             return None
@@ -48,12 +48,12 @@ class Lines:
         item, path = ("models", self._file.index(model)), name.split(".")
         return self.at((*item, *path) if name in _STRUCTURE else (*item, "backend", *path))
 
-    def at(self, place: Place) -> Line:
+    def at(self, place: Place) -> SourceLine:
         _, key, value = self._file.tree.along(place)[-1]
         before = self._file.text[key.start - key.column : key.start]
         indent = " " * key.column if not before.strip(" -") else "… "
         shown = f"{indent}{key.text}: {_harmless(value)}".rstrip()
-        return Line(self._file.source, key.line, key.column, shown)
+        return SourceLine(self._file.source, key.line, key.column, shown)
 
 
 def _harmless(value: YamlNode) -> str:
@@ -88,7 +88,7 @@ class StrayKey:
     def edit(self) -> Edit:
         return Edit(self.meant, None, self.value, self.model)
 
-    def diagnostic(self, config: Config, lines: Lines) -> Diagnostic:
+    def diagnostic(self, config: Config, lines: KeyLines) -> Diagnostic:
         """Its cure is to write it as it was meant, if `config` has that, and else to delete it."""
         default = getattr(Limits(), self.meant, None)
         result = f"runs with no `{self.meant}`"
@@ -186,7 +186,7 @@ def repeated_keys(file: ConfigFile) -> Iterator[Diagnostic]:
             f"{name} is written twice, on lines {lost} and {kept}.",
             "The second wins, and vorqd says nothing.",
             f"Delete the one on line {lost}.",
-            line=Line(file.source, lost, column, ""),
+            line=SourceLine(file.source, lost, column, ""),
         )
 
 
@@ -209,5 +209,5 @@ def health_paths(file: ConfigFile) -> Iterator[Diagnostic]:
                 "logs nothing.",
                 "Write `health.path` as a whole address, starting with http.",
                 model=model,
-                line=Lines(file).of_key(model, "health.path"),
+                line=KeyLines(file).of_key(model, "health.path"),
             )

@@ -8,7 +8,7 @@ from vorq_lab.advice import file_rules
 from vorq_lab.advice.cures import Treatment, cures, diagnose, key_of, still_found
 from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.edits import Edit, edits_between, instruction
-from vorq_lab.advice.file_rules import Lines
+from vorq_lab.advice.file_rules import KeyLines
 from vorq_lab.advice.page_rules import of_pages
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.deployment import Deployment
@@ -35,7 +35,7 @@ class Review:
         pages: Reading | None = None,
         ignore: Collection[str] = (),
     ) -> None:
-        self._deployment, self._ignore, self._lines = deployment, ignore, Lines(file)
+        self._deployment, self._ignore, self._lines = deployment, ignore, KeyLines(file)
         self._strays = [key for key in file_rules.stray_keys(file) if key.code not in ignore]
         self._of_file = [*file_rules.repeated_keys(file), *file_rules.health_paths(file)]
         self._of_pages = list(of_pages(pages, deployment)) if pages else []

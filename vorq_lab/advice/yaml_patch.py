@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from vorq_lab.files import FastLoader
-from vorq_lab.inputs.yaml_tree import Pair, Place, YamlNode, parse_tree
+from vorq_lab.inputs.yaml_tree import Place, YamlNode, YamlPair, parse_tree
 
 _ABSENT: Any = type("Absent", (), {})()
 MOST_PATCHES = 2000
@@ -89,7 +89,7 @@ class Patcher:
                 return [in_place, self._overridden(parent, place[: depth + 1])]
         return [in_place]
 
-    def _where_written(self, mismatches: list[Mismatch], pairs: list[Pair]) -> str:
+    def _where_written(self, mismatches: list[Mismatch], pairs: list[YamlPair]) -> str:
         place, have, want = mismatches[0]
         if have is _ABSENT:
             parent = pairs[-1].value if pairs else self._root
@@ -140,7 +140,7 @@ class Patcher:
         first = mapping.children[0]
         return self._spliced(first.start, first.start, pair + new_line)
 
-    def deleted(self, pair: Pair) -> str:
+    def deleted(self, pair: YamlPair) -> str:
         mapping, key, value = pair
         if mapping.is_flow:
             after = re.compile(r"\s*,\s*").match(self._text, value.end)
@@ -172,10 +172,10 @@ class Patcher:
     def _written(self, value: Any) -> str:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
-        if self._is_json:
-            return json.dumps(value, ensure_ascii=False)
         as_item = yaml.safe_dump([value], default_flow_style=True, width=inf, sort_keys=False)
-        return as_item.strip()[1:-1]
+        in_yaml = as_item.strip()[1:-1]
+        needs_json = self._is_json or "\n" in in_yaml  # JSON is YAML too, and keeps to one line.
+        return json.dumps(value, ensure_ascii=False, default=str) if needs_json else in_yaml
 
     def _spliced(self, start: int, end: int, new: str) -> str:
         return self._text[:start] + new + self._text[end:]

@@ -16,7 +16,7 @@ from vorq_lab.files import Json
 from vorq_lab.forecasting.assumptions import relay_assumed
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.days import AWAY_LASTS
-from vorq_lab.forecasting.forecast import Progress
+from vorq_lab.forecasting.forecast import FEW, Progress
 from vorq_lab.forecasting.preparing import forecasts_of, playable, with_some_errors
 from vorq_lab.inputs.conditions import ALL_DAYS
 from vorq_lab.inputs.config_file import ConfigFile, Source
@@ -73,7 +73,7 @@ class AlertsReport(ConfigReport):
         self._rules = _rules(inputs)
         self._alerts, silence = self._rules.alerts(), self._rules.silences()[1]
         self._drain = thresholds.time_to_drain(inputs.deployment)
-        (forecast,) = forecasts_of([config], inputs, lambda done: progress(done / 3), ALL_DAYS)
+        (forecast,) = forecasts_of([config], inputs, lambda done: progress(done / 3), ALL_DAYS, FEW)
         self._is_sound, self._judged = forecast.is_sound, promtool.is_installed()
         runs = list(bad_runs(forecast))
         self._leads: list[LeadTime] = []

@@ -8,7 +8,7 @@ from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.node import Attempt, Order, Server
 from vorq_lab.daemon.releases import Answer
 
-Ended = Callable[[int, Answer, float], None]  # Told the job's rank, an answer and a Retry-After.
+OnAnswer = Callable[[int, Answer, float], None]  # Told the job's rank, an answer and a Retry-After.
 
 
 class Call:
@@ -36,7 +36,7 @@ class Call:
         clock: Clock,
         timeout: float,
         deadline: float,
-        ended: Ended,
+        ended: OnAnswer,
         resume: Attempt | None,
     ) -> None:
         now = self._began = clock.now

@@ -13,7 +13,7 @@ from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.forecasting import days, workers
 from vorq_lab.forecasting.long_run import LongRun, long_runs
-from vorq_lab.forecasting.play import DayPlayed, play_seed
+from vorq_lab.forecasting.play import DayPlayed, Shortcuts, play_seed
 from vorq_lab.inputs.conditions import ALL_DAYS, AWAY, DAYS, Conditions
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.scenario.model import Scenario
@@ -23,7 +23,8 @@ Progress = Callable[[float], object]  # Told the share of the work that is done.
 SeedPlayed = dict[str, DayPlayed]  # By kind of day.
 
 MANY_PENALTIES = 4  # By the time that a large quota is spent, a collapse takes 13.
-WHOLE_SEEDS = 2  # That spend a large quota, before the rest are left brief.
+SEEDS_THAT_SPEND = 2  # A large quota. The rest are left brief.
+FEW = 5  # Seeds in full, for a command that needs the risk more than a bad day's rate.
 Z_90 = 1.645
 STARVED = 0.1  # Of what a model would settle with the grant to itself.
 
@@ -117,23 +118,28 @@ class Forecast:
         seeds: Sequence[int],
         progress: Progress = lambda done: None,
         *,
-        short: bool = False,
+        in_full: float = inf,
         goes_on: Callable[["Forecast"], bool] = lambda so_far: True,
     ) -> "Forecast":
-        """Play more seeds. After each that takes a penalty, `goes_on` can stop the rest."""
+        """Play more seeds. Once it has so many `in_full`, the rest show risk alone.
+
+        After each seed that takes a penalty, `goes_on` can stop the rest.
+        """
         deployment, so_far, left = self.deployment, self, list(seeds)
         days.check_playable(deployment, self.duration)
         is_large = days.has_large_quota(deployment)
+        in_full = min(in_full, SEEDS_THAT_SPEND if is_large else inf)
         while left:
-            whole = max(0, WHOLE_SEEDS - so_far.seeds) if is_large and not short else 0
-            batch, left = (left[:whole], left[whole:]) if whole else (left, [])
-            brief = is_large and not whole and not so_far.restarts_cost_much
-            duration = days.horizon(deployment, brief=brief) if brief or short else self.duration
-            tasks = [(deployment, duration, seed, self.kinds, brief) for seed in batch]
+            full = int(max(0, min(len(left), in_full - so_far.seeds)))
+            batch, left = (left[:full], left[full:]) if full else (left, [])
+            brief = is_large and not full and not so_far.restarts_cost_much
+            duration = self.duration if full else days.horizon(deployment, brief=brief)
+            shortcuts = Shortcuts(stops_early=not full, brief=brief)
+            tasks = [(deployment, duration, seed, self.kinds, shortcuts) for seed in batch]
             jobs = len(batch) * jobs_played(deployment, duration + deployment.incident_range[1])
             with closing(workers.each(play_seed, tasks, jobs)) as results:
                 for seed in results:
-                    so_far = so_far.with_seed(seed, short=brief or short)
+                    so_far = so_far.with_seed(seed, short=not full)
                     progress((so_far.seeds - self.seeds) / len(seeds))
                     if any(day.penalties for day in seed.values()) and not goes_on(so_far):
                         return so_far

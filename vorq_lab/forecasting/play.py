@@ -94,13 +94,26 @@ class DayPlayed:
         return self.collapsed, self.penalties, self.over_quota, lost
 
 
+class Shortcuts(NamedTuple):
+    """For a run that is to show risk alone, and no rate."""
+
+    stops_early: bool = False  # A bad day ends when no further penalty can come of its incident.
+    brief: bool = False  # A large quota is left unspent.
+
+
+NONE = Shortcuts()
+
+
 class NormalDay:
     """One seed's normal day, off which its bad days branch.
 
     Incidents strike within the horizon, however long `duration` is.
     """
 
-    def __init__(self, deployment: Deployment, duration: float, seed: int, *, brief: bool) -> None:
+    def __init__(
+        self, deployment: Deployment, duration: float, seed: int, shortcuts: Shortcuts
+    ) -> None:
+        self._stops_early, brief = shortcuts
         self._deployment, self._duration, self._seed = deployment, duration, seed
         self._horizon = days.horizon(deployment, brief=brief)
         self._whole_day = self._horizon if brief else days.whole_day(deployment)
@@ -109,7 +122,7 @@ class NormalDay:
         world = TallyWorld(deployment, seed, latest + days.tail(deployment))
         self._start = world.saved()
         self._exposures = [_exposure_at(at, world) for at in self._times_to_sample()]
-        self._repeats_itself = self._has_no_memory(world)
+        self._is_calm = self._has_nothing_at_stake(world)
         world.run_until(max(duration, self._horizon))
         self._played_for = world.clock.now
         self._settles = {lane: times.copy() for lane, times in world.tally.settled.items()}
@@ -136,12 +149,10 @@ class NormalDay:
                     worst[day] = played
         return worst
 
-    def _has_no_memory(self, world: TallyWorld) -> bool:
-        """Whether an incident leaves no backlog, and no quota spent, to change the hours after."""
+    def _has_nothing_at_stake(self, world: TallyWorld) -> bool:
+        """Whether, with no incident, it takes no penalty and is never stopped."""
         conditions = self._deployment.conditions
-        habits = conditions.off or conditions.restarts_per_day
-        backlog = conditions.demand or any(conditions.burst.values())
-        return not (world.tally.late_failures or habits or backlog or self._time_to_spend)
+        return not (world.tally.late_failures or conditions.off or conditions.restarts_per_day)
 
     def _times_to_sample(self) -> list[float]:
         spans = (min(HOUR, self._horizon), self._horizon)
@@ -184,7 +195,7 @@ class NormalDay:
             closes_at = max(closes_at, min(over + self._time_to_spend, self._whole_day))
         world.strike(bad_day, self._deployment)
         world.run_until(over)
-        while world.clock.now < closes_at and not self._has_recovered(world, over):
+        while world.clock.now < closes_at and not self._is_over(bad_day, world):
             world.run_until(min(closes_at, world.clock.now + self._horizon / SAMPLES))
         losses = {lane: self._loss(lane, world) for lane in self._settles}
         if world.clock.now < closes_at:
@@ -205,9 +216,30 @@ class NormalDay:
         lost = max(0, normal_by(now) - len(world.tally.settled[lane]))
         return {"lost": lost, "expected": normal_by(max(self._duration, now))}
 
-    def _has_recovered(self, world: TallyWorld, incident_over: float) -> bool:
+    def _is_over(self, bad_day: BadDay, world: TallyWorld) -> bool:
+        if not self._is_calm:
+            return False
+        return self._has_recovered(bad_day, world) or (
+            self._stops_early and self._can_cost_no_more(bad_day, world)
+        )
+
+    def _can_cost_no_more(self, bad_day: BadDay, world: TallyWorld) -> bool:
+        """Whether the jobs after an incident go well, even those of a backlog that it left."""
+        queues = any(model.queues for model in self._deployment.models.values())
+        if queues or (self._time_to_spend and bad_day.day in days.RESTARTS):
+            return False
+        tally, calm_since = world.tally, world.clock.now - 2 * rules.FAIL_GRACE
+        last_trouble = max([bad_day.at + bad_day.lasts, *tally.penalty_times[-1:]])
+        is_idle = not tally.account.claimed
+        return last_trouble < calm_since and (is_idle or world.holds_only_jobs_since(last_trouble))
+
+    def _has_recovered(self, bad_day: BadDay, world: TallyWorld) -> bool:
         """Whether the rest of a bad day would be the rest of the normal one."""
-        if not (self._repeats_itself and world.holds_only_jobs_since(incident_over)):
+        conditions = self._deployment.conditions
+        # A backlog, or a quota that is left unspent, changes the hours after an incident.
+        if conditions.demand or any(conditions.burst.values()) or self._time_to_spend:
+            return False
+        if not world.holds_only_jobs_since(bad_day.at + bad_day.lasts):
             return False
         account = world.tally.account
         usable = sum(model.running for model in self._deployment.models.values())
@@ -249,13 +281,15 @@ def play_seed(
     duration: float,
     seed: int,
     kinds: Sequence[str] = DAYS,
-    brief: bool = False,
+    shortcuts: Shortcuts = NONE,
 ) -> dict[str, DayPlayed]:
     """Play each kind of day. If a burst is assumed, play each with that burst as well."""
     with collector_paused():
-        normal = NormalDay(deployment, duration, seed, brief=brief)
+        normal = NormalDay(deployment, duration, seed, shortcuts)
         played = {"normal": normal.played} | normal.bad_days(kinds)
     if deployment.conditions.assumed_burst:
-        on_burst = play_seed(deployment.on_burst, DAY * ceil(duration / DAY), seed, kinds, brief)
+        on_burst = play_seed(
+            deployment.on_burst, DAY * ceil(duration / DAY), seed, kinds, shortcuts
+        )
         played |= {days.with_burst(day): each for day, each in on_burst.items()}
     return played

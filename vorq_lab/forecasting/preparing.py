@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from math import inf
 from typing import Any
 
 from vorq_lab.daemon.config import Config
@@ -95,6 +96,7 @@ def forecasts_of(
     inputs: Inputs,
     progress: Progress = lambda done: None,
     kinds: Sequence[str] = DAYS,
+    in_full: float = inf,
 ) -> list[Forecast]:
     """Play each config on the same seeds, as many and as long as the options say."""
     deployments = [inputs.deployment.with_config(config) for config in configs]
@@ -103,7 +105,7 @@ def forecasts_of(
     found = []
     for done, deployment in enumerate(deployments):
         tell = partial(_as_share, progress, done, len(configs))
-        found.append(Forecast(deployment, duration, kinds).with_seeds(seeds, tell))
+        found.append(Forecast(deployment, duration, kinds).with_seeds(seeds, tell, in_full=in_full))
     return found
 
 

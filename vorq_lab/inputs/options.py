@@ -110,7 +110,7 @@ class StandingOptions(InProject, total=False):
     reputation: Annotated[
         int | None,
         _standing(
-            "The reputation that you start from, between 100 and 1000.",
+            "Your reputation now, from 100 to 1000. Curation sets a newcomer's. 1000 if unset.",
             "200",
             values.whole(rules.MIN_REPUTATION, rules.MAX_REPUTATION),
         ),

@@ -23,16 +23,16 @@ class YamlNode:
     children: list["YamlNode"] = field(default_factory=list)  # A mapping's keys and values in turn.
 
     @property
-    def pairs(self) -> list["Pair"]:
+    def pairs(self) -> list["YamlPair"]:
         keys, values = self.children[::2], self.children[1::2]
-        return [Pair(self, key, value) for key, value in zip(keys, values, strict=True)]
+        return [YamlPair(self, key, value) for key, value in zip(keys, values, strict=True)]
 
-    def find(self, step: object) -> "Pair | None":
+    def find(self, step: object) -> "YamlPair | None":
         """Return what a loader would read under a key or an index, through aliases and merges."""
         node = self.target or self
         if not node.is_mapping:
             is_item = isinstance(step, int) and step < len(node.children)
-            return Pair(node, node.children[step], node.children[step]) if is_item else None  # type: ignore[call-overload]
+            return YamlPair(node, node.children[step], node.children[step]) if is_item else None  # type: ignore[call-overload]
         own = [pair for pair in node.pairs if pair.key.text == str(step)]
         inherited = (merged.find(step) for merged in node.merged())
         return own[-1] if own else next(filter(None, inherited), None)
@@ -43,7 +43,7 @@ class YamlNode:
                 value = pair.value.target or pair.value
                 yield from [value] if value.is_mapping else value.children
 
-    def along(self, place: Sequence[object]) -> list["Pair"]:
+    def along(self, place: Sequence[object]) -> list["YamlPair"]:
         """Return the pairs that lead to a place, as far as they exist."""
         pairs, node = [], self
         for step in place:
@@ -60,7 +60,7 @@ class YamlNode:
             yield from child.walk()
 
 
-class Pair(NamedTuple):
+class YamlPair(NamedTuple):
     """A key with its value, in the mapping where it is written. A list's item is both."""
 
     home: YamlNode

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from vorq_lab.daemon.config import DEFAULT_MODEL
 from vorq_lab.errors import InputError
-from vorq_lab.lab.sender import Job, Sender, known_registry
+from vorq_lab.lab.sender import JobOrTransaction, Sender, known_registry
 from vorq_lab.lab.transaction import Figures, Transaction
 from vorq_lab.network import ops
 from vorq_lab.report.markup import render
@@ -54,19 +54,19 @@ class Provider(Shown):
         node = self._sender.coordinator
         return self._sender.transact(lambda: node.request_capacity(self.name, slots), self.name)
 
-    def claim(self, job: Job | None = None) -> Transaction:
+    def claim(self, job: JobOrTransaction | None = None) -> Transaction:
         """Claim a job. With none given, a client first posts one."""
         sender = self._sender
         name = sender.order(sender.post(DEFAULT_MODEL, "1h", None, "A") if job is None else job).job
         return sender.transact(lambda: sender.coordinator.claim(self.name, name), self.name)
 
-    def settle(self, job: Job) -> Transaction:
+    def settle(self, job: JobOrTransaction) -> Transaction:
         """Deliver a job's result."""
         order = self._sender.order(job)
         op = ops.SubmitAndSettle(order.registry, order.job, self._account.operator)
         return self._sender.send(op, self.name)
 
-    def fail(self, job: Job) -> Transaction:
+    def fail(self, job: JobOrTransaction) -> Transaction:
         """Hand a job back."""
         order = self._sender.order(job)
         op = ops.Fail(order.registry, order.job, self._account.operator)

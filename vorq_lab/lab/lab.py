@@ -10,7 +10,7 @@ from vorq_lab.daemon.node import operator_of
 from vorq_lab.durations import clock_time, parse_duration
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.lab.actors import MAX_MILLI, Curation, Provider, own, whole
-from vorq_lab.lab.sender import Job, Sender, known_registry
+from vorq_lab.lab.sender import JobOrTransaction, Sender, known_registry
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import DEFAULT_ENGINE, Engine, ops
 from vorq_lab.network.reverts import Revert
@@ -107,7 +107,7 @@ class Lab:
         chosen = own(designated, self._sender).name if designated else None
         return self._sender.post(model, sla, chosen, registry)
 
-    def reclaim(self, job: Job, *, by: Provider | None = None) -> Transaction:
+    def reclaim(self, job: JobOrTransaction, *, by: Provider | None = None) -> Transaction:
         """End an overdue job, as anyone may. `by` is a provider that sends the transaction."""
         order = self._sender.order(job)
         wallet = operator_of(own(by, self._sender).name) if by else ANYONE
@@ -179,7 +179,7 @@ class Lab:
         """Return JobRegistry "A" or "B" as a plain web3 contract."""
         return self._contract(known_registry(registry))
 
-    def job_id(self, job: Job) -> bytes:
+    def job_id(self, job: JobOrTransaction) -> bytes:
         """Return the id by which the contracts know a job."""
         name = self._sender.order(job).job
         return bytes.fromhex(name[2:]) if name.startswith("0x") else self._chain.job_id(name)

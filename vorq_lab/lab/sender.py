@@ -11,7 +11,7 @@ from vorq_lab.network import Receipt, ops
 from vorq_lab.scenario.values import MAX_DURATION
 from vorq_lab.sim.simulation import Simulation
 
-Job = Transaction | str  # A job's name, or any transaction about it.
+JobOrTransaction = Transaction | str  # A job's name, or any transaction about it.
 
 
 def known_registry(registry: str) -> str:
@@ -29,7 +29,7 @@ class Sender:
         self._dice = Random(f"{simulation.scenario.seed}/by hand")
         self._stamp = object()  # On each transaction, which must not keep the chain alive.
 
-    def order(self, job: Job) -> Order:
+    def order(self, job: JobOrTransaction) -> Order:
         self.coordinator.catch_up()
         if isinstance(job, Transaction) and job.stamp is not self._stamp:
             raise InputError("That job belongs to another lab. Use a job of this one.")

@@ -17,7 +17,7 @@ from vorq_lab.files import Json
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
 from vorq_lab.rehearsing.coordinator import MEDIA_UNITS, modality, units_out
-from vorq_lab.rehearsing.measure_sweep import Failure, Sweep, Sweeper, fewest_requests, mix_size
+from vorq_lab.rehearsing.measure_sweep import Failure, LoadRaiser, Sweep, fewest_requests, mix_size
 from vorq_lab.rehearsing.real_daemon import BackendDriver, BackendError, EvmJob, cache_parsed_paths
 from vorq_lab.rehearsing.requests_file import made_unique, spread_of
 
@@ -30,7 +30,7 @@ cache_parsed_paths()  # Or parsing them would be timed with each job.
 
 
 @dataclass
-class Plan:
+class Survey:
     """What is to be measured, and then what was found."""
 
     models: list[Json] = field(repr=False)  # They hold secrets.
@@ -46,7 +46,7 @@ class Plan:
         return min(mix_size(requests, len(each.models), budget) for each in self.sweeps)
 
 
-def plan_for(file: ConfigFile, models: list[Json]) -> Plan:
+def plan_for(file: ConfigFile, models: list[Json]) -> Survey:
     """Plan one sweep for the models at each address, and one for each SLA with its own backend."""
     text = home_config.config_text(file, models, home_config.Keys(), "http://127.0.0.1", "unused")
     loaded = home_config.load(text, models, file.source).models
@@ -61,10 +61,10 @@ def plan_for(file: ConfigFile, models: list[Json]) -> Plan:
             sweep = sweeps.setdefault((server, sla), Sweep(server, [], sla, polled))
             sweep.models.append(model)
     settings = {item["model"]: own for item, own in zip(models, loaded, strict=True)}
-    return Plan(models, settings, list(sweeps.values()))
+    return Survey(models, settings, list(sweeps.values()))
 
 
-def measure(plan: Plan, requests: list[Json], most: int, tell: Callable[[str], object]) -> None:
+def measure(plan: Survey, requests: list[Json], most: int, tell: Callable[[str], object]) -> None:
     """Fill in the plan's sweeps, with at most `most` requests in all."""
     mix = spread_of(requests, plan.mix_size(len(requests), most))
     budget = most // len(plan.sweeps)
@@ -73,7 +73,7 @@ def measure(plan: Plan, requests: list[Json], most: int, tell: Callable[[str], o
         for sweep in plan.sweeps:
             async with aclosing(_Sender(plan, sweep.sla, mix)) as sender:
                 watch = asyncio.create_task(_watch_lag(sweep))
-                await Sweeper(sweep, sender.send, max(1, len(mix)), budget, tell).run()
+                await LoadRaiser(sweep, sender.send, max(1, len(mix)), budget, tell).run()
                 watch.cancel()
 
     # vorqd's driver logs parts of the backend's answers, which could hold a secret.
@@ -113,7 +113,7 @@ def _run_in_thread(work: Coroutine[Any, Any, None]) -> None:
 class _Sender:
     """Has a client for each job in flight. One pool for all would add its own time to theirs."""
 
-    def __init__(self, plan: Plan, sla: str | None, mix: list[Json]) -> None:
+    def __init__(self, plan: Survey, sla: str | None, mix: list[Json]) -> None:
         self._plan, self._sla = plan, sla
         self._mix = mix  # If it is empty, each backend gets the lab's own request.
         self._tls = httpx.create_ssl_context()

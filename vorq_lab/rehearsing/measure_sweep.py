@@ -22,7 +22,7 @@ CLOSE_ENOUGH = 1.15  # The most that a load that fails may be above the last tha
 QUOTA_PROBE, QUOTA_PATIENCE = 5, 70  # Seconds between tries, and until the lab gives up.
 WINDOWS = {"1m": 60, "10s": 10, "1s": 1}  # Of those that fit, the longest is the safest.
 
-Ending = Literal["level", "budget", "overload", "quota"]
+WhyStopped = Literal["level", "budget", "overload", "quota"]
 
 
 class Failure(NamedTuple):
@@ -54,7 +54,7 @@ class Sweep:
     too_much: Point | None = None  # The lowest load that it did not sustain.
     quota: Quota | None = None
     failures: Counter[str] = field(default_factory=Counter)  # By reason, at any load.
-    ended_by: Ending = "budget"
+    ended_by: WhyStopped = "budget"
     lag: float = 0  # Seconds by which the lab itself was typically late.
 
     @property
@@ -85,7 +85,7 @@ def mix_size(requests: int, models: int, budget: int) -> int:
     return max(1, min(requests, LARGEST_MIX, budget // (5 + models)))
 
 
-class Sweeper:
+class LoadRaiser:
     def __init__(self, sweep: Sweep, send: Send, mix: int, budget: int, tell: Tell) -> None:
         self._sweep, self._send, self._mix, self._tell = sweep, send, mix, tell
         self._left = budget

@@ -9,7 +9,7 @@ from vorq_lab.errors import InputError
 from vorq_lab.files import Json
 from vorq_lab.rehearsing.home_config import STAND_IN
 
-Status = Literal["running", "done", "failed"]
+PolledState = Literal["running", "done", "failed"]
 
 _USAGE = {"prompt_tokens": 8, "completion_tokens": 8}
 CHAT = {"choices": [{"message": {"role": "assistant", "content": "An answer."}}], "usage": _USAGE}
@@ -28,7 +28,7 @@ _RESULTS = {
 }
 
 
-def reply(backend: Any, status: Status) -> Json:
+def reply(backend: Any, status: PolledState) -> Json:
     """Return the answer to a submit or to a status read."""
     if backend.preset == "openai-chat":
         return CHAT
@@ -63,7 +63,7 @@ def check_answerable(backend: Any, model: str) -> None:
         ) from None
 
 
-def _mapped(response: Json, status: Status) -> Json:
+def _mapped(response: Json, status: PolledState) -> Json:
     body = _accepted(response)
     poll = response["poll"] if response["mode"] == "poll" else None
     if poll:

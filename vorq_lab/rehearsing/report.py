@@ -6,13 +6,15 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import TYPE_CHECKING
 
+from vorq_lab.advice.bottleneck import bottleneck
 from vorq_lab.daemon.config import CONNECTIONS
-from vorq_lab.daemon.events import Crashed
+from vorq_lab.daemon.events import Crashed, Stranded
 from vorq_lab.daemon.log import failure_reason
 from vorq_lab.daemon.releases import DEFAULT_RELEASE, RELEASES
+from vorq_lab.daemon.sweep import NO_CONNECTION
 from vorq_lab.durations import clock_time, exact, spoken
 from vorq_lab.files import Json
-from vorq_lab.forecasting.assumptions import conditions_played
+from vorq_lab.forecasting.assumptions import conditions_played, relay_assumed
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.reading import Inputs
@@ -38,6 +40,10 @@ _ROWS = {
 _POOL = (
     f"All {CONNECTIONS} of its connections were in use. Keep the `concurrency` of all models "
     "together below that."
+)
+_NOT_SHOWN = (
+    "No rehearsal shows whether this release works with the live network, whose contracts can "
+    "want another form of settle. So begin there with one real job, and watch it until it settles."
 )
 
 
@@ -138,7 +144,17 @@ class RehearsalReport(ConfigReport):
         return [event for event in self.trace.events if isinstance(event, Crashed) and event.why]
 
     def _cautions(self) -> list[str]:
-        return [*_unknown_release(self._release), *self._full_pool(), *self._overrun_quotas()]
+        met = (*self._stranded(), *self._full_pool(), *self._overrun_quotas())
+        return [*_unknown_release(self._release), *met]
+
+    def _stranded(self) -> Iterator[str]:
+        lost = [event for event in self.trace.events if isinstance(event, Stranded)]
+        if lost:
+            yield (
+                f"From {clock_time(lost[0].at)} on, the coordinator did not take the last op of "
+                f"{counted(len(lost), 'job')}. vorqd forgets such a job, and it costs a penalty "
+                "unless a restart takes it up within its SLA."
+            )
 
     def _full_pool(self) -> Iterator[str]:
         unanswered = [line for line in self.lines if "(PoolTimeout)" in line.message]
@@ -174,19 +190,21 @@ class RehearsalReport(ConfigReport):
             *self._verdict(),
             *(Note("warn", "", caution) for caution in self._cautions()),
             self._table(),
+            f"What limits you: {bottleneck(self._inputs.deployment).words}.",
             *_figures(self.trace),
             "\n".join([*self._notes, *conditions_played(self._inputs.conditions)]),
-            "The backend was a stand-in. A live rehearsal tries your own.",
+            f"The backend was a stand-in. A live rehearsal tries your own. {_NOT_SHOWN}",
         ]
 
     def _verdict(self) -> Iterator[Note]:
         exits, differences = self._exits(), self._differences()
         if exits:
+            pool_was_full = exits[0].why == NO_CONNECTION
             yield Note(
                 "bad",
-                "vorqd exited with `PoolTimeout`, and its jobs held.",
-                f"{_POOL} It exited {counted(len(exits), 'time')}, first at "
-                f"{clock_time(exits[0].at)}. The rehearsal started it again at once.",
+                f"vorqd exited with its jobs held: {exits[0].why}.",
+                f"{_POOL if pool_was_full else ''} It exited {counted(len(exits), 'time')}, first at "
+                f"{clock_time(exits[0].at)}. It was started again at once.".lstrip(),
             )
         if differences:
             yield Note("warn", "The real daemon and the lab differ.", " ".join(differences))
@@ -310,4 +328,5 @@ class LiveReport(ConfigReport):
             *notes,
             Table(("model", "claimed", "settled", "seconds, claim to settle", "an hour"), rows),
             *_figures(self.trace),
+            f"{relay_assumed(self._inputs.conditions)}\n{_NOT_SHOWN}",
         ]

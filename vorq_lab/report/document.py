@@ -14,7 +14,7 @@ from vorq_lab.words import counted, printable
 WIDTH, SCREEN = 96, 30  # In characters, and in lines.
 
 
-class Line(NamedTuple):
+class SourceLine(NamedTuple):
     """A place in the reader's file, and as much of what stands there as is safe to show."""
 
     source: str
@@ -31,7 +31,7 @@ class Note:
     title: str
     text: str = ""
     code: str = ""
-    line: Line | None = None
+    line: SourceLine | None = None
 
 
 Block = str | Note | Table | Figure

@@ -8,7 +8,7 @@ from vorq_lab.advice.diagnostic import Diagnostic
 from vorq_lab.advice.review import Review
 from vorq_lab.durations import spoken
 from vorq_lab.errors import LabError
-from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.forecast import FEW, Forecast
 from vorq_lab.forecasting.preparing import forecasts_of, what_is_lacking
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.inputs.reading import Inputs
@@ -40,7 +40,7 @@ class Checkup:
     def _forecast(self, deployment: Deployment) -> Forecast:
         key = repr(deployment.config)
         if key not in self._played:
-            (self._played[key],) = forecasts_of([deployment.config], self._inputs)
+            (self._played[key],) = forecasts_of([deployment.config], self._inputs, in_full=FEW)
         return self._played[key]
 
     def _is_safe(self, old: Deployment, new: Deployment) -> bool:

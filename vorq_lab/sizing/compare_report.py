@@ -101,7 +101,7 @@ class CompareReport(PlayedReport):
         ]
 
     def _table(self, differences: list[Difference]) -> Table:
-        unit = tables.Unit.of(self._comparison.old, self._comparison.new)
+        unit = tables.RateUnit.of(self._comparison.old, self._comparison.new)
         return Table(_HEADER, [_row(each, unit) for each in differences])
 
     def _about_unserved(self) -> str:
@@ -137,7 +137,7 @@ class CompareReport(PlayedReport):
         )
 
 
-def _row(each: Difference, unit: tables.Unit) -> tuple[str, ...]:
+def _row(each: Difference, unit: tables.RateUnit) -> tuple[str, ...]:
     name, spec = _FIGURES.get(each.figure, (f"jobs settled {unit.name}", ",.1f"))
     scale = 1 if each.figure in _FIGURES else unit.hours
     old, new = (f"{scale * value:{spec}}" for value in (each.old, each.new))

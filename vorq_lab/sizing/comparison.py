@@ -133,7 +133,9 @@ class AgainstCurrent:
         key = (repr(deployment.config), duration, frozenset(kinds))
         if key not in self._played:
             seeds = seeds_of(self._inputs, duration)
-            self._played[key] = Forecast(deployment, duration, sorted(kinds)).with_seeds(seeds)
+            self._played[key] = Forecast(deployment, duration, sorted(kinds)).with_seeds(
+                seeds, in_full=1
+            )
         return self._played[key]
 
 

@@ -159,14 +159,14 @@ class ForecastReport(PlayedReport):
         return self._drift.blocks() if self._drift else []
 
     def _days_table(self) -> Table:
-        forecast, unit = self.forecast, tables.Unit.of(self.forecast)
+        forecast, unit = self.forecast, tables.RateUnit.of(self.forecast)
         rows = [
             (tables.day_name(day), *tables.day_cells(forecast, day, unit)) for day in forecast.days
         ]
         return Table(("day", *tables.day_header(unit)), rows)
 
     def _verdict(self) -> Note:
-        forecast, unit = self.forecast, tables.Unit.of(self.forecast)
+        forecast, unit = self.forecast, tables.RateUnit.of(self.forecast)
         normal = forecast.penalties_on_a_normal_day
         taken = f"up to {counted(normal, 'penalty')}" if normal else "no penalty"
         settles = f"{unit.show(forecast.rate)} jobs {unit.name}"

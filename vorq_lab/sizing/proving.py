@@ -6,7 +6,7 @@ from itertools import count
 from statistics import fmean
 
 from vorq_lab.forecasting import days
-from vorq_lab.forecasting.forecast import Forecast, Progress, Spread
+from vorq_lab.forecasting.forecast import FEW, Forecast, Progress, Spread
 from vorq_lab.forecasting.long_run import LongRun, long_runs, one_long_run_each
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.deployment import Deployment
@@ -70,7 +70,7 @@ class Prover:
         self.sketches[key] = so_far.with_seeds(
             SEARCH_SEEDS[so_far.seeds :],
             self._advance,
-            short=True,
+            in_full=0,
             goes_on=lambda forecast: whole or self._may_meet_target(forecast),
         )
         return self.sketches[key]
@@ -91,7 +91,7 @@ class Prover:
     def forecast(self, deployment: Deployment) -> Forecast:
         """Return its proof if it has one, and else as many seeds as any forecast plays."""
         proof = self._proofs.get(_key(deployment))
-        return proof or self._empty(deployment).with_seeds(self._seeds, self._advance)
+        return proof or self._empty(deployment).with_seeds(self._seeds, self._advance, in_full=FEW)
 
     def _prove(self, deployment: Deployment) -> Forecast | None:
         most = max(MOST_SEEDS, 2 * len(self._seeds), 2 * seeds_to_show(self.risk, 0))
@@ -100,10 +100,12 @@ class Prover:
             needed = seeds_to_show(self.risk, so_far.collapses)
             return self._may_meet_target(so_far) and needed <= most
 
-        proof = self._empty(deployment).with_seeds(self._seeds, self._advance, goes_on=may_hold)
+        proof = self._empty(deployment).with_seeds(
+            self._seeds, self._advance, in_full=FEW, goes_on=may_hold
+        )
         while may_hold(proof) and proof.risk.high > self.risk:
             more = range(proof.seeds + 1, seeds_to_show(self.risk, proof.collapses) + 1)
-            proof = proof.with_seeds(more, self._advance, short=True, goes_on=may_hold)
+            proof = proof.with_seeds(more, self._advance, in_full=0, goes_on=may_hold)
         return proof if may_hold(proof) and proof.is_sound else None
 
     def _may_meet_target(self, forecast: Forecast) -> bool:

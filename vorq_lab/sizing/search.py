@@ -131,6 +131,8 @@ class Search:
         for i in sorted(range(len(ladders)), key=promise):
             needed = max([least_work, *((1 - NOISE) * each.score.work for each in trials)])
             rungs = _worth_trying(ladders[i], bounds[i], needed)
+            if any(each.score.work >= (1 - NOISE) * bounds[i] for each in trials):
+                rungs = rungs[:1]  # It could at best tie, which is not worth a bisection.
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
                 trials.append(self._trial(rung))

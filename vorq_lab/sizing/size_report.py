@@ -21,6 +21,7 @@ from vorq_lab.errors import InputError, in_terminal
 from vorq_lab.files import Json
 from vorq_lab.forecasting.assumptions import legend
 from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.preparing import DEFAULT_SEEDS
 from vorq_lab.inputs.reading import Inputs
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
@@ -68,7 +69,9 @@ class SizeReport(PlayedReport):
         self._survived, self._choices, self._raises, self._ceiling = {}, {}, [], None
         if advice.met:
             self._survived = {day: trades.survived(found, day) for day in ("outage", "hang")}
-            self._choices = trades.long_job_choices(found, range(1, len(found.played) + 1))
+            self._choices = trades.long_job_choices(
+                found, range(1, advice.current.seeds + 1)[:DEFAULT_SEEDS]
+            )
             self._raises = climb.later_requests(found.deployment, prover)
             self._ceiling = climb.ceiling_for_all_at_once(found.deployment, prover)
 
@@ -193,7 +196,7 @@ class SizeReport(PlayedReport):
 
     def _blocks(self) -> list[Block]:
         found, pair = self.forecast, self._pair
-        unit = tables.Unit.of(*pair.values())
+        unit = tables.RateUnit.of(*pair.values())
         rows = [
             (day if label == "current" else "", label, *tables.day_cells(each, day, unit))
             for day in found.days

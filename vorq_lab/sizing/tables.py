@@ -19,14 +19,14 @@ from vorq_lab.sizing.week_one import Milestone
 from vorq_lab.words import counted, percent
 
 
-class Unit(NamedTuple):
+class RateUnit(NamedTuple):
     """Work that comes in one part of each day is given by the day. A mean an hour would mislead."""
 
     name: str
     hours: int
 
     @classmethod
-    def of(cls, *forecasts: Forecast) -> "Unit":
+    def of(cls, *forecasts: Forecast) -> "RateUnit":
         is_daily = any(bottleneck(each.deployment).is_daily for each in forecasts)
         return cls("a day", 24) if is_daily else cls("an hour", 1)
 
@@ -38,11 +38,11 @@ def rate(jobs: float) -> str:
     return f"{jobs:,.{1 if jobs < 100 else 0}f}"
 
 
-def day_header(unit: Unit) -> tuple[str, ...]:
+def day_header(unit: RateUnit) -> tuple[str, ...]:
     return f"jobs settled {unit.name}", "penalties", "chance of a collapse"
 
 
-def day_cells(forecast: Forecast, name: str, unit: Unit) -> tuple[str, ...]:
+def day_cells(forecast: Forecast, name: str, unit: RateUnit) -> tuple[str, ...]:
     def cell(spread: Spread, show: Callable[[float], str]) -> str:
         typical, low, high = show(spread.typical), show(spread.low), show(spread.high)
         return typical if low == high else f"{typical} ({low}–{high})"
@@ -60,7 +60,7 @@ def day_name(name: str) -> str:
 
 
 def in_short(forecasts: Mapping[str, Forecast]) -> Table:
-    unit = Unit.of(*forecasts.values())
+    unit = RateUnit.of(*forecasts.values())
     header = ("", f"jobs {unit.name}", "given up", "penalties: normal", "worst day", "collapse")
     rows = []
     for name, each in forecasts.items():

@@ -12,7 +12,7 @@ from vorq_lab.advice.moves import Move
 from vorq_lab.advice.ranking import Score, advise
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import DAY
-from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.forecast import FEW, Forecast
 from vorq_lab.forecasting.tally_world import TallyWorld
 from vorq_lab.inputs.deployment import Deployment
 
@@ -40,7 +40,7 @@ def survived(forecast: Forecast, day: str, seeds: Sequence[int] = SEEDS) -> Surv
 
     def costs(length: float) -> bool:
         struck = Forecast(deployment.under(incident_lasts=(length, length)), DAY, [day])
-        played = struck.with_seeds(seeds, short=True, goes_on=lambda so_far: False)
+        played = struck.with_seeds(seeds, in_full=0, goes_on=lambda so_far: False)
         return played.penalties_on_a_bad_day > 0
 
     if lengths and costs(lengths[-1]):
@@ -92,7 +92,7 @@ def holding_curve(advised: Forecast) -> dict[int, Forecast]:
 
     def point(deployment: Deployment) -> Forecast:
         return Forecast(deployment, advised.duration, ("outage", "hang")).with_seeds(
-            SEEDS, short=True
+            SEEDS, in_full=0
         )
 
     points = _by_capacity(veteran, moves.ever_more_held(veteran), point)
@@ -105,7 +105,9 @@ def long_job_choices(advised: Forecast, seeds: Sequence[int]) -> dict[str, Forec
     def point(deployment: Deployment) -> Forecast:
         if deployment.config == advised.config:
             return advised
-        return replace(advised, deployment=deployment, played=(), short=()).with_seeds(seeds)
+        return replace(advised, deployment=deployment, played=(), short=()).with_seeds(
+            seeds, in_full=FEW
+        )
 
     choices = moves.long_job_moves(advised.deployment)
     played = _by_capacity(advised.deployment, choices.values(), point)

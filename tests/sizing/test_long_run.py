@@ -1,0 +1,141 @@
+"""One rate for the long run, and advice that is for it."""
+
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+
+from benchmarks import challenger, rates
+from harness.tools import ROOT, vorq_lab
+from vorq_lab import check, compare, forecast, make_config, size
+from vorq_lab.forecasting.days import open_scenario
+from vorq_lab.sim.tally import tallied
+
+pytestmark = pytest.mark.slow
+
+CASES = Path(__file__).parents[1] / "cases" / "advice"
+BATCH = {"job_time": "2m", "backend_slots": 2, "ceiling": 600, "burst": 500, "seeds": 3}
+VIDEO = {"job_time": "8m,p95=10m", "backend_slots": 4, "reputation": 200, "ceiling": 20, "seeds": 8}
+RESELLER = {"backend": CASES / "reseller-backend.yaml", "incident_lasts": "5m", "seeds": 2}
+BRIEF = {"risk": "30%", "seeds": 3, "incident_lasts": "10m"}
+
+
+def words(report):
+    assert len(report.to_text().splitlines()) <= 30
+    return " ".join(report.to_text().split())
+
+
+def test_a_batch_is_taken_every_day_and_one_that_is_not_is_slower(tmp_path):
+    instant = BATCH | {"block_time": 0}
+    report = size(CASES / "batch.yaml", risk="30%", **instant)
+    assert 24 * report.forecast.rate > 490 and min(report.to_json()["taken_each_morning"]) > 490
+    by_hand = (CASES / "batch-by-hand.yaml").read_text()
+    assert compare(by_hand, by_hand.replace("24h: 1100", "24h: 536"), **instant).slower
+
+
+def test_a_burst_is_claimed_one_order_a_block():
+    report = forecast(CASES / "batch-by-hand.yaml", **BATCH)
+    assert 290 < 24 * report.forecast.rate <= 301 and "What limits you: the chain" in words(report)
+
+
+@pytest.fixture(scope="module")
+def video(tmp_path_factory):
+    report = size(CASES / "video.yaml", risk="20%", **VIDEO)
+    report.write(path := tmp_path_factory.mktemp("video") / "advised.yaml")
+    return report, path
+
+
+@pytest.mark.xdist_group("video")
+def test_size_forecast_compare_and_a_week_give_one_rate(video):
+    report, path = video
+    sized = report.to_json()["advised"]["settled_per_hour"]
+    compared = compare(CASES / "video.yaml", path, **VIDEO)
+    week = forecast(path, **VIDEO | {"duration": "7d", "seeds": 2})
+    assert sized == compared.to_json()["new"]["settled_per_hour"] == week.forecast.rate
+    veteran = report.forecast.deployment.under(reputation=1000)
+    (settled,) = tallied(open_scenario(veteran, 7 * 86_400, 99)).settled.values()
+    assert len(settled) / (7 * 24) == pytest.approx(sized, rel=0.03)
+    assert not compared.riskier and "What limits the new config" in words(compared)
+
+
+@pytest.mark.xdist_group("video")
+def test_the_advice_is_no_slower_than_a_config_that_meets_the_target_and_plans_the_climb(video):
+    said = video[0].to_json()
+    assert said["advised"]["settled_per_hour"] >= said["current"]["settled_per_hour"]
+    last = said["later"][-1]
+    assert last["slots"] == 4 and last["reputation"] < 1000
+    assert f"to {last['capacity']} at {last['reputation']}" in words(video[0])
+
+
+def test_check_offers_no_cure_that_brings_a_collapse_and_fails_a_config_that_has_one():
+    assert not any(
+        each["edits"] for each in check(CASES / "video.yaml", **VIDEO).to_json()["findings"]
+    )
+    flags = [f"--{key.replace('_', '-')}={value}" for key, value in VIDEO.items()]
+    gate = vorq_lab("check", CASES / "video-as-check-says.yaml", *flags, "--strict", "--github")
+    assert gate.returncode == 1 and "title=collapse::It collapses in" in gate.stdout
+
+
+def test_a_cure_that_makes_a_bad_day_worse_is_withheld():
+    """With a timeout, these long jobs would be lost one after another in a hang."""
+    config = make_config(concurrency=4, timeout_s=200, capacity=20)  # Every job fails for free.
+    (warning, *_) = check(config, **VIDEO).to_json()["findings"]
+    assert (warning["code"], warning["edits"]) == ("short-timeout", [])
+    assert "safely" in warning["cure"]
+
+
+def test_a_quota_that_is_soon_spent_is_reported_as_that():
+    said = words(forecast(CASES / "reseller.yaml", block_time=0, **RESELLER))
+    assert "jobs a day" in said and "spent in about 2h 47m, and the daemon then idles" in said
+    assert "This is for a provider at reputation 1000" in said[:400]
+
+
+@pytest.mark.parametrize(("window", "count", "an_hour"), [("7d", 1680, 10), ("30d", 72_000, 100)])
+def test_a_quota_of_more_than_a_day_sets_the_rate(window, count, an_hour):
+    config = make_config(concurrency=4, timeout_s=280, rate_limit={window: count})
+    report = forecast(config, job_time="90s", seeds=2, incident_lasts="1m")
+    assert report.forecast.rate == pytest.approx(an_hour, rel=0.02)
+
+
+def test_a_bolder_config_is_shown_and_can_be_written(tmp_path):
+    report = size(make_config(concurrency=2), job_time="15s", backend_slots=2, ceiling=9, **BRIEF)
+    said = report.to_json()
+    assert said["recommended"]["models"]["example/chat"]["concurrency"] == 2
+    assert said["bolder"]["settled_per_hour"] > 1.1 * said["advised"]["settled_per_hour"]
+    assert "But mind this: example/chat: the config runs up to 3 jobs" in words(report)
+    report.write(tmp_path / "bold.yaml", bolder=True)
+    assert "concurrency: 3" in (tmp_path / "bold.yaml").read_text()
+
+
+def test_fails_that_would_overflow_the_relay_are_spread_out_before_slots_are_cut():
+    config = make_config(concurrency=20, timeout_s=280)
+    advice = size(config, job_time="60s", relay_depth=4, **BRIEF).to_json()
+    limits = advice["recommended"]["models"]["example/chat"]
+    assert advice["current"]["days"]["outage"]["collapse"]["typical"] == 1
+    assert limits["concurrency"] == 20 and limits["retries"] and "2s" in limits["rate_limit"]
+
+
+@pytest.mark.parametrize("case", [rates.CASES[3], rates.CASES[8]])
+def test_the_forecast_is_the_real_daemons_rate(case, monkeypatch):
+    monkeypatch.setattr(rates, "JOBS", 200)
+    monkeypatch.setattr(rates, "WARM_UP", 100)
+    ours, real = rates.rates(*case)
+    assert ours == pytest.approx(real, rel=rates.WITHIN)
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_general_optimiser_does_not_beat_the_advice(seed):
+    match = challenger.match(seed, trials=25)
+    assert match.challenger and match.share >= challenger.GOOD_ENOUGH and not match.cures_add_risk
+
+
+def test_the_pre_commit_hook_is_the_gate(tmp_path):
+    (hook,) = yaml.safe_load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    (tmp_path / "vorq-lab.yaml").write_text("version: 1\nconfig: prod.yaml\n")
+    statuses = []
+    for retries in (0, 4):
+        config = make_config(concurrency=4, timeout_s=280, retries=retries)
+        (tmp_path / "prod.yaml").write_text(json.dumps(config.to_mapping()))
+        statuses.append(vorq_lab(*hook["entry"].split()[1:], cwd=tmp_path).returncode)
+    assert statuses == [0, 1]
