@@ -43,12 +43,17 @@ def bottleneck(deployment: Deployment) -> Bottleneck:
 
 def most_conceivable(deployment: Deployment) -> float:
     """Return a rate an hour that no config with the same windows could pass."""
-    conditions, paces = deployment.on_burst.conditions, []
-    for model in deployment.on_burst.models.values():
+    deployment = deployment.on_burst
+    conditions, of_models, of_backends = deployment.conditions, 0.0, 0.0
+    for model in deployment.models.values():
         peak = sum(_peak(backend, model) for backend in model.backends.values())
         allowed = (count / length for length, count in model.windows)
-        paces.append(min(peak, conditions.orders_an_hour(model.name) / HOUR, *allowed))
-    return HOUR * min(sum(paces), conditions.claims_a_second)
+        of_models += min(peak, conditions.orders_an_hour(model.name) / HOUR, *allowed)
+    for name, sharers in deployment.sharers.items():
+        backend = conditions.backends[name]
+        quotas = (count / length for length, count in backend.quota_windows.items())
+        of_backends += min([max(_peak(backend, model) for model in sharers), *quotas])
+    return HOUR * min(of_models, of_backends, conditions.claims_a_second)
 
 
 def _peak(backend: Backend, model: Model) -> float:

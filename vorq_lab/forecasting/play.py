@@ -225,11 +225,14 @@ class NormalDay:
 
     def _can_cost_no_more(self, bad_day: BadDay, world: TallyWorld) -> bool:
         """Whether the jobs after an incident go well, even those of a backlog that it left."""
-        queues = any(model.queues for model in self._deployment.models.values())
-        if queues or (self._time_to_spend and bad_day.day in days.RESTARTS):
+        models = self._deployment.models.values()
+        if any(model.queues for model in models):
             return False
+        over = bad_day.at + bad_day.lasts
+        if bad_day.day in days.RESTARTS:  # A vendor still counts the starts that it has forgotten.
+            over += max((length for model in models for length, _ in model.quotas), default=0)
         tally, calm_since = world.tally, world.clock.now - 2 * rules.FAIL_GRACE
-        last_trouble = max([bad_day.at + bad_day.lasts, *tally.penalty_times[-1:]])
+        last_trouble = max([over, *tally.penalty_times[-1:]])
         is_idle = not tally.account.claimed
         return last_trouble < calm_since and (is_idle or world.holds_only_jobs_since(last_trouble))
 
