@@ -133,7 +133,7 @@ def _costs_at_worst_moment(night: Scenario, config: Config) -> bool:
     deployment = Deployment.of(setup.replace(config=config), night)
     deployment = deployment.under(incident_lasts=(worst.lasts, worst.lasts), demand=idle)
     seeds = range(night.seed, night.seed + OTHER_SEEDS + 1)
-    played = (play_seed(deployment, HOUR, seed, [worst.kind], brief=True) for seed in seeds)
+    played = (play_seed(deployment, HOUR, seed, [worst.kind]) for seed in seeds)
     return any(days[worst.kind].penalties > days["normal"].penalties for days in played)
 
 
