@@ -105,6 +105,18 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
 
 
+def test_a_panel_whose_state_comes_too_late_for_a_reload_is_drawn_again(sandbox, page):
+    """With many notebooks open, that happens by chance. Here the kernel holds its states back."""
+    states = "__import__('ipywidgets').widgets.widget._instances"
+    sandbox.command("docmanager:save")
+    sandbox.evaluate(f"(globals().update(held=dict({states})), {states}.clear())")
+    page.reload()
+    expect(page.get_by_text("model not found")).to_be_attached()
+    sandbox.evaluate(f"{states}.update(held)")
+    sandbox.type("reputation", 1000)
+    expect(sandbox.part("grant")).to_have_text("8")
+
+
 def test_a_double_click_removes_one_window_and_a_playing_panel_saves_once(sandbox, page):
     sandbox.press("Add window")
     expect(sandbox.box("window 2 count")).to_be_visible()

@@ -28,6 +28,7 @@ BEFORE = {
 AFTER = {
     "stop timeout": ["5m", "Send SIGTERM"],
     "retries": ["Outage"],
+    "Add window": [("window 2 count", 1)],
     "fail after": ["Claim, wait, and fail"],
     "Wait 70 minutes": ["Reclaim it"],
     "Wait 6 minutes": ["Fail a job"],
@@ -140,9 +141,10 @@ def on_the_twin(monkeypatch):
 
 
 def make_those_it_has(panel, moves):
-    labels = {shown["label"] for shown in state(panel)["controls"]}
-    named = {move: move[0] if isinstance(move, tuple) else move for move in moves}
-    make(panel, [move for move in moves if named[move] in labels or named[move][0].isdigit()])
+    for move in moves:
+        label = move[0] if isinstance(move, tuple) else move
+        if label[0].isdigit() or label in (shown["label"] for shown in state(panel)["controls"]):
+            make(panel, [move])
 
 
 def what_happens(name, label, move):

@@ -89,8 +89,8 @@ def arguments_on_show(bench, files):
         text = shown.get("text")
         if shown["kind"] == "menu" and text == "the config":
             config = files[whose]
-        elif shown["kind"] == "menu" and text == "the backend file":
-            options["backend"] = files[whose]
+        elif shown["kind"] == "menu" and text in ("the backend file", "the log"):
+            options[text.split()[1]] = files[whose]
         elif shown["kind"] == "menu" and text in ("the earlier /metrics page", "the /metrics page"):
             options.setdefault("metrics", []).insert(0 if "earlier" in text else 1, files[whose])
         elif shown["kind"] == "field" and text and whose:

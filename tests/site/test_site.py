@@ -14,9 +14,10 @@ from vorq_lab.bundled import NOTEBOOKS
 pytestmark = pytest.mark.browser
 
 SLOW = 240_000
+CURRENT_ID = "jupyterapp.shell.currentWidget.id"
 PICTURES_LOADED = """() => {
-    const pictures = [...document.querySelectorAll(
-        ".jp-NotebookPanel:not(.lm-mod-hidden) .jp-mod-active .jp-MarkdownOutput img")];
+    const pictures = [...jupyterapp.shell.currentWidget.content.activeCell.node.querySelectorAll(
+        ".jp-MarkdownOutput img")];
     return pictures.length && pictures.every((picture) => picture.naturalWidth);
 }"""
 ECHO = """
@@ -57,7 +58,7 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(one_pyth
     assert [text for text in shown if re.match(r"Error |.*Warning:", text)] == []
     assert not any("Install the lab" in text for text in shown)
     assert all(cell.get("execution_count", 1) for cell in reader.cells())
-    current = page.locator(".jp-NotebookPanel:not(.lm-mod-hidden) .jp-Cell.jp-mod-active")
+    current = page.locator(f"[id='{page.evaluate(CURRENT_ID)}'] .jp-Cell.jp-mod-active")
     expect(page.locator(".jp-Dialog")).to_have_count(0)
 
     for i, text in enumerate(shown):

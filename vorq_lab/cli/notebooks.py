@@ -15,7 +15,7 @@ from vorq_lab.network.chain.binary import find_anvil
 
 FIRST_NOTEBOOK = "00_welcome.ipynb"
 FOLDER = Path("vorq-lab-notebooks")
-# These let a new panel save its notebook, without which a reload would lose it.
+# These keep a panel across a reload: it saves its notebook, and is drawn again if it gets lost.
 JUPYTER_DEFAULTS = Path(__file__).with_name("jupyter")
 
 app = Typer()
@@ -82,6 +82,7 @@ def open_lab(
     _trust_shipped_notebooks()
     settings: dict[str, object] = {
         "ServerApp.root_dir": folder.resolve(),
+        "LabApp.extra_labextensions_path": JUPYTER_DEFAULTS / "labextensions",
         "LabApp.default_url": f"/lab/tree/{FIRST_NOTEBOOK}",
     }
     if os.geteuid() == 0 and "--allow-root" not in context.args:

@@ -88,11 +88,11 @@ let lastClicked;
 
 // In a browser, busy Python reads no message. It can still fetch, so long work goes on only for as
 // long as the address of its ticket can be fetched.
-let ticket = "";
-export const tearUpTicket = () => URL.revokeObjectURL(ticket);
-function newTicket() {
-  ticket = URL.createObjectURL(new Blob());
-  return ticket;
+const tickets = new WeakMap(); // By widget.
+export const tearUpTicket = (widget) => URL.revokeObjectURL(tickets.get(widget));
+function newTicket(widget) {
+  tickets.set(widget, URL.createObjectURL(new Blob()));
+  return tickets.get(widget);
 }
 
 const BUILDERS = {
@@ -162,8 +162,9 @@ const BUILDERS = {
         // By a double click's second click, another row may have moved up under the pointer.
         if (event.detail > 1 && (removes || lastClicked !== label)) return;
         lastClicked = label;
-        if (role === "stop") tearUpTicket();
-        set(undefined, undefined, role && { role, ticket: role === "work" && newTicket() });
+        const widget = node.closest(".vq-widget");
+        if (role === "stop") tearUpTicket(widget);
+        set(undefined, undefined, role && { role, ticket: role === "work" && newTicket(widget) });
       },
       removes ? "vq-quiet" : BUTTON_LOOKS[role],
     );

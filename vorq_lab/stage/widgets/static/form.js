@@ -25,7 +25,7 @@ function render({ model, el }) {
   const looking = model.get("state").watches && setInterval(look, LOOK_MS);
   return () => {
     clearInterval(looking);
-    tearUpTicket();
+    tearUpTicket(el);
   };
 }
 
