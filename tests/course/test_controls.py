@@ -28,7 +28,7 @@ BEFORE = {
 AFTER = {
     "stop timeout": ["5m", "Send SIGTERM"],
     "retries": ["Outage"],
-    "Add window": [("window 2 count", 1)],
+    "Add window": [("window 1 count", 1)],
     "fail after": ["Claim, wait, and fail"],
     "Wait 70 minutes": ["Reclaim it"],
     "Wait 6 minutes": ["Fail a job"],

@@ -241,7 +241,7 @@ def test_lesson_6_strands_jobs():
     panel = lesson_panel(6)
     set_value(panel, "Registry A is authorised", False)
     panel.advance("5m")
-    assert "reverted: NotJobRegistry" in drawn(panel)
+    assert '"revert": "NotJobRegistry"' in drawn(panel)
 
 
 def test_lesson_4_gives_the_reader_time_to_find_minute_59():

@@ -120,7 +120,7 @@ def sliders_for(orders: Callable[..., Mappings]) -> list[Slider[Run]]:
         return doomed(run)[name]
 
     def write(name: str, run: Run, value: float) -> None:
-        run.choices[name] = value
+        run.choices[name] = value  # A reader's copy of the notebook may look for it there.
         run.scenario = run.scenario.replace(demand=orders(**doomed(run) | {name: value}))
 
     def slider(label: str, name: str, stops: list[int], unit: units.Unit, most: int) -> Slider[Run]:
