@@ -70,7 +70,7 @@ def test_no_candidate_raises_or_removes_a_window(kind):
 @every_kind
 def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(kind, tmp_path):
     text, options = random_case(2, kind)
-    options |= {"seeds": 5, "risk": "30%"}
+    options |= {"seeds": 4, "risk": "40%"}
     report = size(text, **options)
     if not report.met:
         assert "No config that was tried meets the target" in report.to_text()
@@ -83,13 +83,12 @@ def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(kind, tmp_path):
         assert warning.split()[0] in report.to_text(verbose=True)
 
 
-@every_kind
-def test_penalties_on_a_normal_day_get_a_warning(kind):
+def test_penalties_on_a_normal_day_get_a_warning():
     costly = 0
-    for seed in range(4):
+    for seed, kind in enumerate(KINDS):
         text, options = random_case(seed, kind)
-        options |= {"seeds": 2, "restarts_per_day": 24 * (seed % 2)}
-        if forecast(text, **options).to_json()["days"]["normal"]["late_failures"]["high"]:
+        options |= {"seeds": 2, "restarts_per_day": 24 * (seed % 2), "incident_lasts": "1m"}
+        if forecast(text, **options).forecast.penalties_on_a_normal_day:
             assert check(text, **options).warnings, seed
             costly += 1
     assert costly

@@ -23,6 +23,7 @@ def trial(name, misses_by=0, work=100, penalties=0, warnings=0, edits=1):
         ({"work": 99, "warnings": 3}, {"penalties": 1}),
         ({"work": 99, "penalties": 0.4, "edits": 5}, {"warnings": 1}),
         ({"work": 99}, {"edits": 2}),
+        ({"edits": 2}, {"work": 98}),
     ],
 )
 def test_the_goal_then_the_work_then_penalties_warnings_and_edits(better, worse):

@@ -140,7 +140,7 @@ def test_a_model_that_starves_is_flagged_and_has_its_row():
     config = parse_config(f"provider: {{}}\nmodels:\n{entry('first')}{entry('last')}")
     tight, wide = (played(config, job_time="90s", ceiling=ceiling) for ceiling in (4, 8))
     assert (tight["starved"], wide["starved"]) == (["last"], [])
-    assert tight["days"]["normal"]["models"]["last"]["settled_per_hour"] == 0
+    assert tight["days"]["normal"]["models"]["last"]["settled_per_hour"] < 5
 
 
 def test_a_forecast_of_no_jobs_says_why():

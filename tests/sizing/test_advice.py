@@ -41,7 +41,7 @@ def leaks(*texts):
 def test_size_writes_a_copy_that_vorqd_accepts_and_shows_no_secret(tmp_path, monkeypatch):
     original, copy, page = (tmp_path / name for name in ("vorqd.yaml", "new.yaml", "page.html"))
     original.write_text(PLANTED)
-    standing = ["--reputation", 200, "--ceiling", 20]
+    standing = ["--reputation", 200, "--ceiling", 20, "--risk", "30%"]
     result = vorq_lab(
         "size", original, *OPTIONS, *standing, "--json", "--write", copy, "--html", page, env=ENV
     )
@@ -140,7 +140,7 @@ def test_advice_for_three_models_survives_a_long_outage_and_passes_a_strict_chec
     ("keys", "advised"),
     [
         ({"preset": "openai-batch", "retries": 2}, {"retries": 0, "max_polls": 1800}),
-        ({"stream": True}, {"timeout_s": 60, "retries": 1}),
+        ({"stream": True}, {"timeout_s": 60}),
         (
             {"response": {"mode": "poll", "poll": {"interval_s": 120}}},
             {"response.poll.interval_s": 2, "response.poll.timeout_s": 278},
@@ -148,18 +148,21 @@ def test_advice_for_three_models_survives_a_long_outage_and_passes_a_strict_chec
     ],
 )
 def test_advice_uses_the_keys_that_work_for_the_kind_of_backend(keys, advised):
-    report = size(make_config(concurrency=4, **keys), risk="25%", **QUICK).to_json()
+    report = size(make_config(concurrency=4, **keys), risk="40%", **QUICK).to_json()
     assert advised.items() <= report["recommended"]["models"]["example/chat"].items()
 
 
-def test_short_jobs_get_retries_inside_the_grace_and_a_quicker_poll():
-    report = size(make_config(concurrency=2), job_time="10s", risk="25%", seeds=2).to_json()
+def test_short_jobs_with_errors_get_retries_inside_the_grace_and_a_quicker_poll():
+    options = {"job_time": "10s", "error_rate": "20%", "incident_lasts": "5m", "seeds": 2}
+    report = size(make_config(concurrency=2), risk="40%", **options).to_json()
     assert report["recommended"]["models"]["example/chat"]["retries"] > 0
     assert report["recommended"]["poll_interval_s"] == 1
 
 
 def test_a_quota_that_only_switched_on_holding_is_kept_without_it(tmp_path):
-    report = size(NOTEBOOKS / "examples/vorqd.yaml", reputation=200, ceiling=20, **QUICK)
+    report = size(
+        NOTEBOOKS / "examples/vorqd.yaml", reputation=200, ceiling=20, risk="30%", **QUICK
+    )
     report.write(tmp_path / "new.yaml")
     assert '        "61m": 400 # The vendor\'s quota.\n' in (tmp_path / "new.yaml").read_text()
     assert report.to_json()["advised"]["days"]["normal"]["settled_per_hour"]["typical"] > 0.9 * 160

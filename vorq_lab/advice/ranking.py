@@ -10,7 +10,8 @@ from vorq_lab.advice.moves import Move, pairs, small_moves
 from vorq_lab.daemon.config import Config
 from vorq_lab.inputs.deployment import Deployment
 
-NOISE = 0.015  # Work this close to the most is a tie.
+NOISE = 0.035  # Work this close to the most is a tie.
+WORTH_AN_EDIT = 0.015  # So much more work pays for one more edit.
 LEAST_KEPT = 0.75  # Of the work, for a goal about penalties. Doing none would prevent them all.
 
 Played = TypeVar("Played")
@@ -45,7 +46,7 @@ class Rank(NamedTuple):
     shortfall: float  # Of its work, past what noise explains.
     penalties: int
     warnings: int
-    edits: tuple[int, float]  # How many, and then how far they move their keys.
+    edits: tuple[float, float]  # How many, less those paid for. Then how far they move their keys.
 
 
 def ranked(trials: Sequence[Trial[Played]], noise: float = NOISE) -> list[Trial[Played]]:
@@ -55,12 +56,13 @@ def ranked(trials: Sequence[Trial[Played]], noise: float = NOISE) -> list[Trial[
 
     def rank(trial: Trial[Played]) -> Rank:
         score, edits = trial.score, trial.move.edits
+        given_up = 1 - score.work / most if most > 0 else 0
         return Rank(
             score.misses_by,
             max(0, (1 - noise) * most - score.work),
             round(score.penalties),
             len(trial.warnings),
-            (len(edits), sum(edit.reach for edit in edits)),
+            (len(edits) + given_up / WORTH_AN_EDIT, sum(edit.reach for edit in edits)),
         )
 
     return sorted(trials, key=rank)

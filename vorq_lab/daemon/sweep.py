@@ -332,8 +332,6 @@ class Sweeper:
                 return self._next_order()
         if not self._waited:
             book.polled(self, self._room > 0)
-        elif self._room:
-            self._again = True
         return self._next_poll()
 
     def _next_order(self) -> Step | None:
@@ -342,8 +340,7 @@ class Sweeper:
             orders.popleft()
         if orders:
             return self._fetch if self._daemon.may_fill else self._claim
-        # The next poll may find orders that are new, or that stood behind those of another SLA.
-        if self._room and (self._waited or not self._shut):
+        if self._room and not self._shut:  # The next poll may find orders behind another SLA's.
             self._again = True
         if not self._waited:
             self._polls[self._turn - 1][2].polled(self, self._room > 0)
@@ -351,10 +348,13 @@ class Sweeper:
 
     def _check_room(self, model: str) -> None:
         """Give up the rest of a poll's orders, if their room has gone while the sweep waited."""
-        slots = min(self.grant, self._capacity)
-        admits = self._daemon.entries[model].offer(self._clock.now)[0]
-        if self._daemon.held >= slots or admits <= 0:
+        if not self._has_room(model):
             self._orders.clear()
+
+    def _has_room(self, model: str) -> bool:
+        daemon = self._daemon
+        has_slot = daemon.held < self.grant and daemon.held < self._capacity
+        return has_slot and daemon.entries[model].offer(self._clock.now)[0] > 0
 
     def _fetch(self, answered: bool) -> Step | None:
         return self._claim if answered else self._pass_over()
@@ -423,6 +423,9 @@ class Sweeper:
         self.under_way = False
         if self._waited:  # vorqd's pause begins when the sweep ends.
             self.rhythm, self._first_tick = (self.rhythm[0], now), 1
+            # Meanwhile orders may have come, a window may have opened, or a breaker closed.
+            if self._asks_may_differ or any(map(self._has_room, self._slas)):
+                self._again = True
         if self.is_last:
             daemon.drain()
             return

@@ -9,7 +9,6 @@ rung and those above it are dropped, and the search goes round again.
 from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from math import inf
 
 from vorq_lab.advice import moves, plans
 from vorq_lab.advice.bottleneck import most_conceivable
@@ -19,13 +18,15 @@ from vorq_lab.advice.plans import Plan
 from vorq_lab.advice.policies import hang_costs
 from vorq_lab.advice.ranking import NOISE, Score, Trial, ranked
 from vorq_lab.daemon.config import Config
+from vorq_lab.durations import HOUR
 from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.long_run import LongRun
 from vorq_lab.inputs.conditions import DAYS
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 
-BOLDER_MUST_GAIN = 1.04
+BOLDER_MUST_GAIN = 1 / (1 - NOISE)
 CLEARLY_SMALLER = 0.7  # Of a request that is above what the config holds anyway.
 
 Ladder = list[Deployment]
@@ -115,23 +116,16 @@ class Search:
         self, ladders: list[Ladder], looks_good: Test, least_work: float
     ) -> list[Trial[Deployment]]:
         """Bisect the ladders that could win, starting with those that would win a tie."""
-        runs = self._prover.trial_runs([ladder[0] for ladder in ladders])
-        # Penalties cost work, so below a top that takes some, a rung may well settle more.
-        bounds = [inf if run.penalties else run.per_hour for run in runs]
-        most = max((run.per_hour for run in runs), default=0)
-
-        def promise(i: int) -> tuple[float, ...]:
-            top = ladders[i][0]
-            edits = moves.move_to(top.config, self._current).edits
-            may_cost = any(map(hang_costs, top.models.values()))
-            near_most = min(bounds[i], (1 - NOISE) * most)
-            return -near_most, may_cost, len(_open_points(top)), len(edits)
-
+        tops = [ladder[0] for ladder in ladders]
+        runs = self._prover.trial_runs(tops)
+        hopes = ranked([self._hope(i, tops[i], run) for i, run in enumerate(runs)])
+        most = max((hope.score.work for hope in hopes), default=0)
         trials: list[Trial[Deployment]] = []
-        for i in sorted(range(len(ladders)), key=promise):
-            needed = max([least_work, *((1 - NOISE) * each.score.work for each in trials)])
-            rungs = _worth_trying(ladders[i], bounds[i], needed)
-            if any(each.score.work >= (1 - NOISE) * bounds[i] for each in trials):
+        for hope in hopes:
+            found = [each.score.work for each in trials]
+            needed = max([least_work, *((1 - NOISE) * work for work in found)])
+            rungs = _worth_trying(ladders[hope.score.result], hope.score.work, needed)
+            if max(found, default=0) >= (1 - NOISE) * hope.score.work:
                 rungs = rungs[:1]  # It could at best tie, which is not worth a bisection.
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
@@ -144,6 +138,15 @@ class Search:
                 ):
                     break  # No later ladder can outrank this.
         return trials
+
+    def _hope(self, index: int, top: Deployment, run: LongRun) -> Trial[int]:
+        """Guess the best that a ladder can come to, before any of its bad days is played."""
+        work = run.per_hour
+        if run.penalties:  # They cost work, so a lower rung may well settle more.
+            work = max(work, HOUR * top.on_burst.pace)
+        may_cost = any(map(hang_costs, top.models.values()))
+        move = moves.move_to(top.config, self._current)
+        return Trial(move, Score(0, work, may_cost, index), _open_points(top))
 
     def _trial(self, rung: Deployment) -> Trial[Deployment]:
         penalties = self._prover.sketch(rung).penalties_on_a_bad_day
