@@ -88,21 +88,6 @@ class Reader(Notebook):
         self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
         self.wait_until_idle()
 
-    def open_beside(self, name):
-        """Open a notebook in place of the last, on the same Python, whose start takes longest."""
-        script = """async (path) => {
-            const last = jupyterapp.shell.currentWidget, { kernel } = last.sessionContext.session;
-            const clear = "from vorq_lab.stage.widgets.panel import close_panels as c; c()";
-            await kernel.requestExecute({ code: `${clear}\\n%reset -f`, silent: true }).done;
-            await last.context.model.sharedModel.transact(() => last.content.widgets.map(
-                (cell) => cell.model.outputs?.clear()));
-            const options = { path, kernel: { id: kernel.id } };
-            await (await jupyterapp.commands.execute("docmanager:open", options)).context.ready;
-        }"""
-        self.page.evaluate(script, name)
-        self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
-        self.wait_until_idle()
-
     def read(self, name):
         """Open a page of the reading edition by its link."""
         self.page.goto(f"{self.address}read/{quote(name)}.html")

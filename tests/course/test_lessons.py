@@ -141,19 +141,25 @@ def verdict_of(number, code):
 shared_verdict = cache(verdict_of)  # Several tests look at each, and some take seconds.
 
 
+@pytest.fixture
+def quickly(monkeypatch):
+    """Play a config's hours on the twin. Each exercise's own solution is played on the chain."""
+    monkeypatch.setattr("vorq_lab.course.setting.DEFAULT_ENGINE", "twin")
+
+
 def lesson(number):
     return import_module(f"vorq_lab.course.lesson{number}")
 
 
 @pytest.mark.parametrize("number", LESSONS)
 def test_untouched_it_says_not_yet_and_the_solution_passes(number):
-    untouched = shared_verdict(number, cell(number, "exercise"))
+    untouched = verdict_of(number, cell(number, "exercise"))
     assert not untouched.passed and repr(untouched).startswith("Not yet.")
     assert verdict_of(number, solution(number)).passed
 
 
 @pytest.mark.parametrize("number", LESSONS)
-def test_the_controls_solve_it_too_and_the_verdict_is_under_the_button(number):
+def test_the_controls_solve_it_too_and_the_verdict_is_under_the_button(quickly, number):
     task = lesson_cell(number, ".task()")
     click(task, "Check")
     assert "Not yet." in reply(task) and not record_path().exists()
@@ -173,13 +179,13 @@ def test_an_answer_that_only_reverts_gets_a_hint_and_counts_as_a_try():
 
 
 @pytest.mark.parametrize(("number", "right", "wrong", "says"), SLIPS)
-def test_a_slip_is_explained(number, right, wrong, says):
+def test_a_slip_is_explained(quickly, number, right, wrong, says):
     verdict = shared_verdict(number, solution(number).replace(right, wrong))
     assert not verdict.passed and says in repr(verdict)
 
 
 @pytest.mark.parametrize("number", LESSONS)
-def test_a_hint_is_folded_and_follows_the_readers_run(number):
+def test_a_hint_is_folded_and_follows_the_readers_run(quickly, number):
     tries = [solution(number).replace(*slip[1:3]) for slip in SLIPS if slip[0] == number]
     cards = [shared_verdict(number, code).html() for code in (cell(number, "exercise"), *tries)]
     hints = {hint for card in cards for hint in re.findall("<details.*</details>", card, re.DOTALL)}
@@ -191,7 +197,7 @@ def test_every_exercise_has_a_slip():
 
 
 @pytest.mark.parametrize(("number", "ours", "theirs", "says"), OTHER_ROUTES)
-def test_another_honest_route_passes(number, ours, theirs, says):
+def test_another_honest_route_passes(quickly, number, ours, theirs, says):
     assert ours in solution(number)
     verdict = verdict_of(number, solution(number).replace(ours, theirs))
     assert verdict.passed and says in repr(verdict)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from mimetypes import guess_type
 
 import pytest
 from playwright.sync_api import expect
@@ -78,7 +79,9 @@ def test_after_a_deploy_no_page_runs_on_another_builds_python(site, reader):
 
     def deployed(route):
         path = site / "read" / route.request.url.rpartition("/")[2].partition("?")[0]
-        route.fulfill(path=path, body=path.read_text().replace(build, "newer"))
+        route.fulfill(
+            body=path.read_text().replace(build, "newer"), content_type=guess_type(path)[0]
+        )
 
     reader.context.route("**/pyodide/**", lambda route: None)
     reader.context.route("**/read/worker.js*", deployed)

@@ -91,7 +91,8 @@ def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request,
         page.wait_for_function("!document.getAnimations().length")
 
         answers = [answer for answer in fetched if answer.url.startswith(reader.address)]
-        paths = {site / unquote(answer.url.removeprefix(reader.address)) for answer in answers}
+        names = (answer.url.removeprefix(reader.address).partition("?")[0] for answer in answers)
+        paths = {site / unquote(each) for each in names}
         assert sum(len(gzip.compress(path.read_bytes())) for path in paths) < 1e6
         notebook = page.get_by_role("link", name="Notebook", exact=True).get_attribute("href")
         assert unquote(notebook) == f"../lab/index.html?path={name}.ipynb"

@@ -15,7 +15,8 @@ DAMAGE_THE_RECORD = """() => new Promise((done) => {
 })"""
 SAVE_AN_OLDER_VERSION = """async ([path, edit]) => {
     const { fingerprint } = await import("../shipped.js");
-    const { contents } = jupyterapp.serviceManager, file = await contents.get(path);
+    const { contents } = jupyterapp.serviceManager;
+    const file = await contents.get(path, { content: true });
     file.content.cells[0].source = "# An older version";
     file.content.metadata.vorq_lab_shipped = fingerprint(file.content);
     file.content.cells[0].source += edit;

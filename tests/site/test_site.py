@@ -6,7 +6,6 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot
-from harness.reading import Reader, served
 from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
@@ -14,7 +13,6 @@ from vorq_lab.bundled import NOTEBOOKS
 pytestmark = pytest.mark.browser
 
 SLOW = 240_000
-CURRENT_ID = "jupyterapp.shell.currentWidget.id"
 PICTURES_LOADED = """() => {
     const pictures = [...jupyterapp.shell.currentWidget.content.activeCell.node.querySelectorAll(
         ".jp-MarkdownOutput img")];
@@ -39,26 +37,14 @@ def tagged(cells, tag):
     return ["".join(cell["source"]) for cell in cells if tag in cell["metadata"].get("tags", ())]
 
 
-@pytest.fixture(scope="module")
-def one_python(site, offline_browser):
-    with served(site) as address:
-        reader = Reader(offline_browser, address)
-        reader.open("maths.ipynb")
-        yield reader
-        reader.context.close()
-    assert reader.outside == []
-
-
-@pytest.mark.xdist_group("one python")
 @pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
-def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(one_python, name):
-    reader = one_python
-    reader.open_beside(name)
+def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, name):
+    reader.open(name)
     page, cells, shown = reader.page, reader.cells(), reader.run_all()
     assert [text for text in shown if re.match(r"Error |.*Warning:", text)] == []
     assert not any("Install the lab" in text for text in shown)
     assert all(cell.get("execution_count", 1) for cell in reader.cells())
-    current = page.locator(f"[id='{page.evaluate(CURRENT_ID)}'] .jp-Cell.jp-mod-active")
+    current = page.locator(".jp-Cell.jp-mod-active")
     expect(page.locator(".jp-Dialog")).to_have_count(0)
 
     for i, text in enumerate(shown):

@@ -61,7 +61,7 @@ class WeekPanel(Panel):
         self._chosen = "your own" if "your own" in configs else next(iter(configs))
         self._surprises = random.Random(random.random())  # A reloaded page draws the same.
         self._began = False
-        self._debrief: Debrief | None = None
+        self._debrief = ""
         super().__init__(
             plan.plan_week(configs[self._chosen], 0),
             [Varying(self._controls_now)],
@@ -122,7 +122,7 @@ class WeekPanel(Panel):
         return run.again(plan.plan_week(self._configs[self._chosen], seed))
 
     def _set_up(self, run: Run, seed: int | None) -> Run:
-        self._began, self._seed, self._debrief = False, seed, None
+        self._began, self._seed, self._debrief = False, seed, ""
         return self._choose(run, self._chosen)
 
     def _pass_time(self, seconds: float) -> None:
@@ -137,12 +137,20 @@ class WeekPanel(Panel):
         if self._is_over or not self._began:
             self._player.playing = False
 
+    def _wait(self) -> str:
+        """The debrief plays the week three more times, so a frame says that before it begins."""
+        self._player.queue(self._write_debrief, "debrief")
+        return card("info", "The week is over.", "Working out how else it could have gone…")
+
+    def _write_debrief(self) -> None:
+        if self._is_over and not self._debrief:
+            self._debrief = Debrief.of(week_of(self._run)).html()
+
     def _picture(self) -> Json:
         picture, week = super()._picture(), week_of(self._run)
         picture |= {"tools": ["play"], "stage": _as_the_daemon_knows_it(picture["stage"], week)}
         if self._is_over:
-            self._debrief = self._debrief or Debrief.of(week)
-            return picture | {"untaught": "stage tools", "headline": self._debrief.html()}
+            return picture | {"untaught": "stage tools", "headline": self._debrief or self._wait()}
         if not self._began:
             return picture | {"untaught": "chain polls limits tools"}
         return picture | {

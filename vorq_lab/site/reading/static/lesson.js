@@ -169,7 +169,9 @@ export class Lesson {
       cell.keep({ source: box.value, html: "" });
       fitHeight(box);
     };
-    box.closest("details")?.addEventListener("toggle", () => fitHeight(box));
+    const fold = box.closest("details");
+    fold?.addEventListener("toggle", () => fitHeight(box));
+    if (fold && cells[key]) fold.open = true;
     restore.onclick = () => {
       this.memory.keep("cells", key, undefined);
       fill();
