@@ -25,7 +25,7 @@ class Pace:
     def times(self) -> list[float]:
         return sorted(run_time(job) or 1 for job in self.jobs)
 
-    @property
+    @cached_property
     def mean(self) -> float:
         return fmean(self.times)
 
