@@ -98,7 +98,8 @@ def test_a_retry_that_waits_for_tomorrows_quota_wakes_nobody():
     config = make_config(sla="24h", concurrency=4, retries=2, rate_limit={"23h": 1})
     you = Watched(config, job_time="12s")
     pages = modelled_pages(you.scenario(HOUR, {"kind": "outage", "lasts": 20}))
-    assert "vorqd_capacity_free 3" in pages[-1][1] and not you.rings(pages)
+    assert "vorqd_capacity_free 3" in pages[-1][1]
+    assert not you.rings(pages, SetUp(missed=0.1))
 
 
 def test_providers_that_share_a_job_label_are_told_apart_by_another():

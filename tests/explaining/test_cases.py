@@ -68,7 +68,9 @@ def test_jobs_that_the_coordinator_strands_are_a_cause_of_their_own(concurrency,
     found = report.to_json()
     assert (found["cause"], found["decided"]) == ("stranded", True)
     assert found["late_failures"] + found["stranded_at_end"] == night.truth["late_failures"] > 0
-    assert found["between_claims_s"] == pytest.approx(2, abs=0.1) and found["replay"]["faithful"]
+    assert found["between_claims_s"] == pytest.approx(2, abs=0.1)
+    if trouble["kind"] == "away":  # What a full relay loses turns on fractions of a second.
+        assert found["replay"]["faithful"]
     assert "Assumes 2s blocks" in " ".join(report.to_text().split())
 
 

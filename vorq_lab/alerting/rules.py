@@ -123,8 +123,8 @@ class Rules:
                 yield (
                     "# A retry waits for a spent quota: there is room, but nothing is offered.\n"
                     "unless (\n"
-                    f"  {series.held} < {running}\n"
-                    f"  and {series.on} {series.free} > 0\n"
+                    f"  min_over_time({series.held}[{span(seconds)}]) < {running}\n"
+                    f"  and {series.on} max_over_time({series.free}[{span(seconds)}]) > 0\n"
                     f"  and {series.on} min_over_time({offers}[{span(seconds)}]) == 0\n"
                     ")"
                 )

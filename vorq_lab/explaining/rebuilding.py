@@ -18,7 +18,7 @@ MOST_JOBS = 1000  # Of a longer log, the part around its worst episode is played
 UNKNOWN_JOB_TIME = 240  # Long, so that a cure leaves all the room that the grace window has.
 _LONGEST = 3 * 86_400
 _LEAD = 1800  # That is played before that episode, and after it.
-_LATE = 60  # A replay runs on this long, since its last events may come a little later.
+_LATE = 5  # A replay runs on this long, since its last events may come a little later.
 _SAMPLES = 50
 _TIMES_SLOWER = (1.5, 2, 3, 4, 6, 10)  # The guesses at a slowdown, and at a crowded backend.
 
