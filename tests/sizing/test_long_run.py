@@ -41,7 +41,7 @@ def test_a_burst_is_claimed_one_order_a_block():
 
 @pytest.fixture(scope="module")
 def video(tmp_path_factory):
-    report = size(CASES / "video.yaml", risk="20%", **VIDEO)
+    report = size(CASES / "video.yaml", **VIDEO)
     report.write(path := tmp_path_factory.mktemp("video") / "advised.yaml")
     return report, path
 
@@ -78,11 +78,10 @@ def test_check_offers_no_cure_that_brings_a_collapse_and_fails_a_config_that_has
 
 
 def test_a_cure_that_makes_a_bad_day_worse_is_withheld():
-    """With a timeout, these long jobs would be lost one after another in a hang."""
+    """A longer timeout would serve these jobs, but each that fails would then cost a penalty."""
     config = make_config(concurrency=4, timeout_s=200, capacity=20)  # Every job fails for free.
-    (warning, *_) = check(config, **VIDEO).to_json()["findings"]
-    assert (warning["code"], warning["edits"]) == ("short-timeout", [])
-    assert "safely" in warning["cure"]
+    findings = {each["code"]: each for each in check(config, **VIDEO).to_json()["findings"]}
+    assert not findings["short-timeout"]["edits"] and "safely" in findings["short-timeout"]["cure"]
 
 
 def test_a_quota_that_is_soon_spent_is_reported_as_that():
