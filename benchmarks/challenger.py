@@ -83,7 +83,7 @@ def _entry(trial: optuna.Trial, entry: ModelEntry, ceiling: int) -> ModelEntry:
 
 
 def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> Deployment | None:
-    """Return the optimiser's best. Bad days are dear, so only a config that could win meets them."""
+    """Return the optimiser's best. Only a config that could win is played on bad days."""
     judge = Prover(RISK, None, range(1, 21), current.conditions, lambda done: None)
     found: list[tuple[float, Deployment]] = []
 

@@ -85,6 +85,8 @@ class Plan:
         """A slot stands idle between jobs, so it takes more slots to keep a backend at its best."""
         if not model.is_timed or self.holds:
             return model.running
+        if self.overloads and model.name in model.conditions.bursts:
+            return _most_held(model)  # None waits in the daemon, so an error still comes in time.
         if self.overloads:
             return ceil(model.running * (model.slot_time / model.busy_time + 0.1))
         spare = min(

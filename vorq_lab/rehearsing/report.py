@@ -199,11 +199,11 @@ class RehearsalReport(ConfigReport):
     def _verdict(self) -> Iterator[Note]:
         exits, differences = self._exits(), self._differences()
         if exits:
-            pool_was_full = exits[0].why == NO_CONNECTION
+            cause = _POOL if exits[0].why == NO_CONNECTION else ""
             yield Note(
                 "bad",
                 f"vorqd exited with its jobs held: {exits[0].why}.",
-                f"{_POOL if pool_was_full else ''} It exited {counted(len(exits), 'time')}, first at "
+                f"{cause} It exited {counted(len(exits), 'time')}, first at "
                 f"{clock_time(exits[0].at)}. It was started again at once.".lstrip(),
             )
         if differences:

@@ -57,8 +57,10 @@ class Prover:
 
     def rate(self, deployment: Deployment) -> float:
         """Return the rate that a report would show."""
-        stated = deployment.under(backends=self._stated.backends).on_burst
-        return fmean(run.per_hour for run in long_runs(stated))
+        return fmean(run.per_hour for run in self._long_runs(deployment))
+
+    def _long_runs(self, deployment: Deployment) -> list[LongRun]:
+        return long_runs(deployment.under(backends=self._stated.backends).on_burst)
 
     def sketch(self, deployment: Deployment, *, whole: bool = False) -> Forecast:
         """Play the search's few seeds. Unless `whole`, stop at the first that rules it out."""
@@ -100,6 +102,8 @@ class Prover:
             needed = seeds_to_show(self.risk, so_far.collapses)
             return self._may_meet_target(so_far) and needed <= most
 
+        if any(run.penalties for run in self._long_runs(deployment)):
+            return None
         proof = self._empty(deployment).with_seeds(
             self._seeds, self._advance, in_full=FEW, goes_on=may_hold
         )

@@ -107,6 +107,8 @@ class Search:
         """Return the best config that passes both a quick test and a thorough one."""
         while trials := ranked(self._highest_rungs(ladders, looks_good, least_work)):
             leader = trials[0].score.result
+            ladder = next(ladder for ladder in ladders if leader in ladder)
+            leader = self._without_penalties(leader, ladder, looks_good) or leader
             if is_good(leader):
                 return leader
             ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
@@ -122,11 +124,12 @@ class Search:
         most = max((hope.score.work for hope in hopes), default=0)
         trials: list[Trial[Deployment]] = []
         for hope in hopes:
-            found = [each.score.work for each in trials]
-            needed = max([least_work, *((1 - NOISE) * work for work in found)])
-            rungs = _worth_trying(ladders[hope.score.result], hope.score.work, needed)
-            if max(found, default=0) >= (1 - NOISE) * hope.score.work:
-                rungs = rungs[:1]  # It could at best tie, which is not worth a bisection.
+            found = max((each.score.work for each in trials), default=0)
+            if hope.score.work < max(least_work, (1 - NOISE) * found):
+                continue
+            # A tie is worth trying the top rung for, but it is not worth a bisection.
+            to_win = max(least_work, found / (1 - NOISE))
+            rungs = self._able_to_do(to_win, ladders[hope.score.result], hope.score.work)
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
                 trials.append(self._trial(rung))
@@ -138,6 +141,36 @@ class Search:
                 ):
                     break  # No later ladder can outrank this.
         return trials
+
+    def _without_penalties(
+        self, leader: Deployment, ladder: Ladder, looks_good: Test
+    ) -> Deployment | None:
+        """Return a lower rung that does as much work, if that spares a bad day's penalties."""
+        prover = self._prover
+
+        def is_spared(rung: Deployment) -> bool:
+            return not prover.sketch(rung).penalties_on_a_bad_day and looks_good(rung)
+
+        if not prover.sketch(leader).penalties_on_a_bad_day:
+            return None
+        work = prover.work(leader)
+        rungs = self._able_to_do((1 - NOISE) * work, ladder[ladder.index(leader) :], work)
+        return highest_that_passes(rungs, is_spared)
+
+    def _able_to_do(self, work: float, ladder: Ladder, hope: float) -> Ladder:
+        """Return the top rung, and those below it that can do so much work."""
+        top, *lower = ladder
+        if hope < work:
+            return [top]
+        if work:
+            too_few = bisect_left(lower, True, key=lambda rung: self._falls_short(rung, work))
+            lower = lower[:too_few]
+        return [top, *lower]
+
+    def _falls_short(self, rung: Deployment, work: float) -> bool:
+        """Whether it holds too few jobs to do so much work. One with penalties holds too many."""
+        (run,) = self._prover.trial_runs([rung])
+        return run.per_hour < work and not run.penalties
 
     def _hope(self, index: int, top: Deployment, run: LongRun) -> Trial[int]:
         """Guess the best that a ladder can come to, before any of its bad days is played."""
@@ -196,15 +229,6 @@ def highest_that_passes(ladder: Ladder, passes: Test) -> Deployment | None:
     if not ladder or not passes(ladder[-1]):
         return None
     return ladder[bisect_left(ladder, True, 1, len(ladder) - 1, key=passes)]
-
-
-def _worth_trying(ladder: Ladder, work_at_top: float, needed: float) -> Ladder:
-    """Return the rungs whose slots could do the work that is needed, with room for error."""
-    if work_at_top < needed:
-        return []
-    top = ladder[0]
-    worth = (rung for rung in ladder[1:] if 1.1 * work_at_top * rung.pace / top.pace >= needed)
-    return [top, *worth]
 
 
 def below(failed: Deployment, ladder: Ladder) -> Ladder:
