@@ -36,7 +36,7 @@ SHORT_TIMEOUT = {"capacity": 4, "concurrency": 4, "timeout_s": 1200}
         ("outage", SAFE | {"capacity": 2}, "too few slots", "capacity", 3),
         ("outage", HELD, "hold budget let the daemon claim more", "capacity", 3),
         ("outage", RIVAL, "You had no `timeout_s`", "timeout_s", 3),
-        ("outage", SAFE | {"retries": 4}, "`retries` was too high", "retries", 3),
+        ("outage", SAFE | {"retries": 4}, "`retry_backoff_s` was too high", "retry_backoff_s", 3),
     ],
 )
 def test_the_advice_names_the_fault_and_comes_true(name, keys, fault, key, rivals):

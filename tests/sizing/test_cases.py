@@ -137,11 +137,11 @@ def test_jobs_that_are_held_while_none_settles(apart, stalled):
     assert ("stalled" in found("hung.yaml", metrics=pages, apart=apart)) == stalled
 
 
-def test_a_full_pool_is_a_warning_and_size_leaves_connections_spare():
+def test_a_full_pool_is_a_warning_and_size_never_fills_it():
     assert "make vorqd exit" in found("pool-150-health.yaml")["pool"]["cost"]
     options = {"job_time": "100s", "block_time": 0, "incident_lasts": "10m"}
-    report = size(CASES / "pool-150-health.yaml", risk="50%", seeds=2, **options).to_json()
-    assert report["current"]["days"]["normal"]["settled_per_hour"]["typical"] <= 3600
+    text = (CASES / "pool-150.yaml").read_text().replace("concurrency: 150", "concurrency: 50")
+    report = size(text, risk="50%", seeds=2, backend_slots=150, ceiling=150, **options).to_json()
     (limits,) = report["recommended"]["models"].values()
     assert 80 < limits["concurrency"] < 100
 

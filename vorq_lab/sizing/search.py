@@ -107,8 +107,6 @@ class Search:
         """Return the best config that passes both a quick test and a thorough one."""
         while trials := ranked(self._highest_rungs(ladders, looks_good, least_work)):
             leader = trials[0].score.result
-            ladder = next(ladder for ladder in ladders if leader in ladder)
-            leader = self._without_penalties(leader, ladder, looks_good) or leader
             if is_good(leader):
                 return leader
             ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
@@ -124,11 +122,14 @@ class Search:
         most = max((hope.score.work for hope in hopes), default=0)
         trials: list[Trial[Deployment]] = []
         for hope in hopes:
-            found = max((each.score.work for each in trials), default=0)
-            if hope.score.work < max(least_work, (1 - NOISE) * found):
+            to_tie = to_win = least_work
+            if trials:
+                best = ranked(trials)[0].score
+                to_tie = max(least_work, (1 - NOISE) * best.work)
+                # A tie is worth a bisection only if it could spare penalties.
+                to_win = to_tie if round(best.penalties) else best.work / (1 - NOISE)
+            if hope.score.work < to_tie:
                 continue
-            # A tie is worth trying the top rung for, but it is not worth a bisection.
-            to_win = max(least_work, found / (1 - NOISE))
             rungs = self._able_to_do(to_win, ladders[hope.score.result], hope.score.work)
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
@@ -141,21 +142,6 @@ class Search:
                 ):
                     break  # No later ladder can outrank this.
         return trials
-
-    def _without_penalties(
-        self, leader: Deployment, ladder: Ladder, looks_good: Test
-    ) -> Deployment | None:
-        """Return a lower rung that does as much work, if that spares a bad day's penalties."""
-        prover = self._prover
-
-        def is_spared(rung: Deployment) -> bool:
-            return not prover.sketch(rung).penalties_on_a_bad_day and looks_good(rung)
-
-        if not prover.sketch(leader).penalties_on_a_bad_day:
-            return None
-        work = prover.work(leader)
-        rungs = self._able_to_do((1 - NOISE) * work, ladder[ladder.index(leader) :], work)
-        return highest_that_passes(rungs, is_spared)
 
     def _able_to_do(self, work: float, ladder: Ladder, hope: float) -> Ladder:
         """Return the top rung, and those below it that can do so much work."""
