@@ -1,10 +1,11 @@
 """The docs' links lead somewhere, and their examples run."""
 
 import re
+import subprocess
 
 import pytest
 
-from harness.tools import ROOT, vorq_lab
+from harness.tools import ROOT, VORQ_LAB, vorq_lab
 from vorq_lab import simulate
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.scenario.file import parse_scenario
@@ -46,3 +47,15 @@ def test_every_command_in_the_help_loads_by_itself():
     assert {"init", "doctor", "run", "forecast", "measure", "explain", "site"} < {*commands}
     for command in commands:
         assert f"Usage: vorq-lab {command} " in vorq_lab(command, "--help").stdout
+
+
+def test_the_help_groups_the_commands():
+    groups = re.findall(r"^╭─ ([A-Z][a-z ]+) ─", vorq_lab("--help").stdout, re.MULTILINE)
+    assert groups == ["Options", "Your config", "The course", "Workshops"]
+
+
+def test_a_closed_pipe_ends_a_command_quietly():
+    command = [*VORQ_LAB, "check", NOTEBOOKS / "examples/vorqd.yaml"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
