@@ -17,7 +17,7 @@ _STILL_CLAIMED = (
 )
 
 
-class Recording(NamedTuple):
+class RecordingRule(NamedTuple):
     name: str
     expr: str
 
@@ -77,35 +77,35 @@ class Series:
     def is_down(self) -> str:
         return f"avg_over_time({self.working}[{span(DOWN_WINDOW)}]) < 0.5"
 
-    def recordings(self) -> list[Recording]:
+    def recordings(self) -> list[RecordingRule]:
         failed, offers = "vorqd_jobs_failed_total", self.of("vorqd_model_free")
         dropped = self.of(failed, f'reason=~"{_STILL_CLAIMED}"')
         return [
-            Recording(
+            RecordingRule(
                 "vorqd:daemons_working",
                 "# A daemon that is still starting has no grant.\n"
                 f"count {self.by} ({self.granted} > 0)\n"
                 f"or 0 * count {self.by} (last_over_time({self.up}[24h]))",
             ),
-            Recording(
+            RecordingRule(
                 "vorqd:jobs_held",
                 "# A missed scrape leaves a gap. Only a daemon that stays down counts as 0.\n"
                 f"{self.held_now}\n"
                 f"or 0 * ({self.is_down})",
             ),
-            Recording(
+            RecordingRule(
                 "vorqd:jobs_failed",
                 "# These four start at 0. vorqd's own start at 1, and `increase` would miss that.\n"
                 f"sum without (reason) ({self.of(failed)}) or 0 * {self.claimed}",
             ),
-            Recording(
+            RecordingRule(
                 "vorqd:jobs_dropped", f"sum without (reason) ({dropped})\nor 0 * {self.claimed}"
             ),
-            Recording(
+            RecordingRule(
                 "vorqd:model_answers",
                 f"{self.of('vorqd_backend_latency_seconds_count')} or 0 * {offers}",
             ),
-            Recording(
+            RecordingRule(
                 "vorqd:model_retries", f"{self.of('vorqd_backend_retries_total')} or 0 * {offers}"
             ),
         ]

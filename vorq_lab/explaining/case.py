@@ -6,7 +6,7 @@ from functools import cached_property
 from vorq_lab import rules
 from vorq_lab.explaining.causes import Inquiry
 from vorq_lab.explaining.cost import reckon
-from vorq_lab.explaining.rebuilding import Excerpt
+from vorq_lab.explaining.rebuilding import LogExcerpt
 from vorq_lab.explaining.remedy import Remedy, find_remedy
 from vorq_lab.explaining.replay import Replay, closest_replay
 from vorq_lab.inputs.metrics_pages import Reading
@@ -74,7 +74,7 @@ class Case:
         """None for a log without times, or without a claim for any model in the config."""
         if not self.night.timed:
             return None
-        excerpt = Excerpt(self.night, self.cost, self.inquiry, self.relay)
+        excerpt = LogExcerpt(self.night, self.cost, self.inquiry, self.relay)
         return closest_replay(excerpt) if excerpt.jobs else None
 
     @cached_property

@@ -23,7 +23,7 @@ _SAMPLES = 50
 _TIMES_SLOWER = (1.5, 2, 3, 4, 6, 10)  # The guesses at a slowdown, and at a crowded backend.
 
 
-class Excerpt:
+class LogExcerpt:
     """The part of a log that is replayed. `relay` holds a scenario's keys for the chain."""
 
     def __init__(self, night: Night, cost: Cost, inquiry: Inquiry, relay: Json) -> None:

@@ -8,7 +8,7 @@ ends most nearly as the night did is kept.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vorq_lab.explaining.rebuilding import Excerpt
+from vorq_lab.explaining.rebuilding import LogExcerpt
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -68,7 +68,7 @@ def reputations_in(scenario: Scenario) -> list[tuple[float, int]]:
     return [(each.at, each.reputation) for each in simulate(scenario, "twin").provider().standings]
 
 
-def closest_replay(excerpt: Excerpt) -> Replay:
+def closest_replay(excerpt: LogExcerpt) -> Replay:
     logged = _logged_in(excerpt)
 
     def play(scenario: Scenario) -> Replay:
@@ -89,7 +89,7 @@ def closest_replay(excerpt: Excerpt) -> Replay:
     return min(replays, key=distance)
 
 
-def _logged_in(excerpt: Excerpt) -> Totals:
+def _logged_in(excerpt: LogExcerpt) -> Totals:
     cost, start, end = excerpt.cost, excerpt.start, excerpt.end
     if excerpt.whole:
         return Totals(cost.settled, len(cost.free), len(cost.late), cost.lowest)
