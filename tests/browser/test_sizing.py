@@ -55,7 +55,7 @@ def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, 
     screenshot(page, "sizing-figures")
     with page.expect_download() as download:
         notebook.press("Download the advice")
-    assert load_config(download.value.path()).models[0].limits.timeout_s
+    assert load_config(download.value.path()) != load_config(tmp_path / "mine.yaml")
     assert "# Keep safe." in download.value.path().read_text()
 
     notebook.press("Watch the worst run")

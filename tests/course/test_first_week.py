@@ -139,8 +139,12 @@ def test_time_slows_for_an_alert_and_nothing_tells_its_cause():
     shown = state(panel)
     assert "VorqdJobsStalled" in shown["headline"] and shown["stage"]["clock"].startswith("Fri 03")
     assert not re.search(r"\bhang\b|\bhung\b", drawn(panel))
+    click(panel, "Ping them")
+    assert "does not answer. The coordinator answers." in reply(panel)
     click(panel, "Wait")
-    assert state(panel)["speed"] > 100
+    calm = state(panel)["speed"]
+    click(panel, "Skip ahead")
+    assert state(panel)["speed"] > calm > 100
 
 
 def test_a_changed_config_takes_a_restart():

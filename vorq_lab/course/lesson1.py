@@ -28,7 +28,7 @@ def predict() -> Prediction:
             return Finding(
                 you.active_jobs,
                 f"The network accepted {counted(you.active_jobs, 'claim')}, and refused "
-                f"the next with `{last.revert}`. Your request is scaled down by your reputation.",
+                "the next. Your request is scaled down by your reputation.",
             )
 
     return _LESSON.prediction(

@@ -18,7 +18,6 @@ from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.network import DEFAULT_ENGINE
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.simulation import simulate
-from vorq_lab.sizing import api as sizing
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import Slider
@@ -120,6 +119,7 @@ def _hint(config: Config) -> str:
         )
     if concurrency < _SLOTS:
         said.append(f"A `concurrency` of {concurrency} leaves some of the backend idle.")
-    warnings = sizing.check(config, job_time=f"{_JOB_TIME}s", backend_slots=_SLOTS).warnings
-    said += [warning.partition("] ")[2] for warning in warnings[:1]]
+    timeout = config.models[0].limits.timeout_s
+    if not timeout or timeout >= rules.FAIL_GRACE:
+        said.append("In a hang, nothing ends a job while a fail is still free (lesson 4).")
     return "\n".join(said) or "Press Hang, and watch what ends the jobs that are running."

@@ -1,7 +1,7 @@
 """The week on the stage, which shows only what an operator could see."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from time import monotonic
@@ -20,7 +20,8 @@ from vorq_lab.files import Json, Upload
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.network import Receipt, ops
 from vorq_lab.report.markup import render
-from vorq_lab.report.page import Lines, Numbers, Shown, Tone, card, paragraph
+from vorq_lab.report.page import Aside, Lines, Numbers, Shown, Tone, card, paragraph
+from vorq_lab.rules import PENALTY, SETTLE_REWARD
 from vorq_lab.stage.run import Run
 from vorq_lab.stage.widgets import knobs
 from vorq_lab.stage.widgets.controls import (
@@ -38,8 +39,8 @@ from vorq_lab.stage.widgets.controls import (
 from vorq_lab.stage.widgets.panel import WORK_S, Panel
 from vorq_lab.trace.events import Event
 
-CALM_SPEED, ALERT_SPEED = 3600, 20
-_LOG_LINES, _LOG_SEARCHES = 6, 200
+CALM_SPEED, ALERT_SPEED, HURRIED_SPEED = 3600, 20, 50_000
+_LOG_LINES, _LOG_SEARCHES = 4, 300
 _LANDED = {ops.Claim: "claimed", ops.SubmitAndSettle: "settled"}
 
 
@@ -90,10 +91,13 @@ class WeekPanel(Panel):
 
     def _setting_up(self) -> Iterator[Control[Run]]:
         yield Button("Start the week", self._start, role="primary")
-        yield Remark(f"You start at reputation 200, with a ceiling of 20. {plan.SETTING}")
+        yield Remark(
+            f"{plan.SETTING} Each that you settle earns {SETTLE_REWARD} points. One that you fail "
+            f"late, or leave claimed for over an hour, costs {-PENALTY}. A seed picks the week."
+        )
         yield Text("config", [*self._configs], lambda _: self._chosen, self._choose, only=True)
         seed = "" if self._seed is None else str(self._seed)
-        yield Field("seed", "7, or none for a surprise", lambda _: seed, self._set_seed, True)
+        yield Field("seed", "7", lambda _: seed, self._set_seed, True)
         yield Files("Use my vorqd.yaml", self._take_config)
 
     def _choose(self, run: Run, name: str) -> Run:
@@ -133,7 +137,8 @@ class WeekPanel(Panel):
             week.run_until(min(end, week.clock.now + SCRAPE_EVERY))
             if was_calm and week.needs_you:
                 break
-        self._speed = ALERT_SPEED if week.needs_you else CALM_SPEED
+        calm = HURRIED_SPEED if week.is_hurried else CALM_SPEED
+        self._speed = ALERT_SPEED if week.needs_you else calm
         if self._is_over or not self._began:
             self._player.playing = False
 
@@ -156,17 +161,34 @@ class WeekPanel(Panel):
         return picture | {
             "untaught": "chain polls limits",
             "headline": _status(week),
-            "readouts": [*_instructions(week), *(each.html() for each in _instruments(week))],
+            "readouts": [each.html() for each in _instruments(week)],
         }
 
 
 def _moves(week: Week) -> Iterator[Control[Run]]:
+    def move(label: str, make: Callable[[], None], said: str, enabled: bool = True) -> Button[Run]:
+        def action(_: Run) -> Aside:
+            make()
+            return Aside(f"{plan.when(week.clock.now)}: {said}")
+
+        return Button(label, action, enabled=enabled)
+
     up = week.is_up
-    yield Button("Kill vorqd", lambda _: week.kill_daemon(), "SIGKILL: it goes at once.", up)
-    yield Button("Stop vorqd", lambda _: week.stop_daemon(), "SIGTERM: it ends its jobs.", up)
-    yield Button("Start vorqd", lambda _: week.start_daemon(), enabled=not up)
-    yield Button("Restart the backend", lambda _: week.restart_backend())
-    yield Button("Wait", lambda _: week.wait(), "Go on until another alert rings.", week.needs_you)
+    yield move("Kill vorqd", week.kill_daemon, "you killed vorqd. Its jobs stay claimed.", up)
+    yield move("Stop vorqd", week.stop_daemon, "you asked vorqd to finish its jobs and exit.", up)
+    yield move("Start vorqd", week.start_daemon, "you started vorqd.", not up)
+    yield move(
+        "Restart the backend", week.restart_backend, "you restarted it, which ended its requests."
+    )
+    yield Button("Ping them", lambda _: Aside(_ping(week)))
+    yield Button("Wait", lambda _: week.wait(), enabled=week.needs_you)
+    yield Button("Skip ahead", lambda _: week.hurry(), enabled=not week.needs_you)
+    for alert in week.ringing[:1]:
+        yield Remark(f"The alert says: {alert.action}".replace("`", ""), warning=True)
+    yield Remark(
+        "Kill ends vorqd at once, and Stop lets it finish its jobs. Ping asks whether the backend "
+        "and the coordinator answer. Wait ignores this alert, and Skip ahead runs to the next."
+    )
     yield Heading("Change the config", folded=True)
     for knob in (knobs.CONCURRENCY, knobs.RETRIES, knobs.TIMEOUT):
         yield _in_the_file(knob, week)
@@ -192,6 +214,7 @@ def _as_the_daemon_knows_it(frame: Json, week: Week) -> Json:
     forgotten = ("dropped", "overdue")
     return frame | {
         "clock": plan.when(week.clock.now),
+        "racing": not week.needs_you,  # Jobs then come and go faster than they could fly.
         "trouble": [],
         "life": None,
         "held": {state: n for state, n in frame["held"].items() if state not in forgotten},
@@ -224,18 +247,34 @@ def _sentence(summary: str) -> str:
     return summary[0].upper() + summary[1:]
 
 
-def _instructions(week: Week) -> Iterator[str]:
-    for alert in week.ringing[:1]:
-        yield card("info", "The alert says:", alert.action)
+def _ping(week: Week) -> str:
+    now = week.clock.now
+    restarted = next(reversed(week.backend_restarts), -1)
+    troubles = [each for each in week.trace.provider().incidents if now < each.at + each.lasts]
+    kinds = {each.kind for each in troubles if each.kind == "away" or each.at > restarted}
+    backend = "answers"
+    if "hang" in kinds:
+        backend = "takes a request, and does not answer"
+    elif "outage" in kinds or week.backend_is_back_in:
+        backend = "answers with an error"
+    coordinator = "does not answer" if "away" in kinds else "answers"
+    return f"{plan.when(now)}: the backend {backend}. The coordinator {coordinator}."
 
 
 def _instruments(week: Week) -> Iterator[Shown]:
     now = week.pager.metrics()
     if now.up:
         yield Numbers({"held": now.held, "settled": f"{now.settled:,}", "failed": now.failed})
-    latest = reversed(week.trace.events[-_LOG_SEARCHES:])
-    lines = (f"{plan.when(event.at)} {line}" for event in latest if (line := _logged(event)))
-    yield Lines([*islice(lines, _LOG_LINES)][::-1])
+    latest = week.trace.events[-_LOG_SEARCHES:]
+    warnings = [event for event in latest if isinstance(event, events.GaveUp | events.Stranded)]
+    if warnings:
+        yield Lines(["The log's last warnings:", *_last_lines(warnings)])
+    yield Lines(["The log's last lines:", *_last_lines(latest)])
+
+
+def _last_lines(news: list[Event]) -> list[str]:
+    lines = (f"{plan.when(e.at)} {line}" for e in reversed(news) if (line := _logged(e)))
+    return [*islice(lines, _LOG_LINES)][::-1]
 
 
 def _logged(event: Event) -> str:

@@ -23,7 +23,7 @@ class Week(Simulation):
         self.pager = Pager(self.trace)
         self.ringing: list[Alert] = []
         self.backend_restarts: list[float] = []
-        self.is_stopping = False
+        self.is_stopping = self.is_hurried = False
         self._scraped_at = self._watching_until = 0.0
         self._snoozed: dict[str, float] = {}  # Until when, by an alert's name.
 
@@ -52,6 +52,9 @@ class Week(Simulation):
         """Let time pass, until another alert rings."""
         self._snoozed |= {alert.name: self.clock.now + HOUR for alert in self.ringing}
         self._watching_until = 0
+
+    def hurry(self) -> None:
+        self.is_hurried = True
 
     def restart_backend(self) -> None:
         self.backend_restarts.append(self.clock.now)
@@ -84,6 +87,7 @@ class Week(Simulation):
 
     def _scrape(self) -> None:
         self.ringing = self.pager.scrape()
+        self.is_hurried &= not self.needs_you
         if not self.is_up:
             self._read_the_file()
         if self._snoozed:  # An alert that comes and goes counts as one.

@@ -450,7 +450,7 @@ export function createStage(root, { onPick = null, gates = false } = {}) {
 
   function draw(frame) {
     const onward = last?.provider === frame.provider && frame.at >= last.at;
-    const moving = onward && !calm.matches && frame !== last;
+    const moving = onward && !calm.matches && !frame.racing && frame !== last;
     const seen = last?.steps.at(-1)?.serial ?? -1;
     const duration = Math.min(performance.now() - drawnAt, 400);
     if (!onward) clearTokens();

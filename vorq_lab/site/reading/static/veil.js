@@ -19,7 +19,7 @@ export function veilUntilGuessed(main, guess) {
   if (played > asked) veiled.push(...all(parts[played], ".vq-goals"));
 
   function lift() {
-    note.remove();
+    note.style.visibility = "hidden"; // If it went, a button would move from under the finger.
     for (const part of veiled) part.classList.remove("veiled");
   }
   for (const part of veiled) {
@@ -28,5 +28,8 @@ export function veilUntilGuessed(main, guess) {
     part.addEventListener("focusin", lift);
   }
   skip.onclick = lift;
-  guess.on("change:state", lift);
+  guess.on("change:state", () => {
+    lift();
+    note.remove();
+  });
 }
