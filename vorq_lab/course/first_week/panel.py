@@ -1,7 +1,7 @@
 """The week on the stage, which shows only what an operator could see."""
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from time import monotonic
@@ -272,7 +272,7 @@ def _instruments(week: Week) -> Iterator[Shown]:
     yield Lines(["The log's last lines:", *_last_lines(latest)])
 
 
-def _last_lines(news: list[Event]) -> list[str]:
+def _last_lines(news: Sequence[Event]) -> list[str]:
     lines = (f"{plan.when(e.at)} {line}" for e in reversed(news) if (line := _logged(e)))
     return [*islice(lines, _LOG_LINES)][::-1]
 
