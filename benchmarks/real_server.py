@@ -16,7 +16,7 @@ import httpx
 
 VORQ_LAB = [sys.executable, "-m", "vorq_lab"]
 STARTS_WITHIN = 900
-MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "150"
+MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "120"
 REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 32}
 
 
@@ -39,7 +39,7 @@ def compare(url: str, folder: str) -> None:
     Path(folder, "vorqd.yaml").write_text(json.dumps({"provider": {}, "models": [entry]}))
     Path(folder, "input.json").write_text(json.dumps(REQUEST))
     real = ("vorqd.yaml", "--yes", "--input", "input.json")
-    print(_lab(folder, "measure", *real, "--write", "backend.yaml"))
+    print(_lab(folder, "measure", *real, "--max-jobs", "48", "--write", "backend.yaml"))
     said = _lab(folder, "forecast", "vorqd.yaml", "--backend", "backend.yaml")["days"]["normal"]
     live = _lab(folder, "rehearse", *real, "--live", "--max-jobs", JOBS, "--duration", "20m")
     print("Forecast, jobs an hour:", said["settled_per_hour"])

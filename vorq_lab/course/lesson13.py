@@ -39,7 +39,7 @@ _CHOICES = {"about 5 minutes": 300, "about 20 minutes": 1200, "about an hour": H
 _STARTER = 300
 
 
-class Lull(NamedTuple):
+class SilentStretch(NamedTuple):
     """A stretch in which the daemon held jobs, and none of them ended."""
 
     began: float
@@ -49,17 +49,17 @@ class Lull(NamedTuple):
         return self.began + after if self.began + after <= self.ended else None
 
 
-def silences(record: ProviderRecord, now: float) -> list[Lull]:
+def silences(record: ProviderRecord, now: float) -> list[SilentStretch]:
     changes = [(float(job.claimed_at or 0), 1) for job in record.jobs]
     changes += [(job.ended_at or 0, -1) for job in record.ended]
     found, held, began = [], 0, 0.0
     for at, change in sorted(changes):
         if change < 0:
-            found.append(Lull(began, at))
+            found.append(SilentStretch(began, at))
         if change < 0 or not held:
             began = at
         held += change
-    return [*found, Lull(began, now)] if held else found
+    return [*found, SilentStretch(began, now)] if held else found
 
 
 def _hung_night() -> ProviderRecord:
