@@ -17,7 +17,7 @@ import httpx
 VORQ_LAB = [sys.executable, "-m", "vorq_lab"]
 STARTS_WITHIN = 900
 MODEL, JOBS = "HuggingFaceTB/SmolLM2-135M-Instruct", "120"
-REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 32}
+REQUEST = {"messages": [{"role": "user", "content": "Tell a long story."}], "max_tokens": 8}
 
 
 def _is_up(url: str) -> bool:

@@ -24,7 +24,7 @@ def files(pattern):
 def read(given):
     if not isinstance(given, list):
         given = [Upload("t.csv", given.encode())]
-    return read_times(given, {"example/chat": ["chat"]}, Answers())["example/chat"]
+    return read_times(given, {"example/chat": ["chat"]}, lambda file: Answers())["example/chat"]
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import shlex
 import shutil
 import signal
 import subprocess
+import threading
 from contextlib import ExitStack, contextmanager
 
 import pytest
@@ -21,7 +22,7 @@ pytestmark = pytest.mark.slow
 # The lines are run as they are written, and a project file makes each of them short.
 THRIFT = "seeds: 2\nrisk: 60%\nincident_lasts: 10m\nduration: 1h\n"
 # These go on for minutes or for good. Each is stopped after the test, once it has said this.
-UNDER_WAY = {"room": "Host's link", "site": "Building the site", "open": "/lab?token="}
+UNDER_WAY = {"room": "Host's link", "site": "Building the site", "open": "?token="}
 HOST_LINK = "http://127.0.0.1:8765/host#TOKEN"
 STANDS_FOR = {"DIR": "copy", "0.0.0.0": "127.0.0.1"}
 
@@ -63,6 +64,8 @@ def bring_files(home, text, url):
 def under_way(words, sign, where):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
     with subprocess.Popen([*VORQ_LAB, *words], start_new_session=True, **pipes, **where) as process:
+        watchdog = threading.Timer(600, process.kill)
+        watchdog.start()
         try:
             said = ""
             while sign not in said:
@@ -72,6 +75,7 @@ def under_way(words, sign, where):
             assert process.poll() is None, said + process.stdout.read()
             yield said.split()[-1]
         finally:
+            watchdog.cancel()
             os.killpg(process.pid, signal.SIGTERM)
 
 

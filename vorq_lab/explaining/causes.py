@@ -1,8 +1,12 @@
 """Why each penalty came.
 
-A penalty is put down to the trouble that its job met: a daemon that was down, a coordinator that
-lost its last op, errors, or silence. If it met none, the config is the cause. One model's
-penalties that lie close together are judged as one episode.
+A penalty is put down to the trouble that its job met: a daemon that was down, a settle or a fail
+that never reached the chain, errors, silence, or a slow backend. A job that met none and still ran
+out of time is put down to the config. One model's penalties that lie close together are judged as
+one episode.
+
+A `Diagnosis` is a cause and the sign that shows it. Its `rival` is another cause that the log
+cannot rule out.
 """
 
 from bisect import bisect_left, bisect_right
@@ -20,7 +24,8 @@ from vorq_lab.rules import FAIL_GRACE
 LINES_APART = 200  # Lines without trouble that end an episode, in a log without times.
 JOBS_AROUND = 300  # On either side of an episode. They show the model's usual pace.
 
-_FAILED_AT_START = {"claim_expired": "expired", "unservable": "expired", "unseal_failed": "new-key"}
+# The reasons for which a new daemon fails the jobs of the last one, each with its sign.
+_FAILED_AT_BOOT = {"claim_expired": "expired", "unservable": "expired", "unseal_failed": "new-key"}
 
 
 @dataclass(frozen=True)
@@ -76,7 +81,8 @@ class Episode:
                 and not _never_started(job)
             ]
             retries = sum(job.retries for job in tried)
-            if len(tried) + len(starved) <= count <= len(tried) + retries:
+            had_room = len(tried) + len(starved) <= count
+            if had_room and len(tried) + retries >= count:
                 return SpentQuota(length, count, retries, starved)
         return None
 
@@ -164,13 +170,13 @@ def _diagnose(job: LoggedJob, episode: Episode) -> Diagnosis:
     """The first of these that fits is the cause."""
     if job.end is None:
         return Diagnosis("downtime", "vanished")
-    if job.reason in _FAILED_AT_START:
-        return Diagnosis("downtime", _FAILED_AT_START[job.reason])
+    if job.reason in _FAILED_AT_BOOT:
+        return Diagnosis("downtime", _FAILED_AT_BOOT[job.reason])
     if _was_lost_on_its_way(job, episode.night):
         return Diagnosis("stranded", "lost-settle" if job.lost_its_settle else "lost-fail")
     symptoms = {attempt.symptom for attempt in job.failed_attempts}
     if "no-connection" in symptoms:
-        return Diagnosis("overclaim", "pool", "hang" if episode.silence.attempts else None)
+        return Diagnosis("overclaim", "pool", rival="hang" if episode.silence.attempts else None)
     if "silence" in symptoms:
         for attempt in job.failed_attempts:
             if attempt in episode.silence.diagnoses:
@@ -178,15 +184,17 @@ def _diagnose(job: LoggedJob, episode: Episode) -> Diagnosis:
     if job.recovered and job.recovered.at > episode.night.began(job) + FAIL_GRACE:
         # Its grace window closed before the new daemon had it, so any fail was a late one.
         met_outage = "error" in symptoms and episode.has_outage
-        return Diagnosis("downtime", "expired", "outage" if met_outage else None)
+        return Diagnosis("downtime", "expired", rival="outage" if met_outage else None)
     if "throttled" in symptoms:
         # A restart forgets what the daemon has spent of a quota.
-        return Diagnosis("overclaim", "throttled", "downtime" if episode.night.restarts else None)
+        rival: Cause | None = "downtime" if episode.night.restarts else None
+        return Diagnosis("overclaim", "throttled", rival=rival)
     if "error" in symptoms:
         return _diagnose_errors(job, episode)
     if symptoms or job.reason in ("deadline_wait", "sla_abandon"):
         return _diagnose_lateness(job, episode)
-    return Diagnosis("outage", "not-the-backend", "downtime")
+    # Something else that the job needs has failed, such as the store of its payload.
+    return Diagnosis("outage", "not-the-backend", rival="downtime")
 
 
 def _was_lost_on_its_way(job: LoggedJob, night: Night) -> bool:
@@ -216,11 +224,11 @@ def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
     if episode.has_outage:
         return Diagnosis("outage", "errors")
     if not job.waited and job.reason != "deadline_wait":
-        return Diagnosis("slowdown", "tight", "hang")
+        return Diagnosis("slowdown", "tight", rival="hang")
     # A job that waits for a window logs no start, and so a slowdown may not show.
     settled = [each for each in episode.jobs if each.settled]
     shows_pace = night.timed and 2 * sum(bool(run_time(each)) for each in settled) > len(settled)
-    return Diagnosis("overclaim", "queued", None if shows_pace else "slowdown")
+    return Diagnosis("overclaim", "queued", rival=None if shows_pace else "slowdown")
 
 
 def _was_too_far_back(job: LoggedJob, episode: Episode) -> bool:
@@ -239,6 +247,7 @@ def _trouble_during(job: LoggedJob, episode: Episode) -> Diagnosis | None:
     if job.recovered:
         return Diagnosis("downtime", "expired")
     silence = episode.silence
+    # A timeout that is too short keeps no other job waiting.
     held_up = Counter(each for each in silence.diagnoses.values() if each.cause != "timeout")
     return held_up.most_common(1)[0][0] if held_up else silence.slowdown
 

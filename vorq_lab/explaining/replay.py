@@ -1,8 +1,8 @@
 """A scenario that plays the night again.
 
 The log gives the orders, the job times and the moments of trouble. It does not give everything:
-how slow a slowdown was, say, or when a hang ended. Each guess at those is played, and the one that
-ends most nearly as the night did is kept.
+how slow a slowdown was, say, or when a hang ended. Guesses at those are played, from the longest
+hang to the shortest. The first that ends as the night did is kept, or else the nearest one.
 """
 
 from dataclasses import dataclass
@@ -47,7 +47,7 @@ class Totals(NamedTuple):
 class Replay:
     scenario: Scenario
     start: float  # On the log's clock.
-    whole: bool
+    whole: bool  # Whether it plays all of the log.
     logged: Totals  # In the same part of the log.
     played: Totals
     guessed: tuple[str, ...] = ()  # The models that settled nothing, and so have no job time.
@@ -64,7 +64,7 @@ class Replay:
 
 
 def reputations_in(scenario: Scenario) -> list[tuple[float, int]]:
-    """Return the provider's reputation, from each time on."""
+    """Return each change of the provider's reputation, with its time."""
     return [(each.at, each.reputation) for each in simulate(scenario, "twin").provider().standings]
 
 
@@ -83,7 +83,8 @@ def closest_replay(excerpt: LogExcerpt) -> Replay:
         best = min(map(play, excerpt.guesses(hang_fills)), key=distance)
         reseeded = (play(best.scenario.replace(seed=seed)) for seed in _SEEDS)
         best = min(reseeded, key=distance)
-        if best.faithful and best.played.settled >= 0.95 * logged.settled:
+        hang_is_too_long = best.played.settled < 0.95 * logged.settled
+        if best.faithful and not hang_is_too_long:
             return best
         replays.append(best)
     return min(replays, key=distance)

@@ -2,7 +2,7 @@
 
 The normal day is played first, and notes how much it has to lose as it goes. Each bad day is then
 a copy of that day, into which an incident strikes at one of its most exposed moments. Once a copy
-has recovered, its remaining hours are taken from the normal day.
+has recovered it is stopped, and is given the reputation that the normal day goes on to earn.
 """
 
 from bisect import bisect_right
@@ -101,13 +101,15 @@ class Shortcuts(NamedTuple):
     brief: bool = False  # A large quota is left unspent.
 
 
-NONE = Shortcuts()
+NO_SHORTCUTS = Shortcuts()
 
 
 class NormalDay:
     """One seed's normal day, off which its bad days branch.
 
-    Incidents strike within the horizon, however long `duration` is.
+    `duration` is the length of the normal day that is reported. Incidents strike within the
+    horizon, which is as long as a config needs to show all that it does. A bad day may go on past
+    the horizon, up to the whole day, to spend what its incident left of a quota.
     """
 
     def __init__(
@@ -121,8 +123,8 @@ class NormalDay:
         latest = max(duration, self._whole_day, self._horizon + deployment.incident_range[1])
         world = TallyWorld(deployment, seed, latest + days.tail(deployment))
         self._start = world.saved()
-        self._exposures = [_exposure_at(at, world) for at in self._times_to_sample()]
-        self._is_calm = self._has_nothing_at_stake(world)
+        self._exposures = [_play_to(at, world) for at in self._times_to_sample()]
+        self._is_clean = self._is_clean_without_incident(world)
         world.run_until(max(duration, self._horizon))
         self._played_for = world.clock.now
         self._settles = {lane: times.copy() for lane, times in world.tally.settled.items()}
@@ -149,7 +151,7 @@ class NormalDay:
                     worst[day] = played
         return worst
 
-    def _has_nothing_at_stake(self, world: TallyWorld) -> bool:
+    def _is_clean_without_incident(self, world: TallyWorld) -> bool:
         """Whether, with no incident, it takes no penalty and is never stopped."""
         conditions = self._deployment.conditions
         return not (world.tally.late_failures or conditions.off or conditions.restarts_per_day)
@@ -169,7 +171,8 @@ class NormalDay:
 
     def _exposed_moments(self) -> dict[float, Sequence[str]]:
         """Return the moments at which to strike, each with the kinds of day that strike then."""
-        samples, every_kind = self._exposures[:-1], ALL_DAYS[1:]
+        samples = [each for each in self._exposures if each.at < self._horizon]
+        every_kind = [day for day in ALL_DAYS if day != "normal"]
         first_hour = [each for each in samples if each.at <= HOUR]
         danger = max(each.danger for each in first_hour)
         early = next(each for each in first_hour if each.danger >= NEARLY * danger)
@@ -195,7 +198,7 @@ class NormalDay:
             closes_at = max(closes_at, min(over + self._time_to_spend, self._whole_day))
         world.strike(bad_day, self._deployment)
         world.run_until(over)
-        while world.clock.now < closes_at and not self._is_over(bad_day, world):
+        while world.clock.now < closes_at and not self._may_stop(bad_day, world):
             world.run_until(min(closes_at, world.clock.now + self._horizon / SAMPLES))
         losses = {lane: self._loss(lane, world) for lane in self._settles}
         if world.clock.now < closes_at:
@@ -210,14 +213,15 @@ class NormalDay:
         """Return by how many jobs a bad day has fallen behind, and out of how many in all."""
 
         def normal_by(moment: float) -> float:
-            return bisect_right(self._settles[lane], moment) * max(1, moment / self._played_for)
+            beyond = max(1, moment / self._played_for)  # Past its end, the day keeps its pace.
+            return bisect_right(self._settles[lane], moment) * beyond
 
         now = world.clock.now
         lost = max(0, normal_by(now) - len(world.tally.settled[lane]))
         return {"lost": lost, "expected": normal_by(max(self._duration, now))}
 
-    def _is_over(self, bad_day: BadDay, world: TallyWorld) -> bool:
-        if not self._is_calm:
+    def _may_stop(self, bad_day: BadDay, world: TallyWorld) -> bool:
+        if not self._is_clean:
             return False
         return self._has_recovered(bad_day, world) or (
             self._stops_early and self._can_cost_no_more(bad_day, world)
@@ -274,7 +278,8 @@ class NormalDay:
         return DayPlayed(self._seed, closes_at, lanes, tally.reputations, world.over_quota())
 
 
-def _exposure_at(moment: float, world: TallyWorld) -> Exposure:
+def _play_to(moment: float, world: TallyWorld) -> Exposure:
+    """Return what the provider then has to lose."""
     world.run_until(moment)
     return world.exposure()
 
@@ -284,7 +289,7 @@ def play_seed(
     duration: float,
     seed: int,
     kinds: Sequence[str] = DAYS,
-    shortcuts: Shortcuts = NONE,
+    shortcuts: Shortcuts = NO_SHORTCUTS,
 ) -> dict[str, DayPlayed]:
     """Play each kind of day. If a burst is assumed, play each with that burst as well."""
     with collector_paused():

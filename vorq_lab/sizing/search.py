@@ -4,6 +4,9 @@ Each plan gives a ladder of configs. Its top rung holds the most jobs, and each 
 fewer, and so is safer. The search bisects each ladder for its highest rung that looks safe on a
 few seeds, ranks those, and has the best one proved on many fresh seeds. If the proof fails, that
 rung and those above it are dropped, and the search goes round again.
+
+A config's `work` is its jobs an hour in one long run, and its `rate` is the mean of several, as a
+report shows it. A `sketch` is its forecast on the search's few seeds.
 """
 
 from bisect import bisect_left
@@ -27,11 +30,13 @@ from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 
 BOLDER_MUST_GAIN = 1 / (1 - NOISE)
-CLEARLY_SMALLER = 0.7  # Of a request that is above what the config holds anyway.
+# A rung that holds as many jobs as one that failed is safer only while reputation is low. It is
+# worth a proof if its request is this share of the other's, or less.
+CLEARLY_SMALLER = 0.7
 
 Ladder = list[Deployment]
 Test = Callable[[Deployment], bool]
-# Those of some kinds of day on which `compare` would call a config riskier than the reader's.
+# Given some kinds of day, it returns those on which a config is riskier than the reader's.
 RiskierDays = Callable[[Config, Collection[str]], set[str]]
 
 
@@ -40,7 +45,7 @@ class Advice:
     met: bool
     current: Forecast
     found: Forecast  # The advice, or else the safest that was tried.
-    bolder: Forecast | None  # Within the risk too, and with more work, but at some price.
+    bolder: Forecast | None  # More work within the risk, but more penalties or a strained backend.
 
 
 class Search:
@@ -49,7 +54,8 @@ class Search:
     ) -> None:
         """`may_overload` is for backends whose slots were stated, and not merely assumed."""
         self._current, self._prover, self._riskier_days = current, prover, riskier_days
-        self._watched: set[str] = set()  # The days on which a few seeds have proved too few.
+        # The kinds of day on which the quick test has missed a risk. Later tests play them in full.
+        self._watched: set[str] = set()
         self._may_overload = may_overload
 
     def advice(self) -> Advice:
@@ -118,7 +124,7 @@ class Search:
         """Bisect the ladders that could win, starting with those that would win a tie."""
         tops = [ladder[0] for ladder in ladders]
         runs = self._prover.trial_runs(tops)
-        hopes = ranked([self._hope(i, tops[i], run) for i, run in enumerate(runs)])
+        hopes = ranked(list(map(self._hope, ladders, runs)))
         most = max((hope.score.work for hope in hopes), default=0)
         trials: list[Trial[Deployment]] = []
         for hope in hopes:
@@ -130,7 +136,7 @@ class Search:
                 to_win = to_tie if round(best.penalties) else best.work / (1 - NOISE)
             if hope.score.work < to_tie:
                 continue
-            rungs = self._able_to_do(to_win, ladders[hope.score.result], hope.score.work)
+            rungs = self._able_to_do(to_win, hope.score.result, hope.score.work)
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
                 trials.append(self._trial(rung))
@@ -140,7 +146,7 @@ class Search:
                     and score.work >= (1 - NOISE) * most
                     and not round(score.penalties)
                 ):
-                    break  # No later ladder can outrank this.
+                    break  # No later ladder does more work, and each needs more edits.
         return trials
 
     def _able_to_do(self, work: float, ladder: Ladder, hope: float) -> Ladder:
@@ -158,18 +164,18 @@ class Search:
         (run,) = self._prover.trial_runs([rung])
         return run.per_hour < work and not run.penalties
 
-    def _hope(self, index: int, top: Deployment, run: LongRun) -> Trial[int]:
+    def _hope(self, ladder: Ladder, run: LongRun) -> Trial[Ladder]:
         """Guess the best that a ladder can come to, before any of its bad days is played."""
-        work = run.per_hour
+        top, work = ladder[0], run.per_hour
         if run.penalties:  # They cost work, so a lower rung may well settle more.
             work = max(work, HOUR * top.on_burst.pace)
-        may_cost = any(map(hang_costs, top.models.values()))
-        move = moves.move_to(top.config, self._current)
-        return Trial(move, Score(0, work, may_cost, index), _open_points(top))
+        least_penalties = 1 if any(map(hang_costs, top.models.values())) else 0
+        score = Score(misses_by=0, work=work, penalties=least_penalties, result=ladder)
+        return Trial(moves.move_to(top.config, self._current), score, _open_points(top))
 
     def _trial(self, rung: Deployment) -> Trial[Deployment]:
         penalties = self._prover.sketch(rung).penalties_on_a_bad_day
-        score = Score(0, self._prover.work(rung), penalties, rung)
+        score = Score(misses_by=0, work=self._prover.work(rung), penalties=penalties, result=rung)
         return Trial(moves.move_to(rung.config, self._current), score, _open_points(rung))
 
     def _looks_advisable(self, rung: Deployment) -> bool:
@@ -192,7 +198,8 @@ class Search:
         costly = {
             name.removeprefix("burst+") for name, day in proof.days.items() if day.penalties.high
         }
-        if rung.conditions.off:  # The proof counted on a notice that `compare` does not.
+        # For a machine that goes off, the proof assumed an early SIGTERM. `compare` does not.
+        if rung.conditions.off:
             costly = set(DAYS)
         riskier = self._riskier_days(rung.config, costly)
         self._watched |= riskier
@@ -204,7 +211,7 @@ class Search:
             on_bad_days = sketch.risk.typical, sketch.penalties_on_a_bad_day
             return not work, sketch.penalties_on_a_first_day, *on_bad_days, -work
 
-        self._prover.sketch(self._current)
+        self._prover.sketch(self._current)  # So that the reader's config is among those tried.
         return min(self._prover.sketches.values(), key=harm).deployment
 
 
