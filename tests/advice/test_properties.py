@@ -69,7 +69,8 @@ def test_no_candidate_raises_or_removes_a_window(kind):
 
 @every_kind
 def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(kind, tmp_path):
-    text, options = random_case(2, kind)
+    cases = (random_case(seed, kind) for seed in range(2, 30))
+    text, options = next(case for case in cases if '"24h"' not in case[0])  # Such days are long.
     options |= {"seeds": 4, "risk": "40%"}
     report = size(text, **options)
     if not report.met:

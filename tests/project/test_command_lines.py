@@ -13,14 +13,16 @@ from contextlib import ExitStack, contextmanager
 import pytest
 
 from harness.mock_server import Habits, serving
+from harness.months import rehearsed_log
 from harness.tools import ROOT, VORQ_LAB, eventually, vorq_lab
 from tests.room.test_roster import COHORT
+from vorq_lab import load_config
 from vorq_lab.bundled import NOTEBOOKS
 
 pytestmark = pytest.mark.slow
 
 # The lines are run as they are written, and a project file makes each of them short.
-THRIFT = "seeds: 2\nrisk: 60%\nincident_lasts: 10m\nduration: 1h\n"
+THRIFT = "seeds: 2\nrisk: 60%\nincident_lasts: 10m\nduration: 1h\nblock_time: 0\n"
 # These go on for minutes or for good. Each is stopped after the test, once it has said this.
 UNDER_WAY = {"room": "Host's link", "site": "Building the site", "open": "?token="}
 HOST_LINK = "http://127.0.0.1:8765/host#TOKEN"
@@ -48,7 +50,13 @@ def bring_files(home, text, url):
     (home / "vorq-lab.yaml").write_text(project + THRIFT)
     if "mine.yaml" in text:
         (home / "mine.yaml").write_text(blocks[0])
-    shutil.copy(home / "night.log", home / "vorqd.log")
+    if re.search("forecast .*--log", text):  # The example's night has too few jobs for that.
+        log = rehearsed_log(
+            load_config(config), {"job_time": 60}, {"kind": "unlimited"}, duration=900
+        )
+        (home / "vorqd.log").write_bytes(log.data)
+    else:
+        shutil.copy(home / "night.log", home / "vorqd.log")
     shutil.copy(ROOT / "tests/cases/advice/batch.yaml", home / "day.yaml")
     shutil.copy(NOTEBOOKS / "01_slots.ipynb", home / "Our backend.ipynb")
     (home / "requests.jsonl").write_text('{"messages": [{"role": "user", "content": "Hi"}]}\n')

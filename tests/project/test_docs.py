@@ -22,7 +22,8 @@ def blocks(name, language):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links(page):
-    links = re.findall(r"\](?:\(|: )([\w./-]+)", page.read_text(encoding="utf-8"))
+    prose = re.sub(r"```.*?```", "", page.read_text(encoding="utf-8"), flags=re.DOTALL)
+    links = re.findall(r"\](?:\(|: )([\w./-]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 

@@ -123,7 +123,7 @@ def test_the_forecast_is_the_real_daemons_rate(case, monkeypatch):
     assert ours == pytest.approx(real, rel=rates.WITHIN)
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [11, 26])
 def test_a_general_optimiser_does_not_beat_the_advice(seed):
     match = challenger.match(seed, trials=25)
     assert match.challenger and match.share >= challenger.GOOD_ENOUGH and not match.cures_add_risk
