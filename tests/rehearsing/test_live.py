@@ -180,6 +180,7 @@ def test_measure_stops_where_throughput_does_and_its_file_gives_the_forecast(bac
         backend=home["cwd"] / "backend.yaml",
         seeds=2,
         incident_lasts="1m",
+        block_time=0,
     )
     assert 2000 < report.to_json()["days"]["normal"]["settled_per_hour"]["typical"] < 2 * 3600 / 0.4
 

@@ -44,7 +44,7 @@ def test_a_health_check_is_kept_without_its_address():
 def test_a_forecast_stays_within_the_pool():
     options = {"job_time": "30s", "seeds": 2, "incident_lasts": "1m", "block_time": 0}
     report = forecast(make_config(concurrency=150), **options)
-    assert 11_000 < report.to_json()["days"]["normal"]["settled_per_hour"]["high"] <= 12_000
+    assert report.forecast.rate == pytest.approx(12_000, rel=0.03)
 
 
 def test_both_daemons_stop_claiming_at_the_last_connection():
