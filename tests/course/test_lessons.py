@@ -62,7 +62,7 @@ SLIPS = [
     (8, "175", "169", "Rivals took the other 71"),
     (8, "175", "100", "Rivals took the other 140"),
     (9, ", timeout_s=290", "", "6 on the hang day"),
-    (9, "capacity=30", "capacity=6", "and you need 160"),
+    (9, "capacity=30", "capacity=3", "and you need 160"),
     (11, "job.units_out", "job.size", "job.size"),
     (11, "concurrency: 4", "concurrency: 0", "must be a whole number"),
     (12, 'stop_timeout="20m"', 'stop_timeout="30s"', "The stop timeout killed the daemon 30s"),
