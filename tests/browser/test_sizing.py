@@ -55,7 +55,20 @@ def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, 
     screenshot(page, "sizing-figures")
     with page.expect_download() as download:
         notebook.press("Download the advice")
-    assert load_config(download.value.path()) != load_config(tmp_path / "mine.yaml")
+    same = [
+        "--job-time",
+        "70s",
+        "--backend-slots",
+        "1",
+        "--seeds",
+        "2",
+        "--ceiling",
+        "63",
+        "--risk",
+        "25%",
+    ]
+    vorq_lab("size", tmp_path / "mine.yaml", *same, "--write", tmp_path / "new.yaml", check=True)
+    assert load_config(download.value.path()) == load_config(tmp_path / "new.yaml")
     assert "# Keep safe." in download.value.path().read_text()
 
     notebook.press("Watch the worst run")
