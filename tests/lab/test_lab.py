@@ -130,7 +130,7 @@ from vorq_lab.course import welcome
 print(welcome.panel(), lesson7.cases(), readiness.check(), sharing.share())
 """
     ran = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "on the twin" in ran.stdout, ran.stderr
+    assert "on the simulator" in ran.stdout, ran.stderr
 
 
 def test_a_failed_lazy_import_shows_its_own_error():

@@ -152,11 +152,14 @@ def test_advice_uses_the_keys_that_work_for_the_kind_of_backend(keys, advised):
     assert advised.items() <= report["recommended"]["models"]["example/chat"].items()
 
 
-def test_short_jobs_with_errors_get_retries_inside_the_grace_and_a_quicker_poll():
+def test_short_jobs_with_errors_get_retries_where_orders_are_scarce_and_else_a_quicker_poll():
     options = {"job_time": "10s", "error_rate": "20%", "incident_lasts": "5m", "seeds": 2}
-    report = size(make_config(concurrency=2), risk="40%", **options).to_json()
-    assert report["recommended"]["models"]["example/chat"]["retries"] > 0
-    assert report["recommended"]["poll_interval_s"] == 1
+    scarce, plenty = (
+        size(make_config(concurrency=2), risk="40%", demand=demand, **options).to_json()
+        for demand in (150, None)
+    )
+    assert scarce["recommended"]["models"]["example/chat"]["retries"] > 0
+    assert plenty["recommended"]["poll_interval_s"] == 1
 
 
 def test_a_quota_that_only_switched_on_holding_is_kept_without_it(tmp_path):
