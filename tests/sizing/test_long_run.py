@@ -7,6 +7,7 @@ import pytest
 import yaml
 
 from benchmarks import challenger, rates
+from harness.providers import random_provider
 from harness.tools import ROOT, vorq_lab
 from vorq_lab import check, compare, forecast, make_config, size
 from vorq_lab.forecasting.days import open_scenario
@@ -132,7 +133,7 @@ def test_the_forecast_is_the_real_daemons_rate(case, monkeypatch):
     assert ours == pytest.approx(real, rel=rates.WITHIN)
 
 
-@pytest.mark.parametrize("seed", [7, 26])
+@pytest.mark.parametrize("seed", [7, 11])
 def test_a_general_optimiser_does_not_beat_the_advice(seed):
     match = challenger.match(seed, trials=25)
     assert match.challenger and match.share >= challenger.GOOD_ENOUGH and not match.cures_add_risk
@@ -147,3 +148,10 @@ def test_the_pre_commit_hook_is_the_gate(tmp_path):
         (tmp_path / "prod.yaml").write_text(json.dumps(config.to_mapping()))
         statuses.append(vorq_lab(*hook["entry"].split()[1:], cwd=tmp_path).returncode)
     assert statuses == [0, 1]
+
+
+def test_a_rare_penalty_that_no_config_avoids_is_shown_in_the_report_that_refuses():
+    """One streamed job in some 25,000 outlasts its SLA, and the first seeds do not meet it."""
+    text, options = random_provider(26)
+    report = size(text, **options | {"ceiling": 1})
+    assert not report.met and report.forecast.penalties_on_a_normal_day

@@ -43,6 +43,7 @@ class Prover:
         self._trial_runs: dict[str, LongRun] = {}
         self.sketches: dict[str, Forecast] = {}
         self._proofs: dict[str, Forecast | None] = {}
+        self._bad_seeds: set[int] = set()  # Those on which earlier proofs failed.
 
     def trial_runs(self, deployments: Sequence[Deployment]) -> list[LongRun]:
         """Play the long run on one of the search's seeds."""
@@ -92,8 +93,12 @@ class Prover:
 
     def forecast(self, deployment: Deployment) -> Forecast:
         """Return its proof if it has one, and else as many seeds as any forecast plays."""
-        proof = self._proofs.get(_key(deployment))
-        return proof or self._empty(deployment).with_seeds(self._seeds, self._advance, in_full=FEW)
+        if proof := self._proofs.get(_key(deployment)):
+            return proof
+        seeds = self._seeds
+        if not any(self._proofs.values()):  # The report must show why nothing met the target.
+            seeds = range(1, max([*seeds, *self._bad_seeds]) + 1)
+        return self._empty(deployment).with_seeds(seeds, self._advance, in_full=FEW)
 
     def _prove(self, deployment: Deployment) -> Forecast | None:
         most = max(MOST_SEEDS, 2 * len(self._seeds), 2 * seeds_to_show(self.risk, 0))
@@ -102,6 +107,11 @@ class Prover:
             needed = seeds_to_show(self.risk, so_far.collapses)
             return self._may_meet_target(so_far) and needed <= most
 
+        # A config is much like those tried before it, so their bad seeds end most proofs at once.
+        if self._bad_seeds:
+            known = self._empty(deployment).with_seeds(sorted(self._bad_seeds), in_full=0)
+            if known.penalties_on_a_first_day or seeds_to_show(self.risk, known.collapses) > most:
+                return None
         if any(run.penalties for run in self._long_runs(deployment)):
             return None
         proof = self._empty(deployment).with_seeds(
@@ -110,7 +120,16 @@ class Prover:
         while may_hold(proof) and proof.risk.high > self.risk:
             more = range(proof.seeds + 1, seeds_to_show(self.risk, proof.collapses) + 1)
             proof = proof.with_seeds(more, self._advance, in_full=0, goes_on=may_hold)
-        return proof if may_hold(proof) and proof.is_sound else None
+        if may_hold(proof) and proof.is_sound:
+            return proof
+        for day in proof.days_in_target.values():
+            bad = (
+                each
+                for each in day.all_runs
+                if each.collapsed or (day.is_normal and each.penalties)
+            )
+            self._bad_seeds.update(each.seed for each in bad)
+        return None
 
     def _may_meet_target(self, forecast: Forecast) -> bool:
         return not forecast.penalties_on_a_first_day and forecast.risk.low <= self.risk
