@@ -156,6 +156,8 @@ def bold_plans(current: Deployment, *, may_overload: bool) -> Iterator[Plan]:
             yield replace(plan, overloads=True)
         if len(current.models) > 1:
             yield replace(plan, favours_quick=True, overloads=may_overload)
+    if len(current.models) > 1:
+        yield Plan("hasty", eager=True, wary=True, favours_quick=True, overloads=may_overload)
 
 
 def requesting(capacity: int, config: Config, current: Config) -> Config:

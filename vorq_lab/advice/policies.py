@@ -17,6 +17,7 @@ Policy = Literal[
     "kept",  # As the config says.
     "retrying",  # Quick retries, which all fit in the grace window.
     "quick",  # One attempt inside the grace window. A longer job is handed back.
+    "hasty",  # The same, even for a model whose jobs are mostly longer.
     "twice",  # Two attempts inside the grace window. A longer job is handed back.
     "roomy",  # One attempt, which no healthy job outlasts.
     "lasting",  # One attempt, as long as the SLA allows.
@@ -190,7 +191,7 @@ def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla
     if own and job.slowest <= own <= in_grace:
         return own
     hands_back = policy in ("quick", "twice") and job.mean <= in_grace
-    if job.slowest <= in_grace or hands_back:
+    if job.slowest <= in_grace or hands_back or policy == "hasty":
         return 10 * floor(in_grace / 10)
     return _round_up(max(job.slowest, in_sla if policy == "lasting" else 0))
 
