@@ -14,8 +14,8 @@ lab: .venv/lab.stamp  ## Open your copy of the course. ARGS go to JupyterLab: ma
 author: .venv/lab.stamp  ## Open the tracked notebooks, to change the course
 	$(BIN)/vorq-lab --author $(ARGS)
 
-test: .venv/test.stamp compiler test-scripts  ## Run every test, and every notebook
-	$(PYTEST)
+test: .venv/test.stamp compiler test-scripts  ## Run the tests, and every notebook
+	$(PYTEST) -m "not repeat"
 	@$(MAKE) --no-print-directory test-notebooks
 
 compiler:

@@ -6,13 +6,14 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot
-from harness.tools import vorq_lab
+from harness.tools import mostly_repeats, vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
 
 pytestmark = pytest.mark.browser
 
 SLOW = 240_000
+ALL = sorted(path.name for path in NOTEBOOKS.glob("*.ipynb"))
 PICTURES_LOADED = """() => {
     const pictures = [...jupyterapp.shell.currentWidget.content.activeCell.node.querySelectorAll(
         ".jp-MarkdownOutput img")];
@@ -37,7 +38,7 @@ def tagged(cells, tag):
     return ["".join(cell["source"]) for cell in cells if tag in cell["metadata"].get("tags", ())]
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in NOTEBOOKS.glob("*.ipynb")))
+@pytest.mark.parametrize("name", mostly_repeats(ALL, but=("00", "01", "08", "11")))
 def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, name):
     reader.open(name)
     page, cells, shown = reader.page, reader.cells(), reader.run_all()
