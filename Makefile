@@ -5,6 +5,8 @@ NODE_MODULES := contracts/node_modules/.package-lock.json
 JS_TOOLS := node_modules/.package-lock.json
 PYTEST := $(BIN)/python -m pytest -n auto --dist loadgroup
 QUICK := -n auto -q -m "not slow and not browser"
+# The tests start the lab hundreds of times. With no bytecode kept, each start would compile it.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: lab author site compiler test test-python test-browser test-scripts test-notebooks quick lint lowest contracts notebooks bench fidelity real-server
 
