@@ -294,7 +294,8 @@ def test_a_week_from_a_friends_link_is_played_on_a_phone(phone):
     expect(alert).to_contain_text("VorqdDown", timeout=SLOW)
     expect(phone.part("clock")).to_contain_text("Tue 11:4")
     page.get_by_role("button", name="Wait").scroll_into_view_if_needed()
-    assert alert.evaluate(UNCOVERED)
+    # Each frame draws the card anew, so it is found and measured in one step.
+    assert page.evaluate(f"({UNCOVERED})(document.querySelector('.vq-picture .vq-card'))")
     screenshot(page, "week-alert")
     phone.press("Start vorqd")
     expect(alert).to_have_count(0)

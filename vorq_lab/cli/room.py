@@ -103,7 +103,7 @@ def _building(site: Path | None, lessons: list[Path]) -> Iterator[None]:
         finally:
             if build.poll() is None:
                 with suppress(ProcessLookupError):
-                    os.killpg(build.pid, signal.SIGINT)  # Its tools stop with it.
+                    os.killpg(build.pid, signal.SIGTERM)  # Its tools stop with it.
 
 
 @app.command()
