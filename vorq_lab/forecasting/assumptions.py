@@ -93,12 +93,16 @@ def conditions_played(conditions: Conditions) -> list[str]:
         lines.append(f"It has {counted(conditions.restarts_per_day, 'deploy')} a day.")
     if conditions.outage_status != OUTAGE_STATUS:
         lines.append(f"In an outage the backend answers HTTP {conditions.outage_status}.")
-    if not RELEASES[conditions.release].was_run:
-        lines.append(
-            f"The reactions of vorqd {conditions.release} to HTTP 402, 404 and 410 come from its "
-            "source, and were not run."
-        )
-    return lines
+    return [*lines, *release_assumed(conditions)]
+
+
+def release_assumed(conditions: Conditions) -> list[str]:
+    if RELEASES[conditions.release].was_run:
+        return []
+    return [
+        f"The reactions of vorqd {conditions.release} to HTTP 402, 404 and 410 come from its "
+        "source, and were not run."
+    ]
 
 
 def relay_assumed(conditions: Conditions) -> str:

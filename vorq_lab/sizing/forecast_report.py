@@ -13,7 +13,12 @@ from vorq_lab.advice.cures import diagnose
 from vorq_lab.durations import DAY, spoken
 from vorq_lab.errors import in_terminal, option
 from vorq_lab.files import Json
-from vorq_lab.forecasting.assumptions import conditions_played, legend, relay_assumed
+from vorq_lab.forecasting.assumptions import (
+    conditions_played,
+    legend,
+    relay_assumed,
+    release_assumed,
+)
 from vorq_lab.forecasting.config_report import ConfigReport
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.inputs.conditions import AWAY
@@ -65,7 +70,8 @@ class PlayedReport(ConfigReport):
     def _on_one_screen(self, blocks: list[Block], remarks: Sequence[str], rest: str) -> list[Block]:
         more = "--verbose" if in_terminal.get() else "`to_text(verbose=True)`"
         last = f"{relay_assumed(self.forecast.conditions)}\n{more} gives {rest}."
-        return on_one_screen(blocks, [*filter(None, remarks), *self._notes], last)
+        notes = [*self._notes, *release_assumed(self.forecast.conditions)]
+        return on_one_screen(blocks, [*filter(None, remarks), *notes], last)
 
     def _warnings_in_a_line(self) -> str:
         codes = list(dict.fromkeys(each.code for each in self._diagnostics if each.warns))
