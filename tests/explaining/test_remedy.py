@@ -45,5 +45,5 @@ def test_a_cure_is_found_that_also_holds_for_an_incident_twice_as_long(night, ca
     assert keeps_every_window(old, new)
     seen, said = check(old).warnings, " ".join(report.to_text().split())
     for finding in check(new).to_json()["findings"]:
-        if finding["severity"] == "warning" and finding["problem"] not in " ".join(seen):
+        if finding["severity"] == "warning" and f"[{finding['code']}]" not in " ".join(seen):
             assert finding["problem"] in said

@@ -106,6 +106,6 @@ def test_every_line_runs(page, tmp_path):
                     eventually(lambda: any(home.glob(".site-*")))
                 continue
             ran = vorq_lab(*words, input="y\n", **where)
-            # `compare` exits with 1 when it has something to say against a change.
-            is_verdict = words[0] == "compare" and ran.returncode == 1 and ran.stdout
+            # A gate exits with 1 when its report has something to say against a config.
+            is_verdict = {"compare", "--strict"} & {*words} and ran.returncode == 1 and ran.stdout
             assert ran.returncode == 0 or is_verdict, f"{line}\n{ran.stdout}{ran.stderr}"
