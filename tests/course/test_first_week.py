@@ -1,7 +1,6 @@
 """Doing nothing loses the week, following the alerts wins it, and the real daemon agrees."""
 
 import re
-from datetime import UTC, datetime, timedelta
 from functools import cache
 
 import pytest
@@ -9,16 +8,20 @@ import pytest
 from harness.monitoring import Watched, modelled_pages
 from harness.tools import need
 from tests.panels import click, control, drawn, make, reply, request, state, upload
-from vorq_lab import explain
+from vorq_lab import explain, make_config
 from vorq_lab.course import first_week
 from vorq_lab.course.first_week import debrief, plan
+from vorq_lab.course.first_week.log import journal
 from vorq_lab.course.first_week.week import BACKEND_BOOTS_IN, Week, follow_the_alerts
+from vorq_lab.durations import clock_time
 from vorq_lab.files import Upload
 from vorq_lab.rehearsing.virtual import Rehearsal
 
 pytestmark = pytest.mark.slow
 
 PLAIN, RETRYING, _ = plan.CONFIGS.values()
+SLOW_TO_GIVE_UP = make_config(capacity=20, concurrency=4, timeout_s=400)
+CAN_WAIT = ("VorqdGrantFalling", "VorqdAsksWithdrawn")  # Warnings that come after another alert.
 STRIKES_AT = 25 * 60
 SAFE_ORDER = ["kill_daemon", "restart_backend", BACKEND_BOOTS_IN, "start_daemon"]
 
@@ -95,27 +98,51 @@ def test_a_decisive_move_plays_out_the_same_on_the_real_daemon(kind, config, mov
     assert found.outcomes["settled"] == pytest.approx(modelled.outcomes["settled"], abs=1)
 
 
-@pytest.mark.parametrize(("kind", "config"), [("hang", PLAIN), ("outage", RETRYING)])
-def test_the_debrief_names_the_cause_that_explain_finds_in_the_real_log(kind, config):
-    real = played(RealWeek(hours_with(kind, config)), [])
-    monday = datetime(2026, 1, 5, tzinfo=UTC)
-    lines = (f"{(monday + timedelta(0, each.at)).isoformat()} {each.line}\n" for each in real.log)
-    log = Upload("vorqd.log", "".join(lines).encode())
-    (cause,) = debrief.causes(real)
-    assert cause.name == debrief.CAUSES[explain(config, log, reputation=200, ceiling=20).cause]
+TROUBLES = [("hang", PLAIN), ("outage", RETRYING), ("stop", PLAIN), ("away", PLAIN)]
+
+
+@pytest.mark.parametrize(("kind", "config"), [*TROUBLES, ("hang", SLOW_TO_GIVE_UP)])
+def test_the_weeks_log_tells_explain_what_the_real_daemons_does(kind, config):
+    model, real = (played(each(hours_with(kind, config)), []) for each in (Week, RealWeek))
+    lines = [f"{clock_time(each.at)} {each.line}" for each in real.log]
+    real_log = Upload("vorqd.log", "\n".join([*lines, "2:00:00 The end."]).encode())
+    modelled, found = (explain(config, each).case for each in (journal(model), real_log))
+    assert modelled.inquiry.diagnoses == found.inquiry.diagnoses
+    assert modelled.inquiry.blame.total() == len(model.trace.provider().penalties) > 0
+    assert [cause.name for cause in debrief.causes(model)] == [debrief.CAUSES[found.cause]]
+
+
+def test_where_the_log_leaves_a_doubt_the_debrief_names_what_really_happened():
+    week = Week(hours_with("hang", plan.ADVISED))
+    week.run_until(STRIKES_AT + 900)
+    week.kill_daemon()
+    week.run_until(STRIKES_AT + 2100)
+    week.start_daemon()
+    week.play()
+    assert [*debrief.causes(week)] == [debrief.HANG]
+
+
+def test_a_timeout_that_cuts_off_healthy_jobs_is_put_down_to_the_config():
+    config = make_config(capacity=20, concurrency=4, timeout_s=170, retries=2)
+    week = Week(hours_with("hang", config).replace(incidents=[]))
+    week.play()
+    assert [*debrief.causes(week)] == [debrief.OWN_LIMITS]
 
 
 @pytest.mark.parametrize(
-    ("kind", "config"), [("hang", PLAIN), ("outage", RETRYING), ("stop", PLAIN), ("away", PLAIN)]
+    ("kind", "config"), [*TROUBLES, ("hang", plan.ADVISED), ("hang", RETRYING), ("outage", PLAIN)]
 )
-def test_an_alert_rings_when_prometheus_would_ring_it(kind, config):
+def test_each_alert_rings_when_prometheus_would_ring_it(kind, config):
     need("promtool")
     hours = hours_with(kind, config)
-    week = until_it_rings(Week(hours))
-    rings = Watched(config, job_time="3m", backend_slots=4).rings(modelled_pages(hours))
-    first = min(rings, key=rings.get)
-    assert week.ringing[0].name == first
-    assert week.clock.now == pytest.approx(rings[first], abs=150)
+    week, paged = Week(hours), {}
+    for at in range(60, int(hours.duration), 60):
+        week.run_until(at)
+        paged = dict.fromkeys((alert.name for alert in week.ringing), at) | paged
+    watched, pages = Watched(config, job_time="3m", backend_slots=4), modelled_pages(hours)
+    rings = watched.rings(pages) | watched.rings(pages, severity="warning")
+    expected = {name: at for name, at in rings.items() if name not in CAN_WAIT}
+    assert paged and paged == pytest.approx(expected, abs=150)
 
 
 def started(seed, *moves):

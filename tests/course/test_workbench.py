@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from harness.tools import eventually
+from harness.tools import ROOT, eventually
 from tests.panels import click, control, drawn, reply, request, set_value, state, upload
 from vorq_lab import InputError, check, make_config, size
 from vorq_lab.bundled import NOTEBOOKS
@@ -251,3 +251,31 @@ def test_the_calls_in_a_readers_older_notebooks_open_it():
     day = lesson8.size_a_day(make_config(sla="24h", concurrency=4), burst=40, job_time="30m")
     assert value(day, "example/chat: burst") == "40"
     assert value(lesson9.panel(), "example/chat: job time") == "90s"
+
+
+def test_what_the_lessons_forms_of_0_2_0_kept_is_taken_over():
+    pages = json.loads((ROOT / "tests/site/lesson_forms_1.json").read_text())
+    changes = [
+        change | {"lesson": int(address.partition("/read/")[2][:2])}
+        for address, page in pages.items()
+        for form in page["widgets"].values()
+        for change in form["changes"]
+    ]
+    changes.append({"lesson": 9, "label": "Upload", "value": ["mine.yaml"], "serial": 0})
+    bench = workbench.start()
+    request(bench.form, "resume", saved={"version": 0, "changes": changes}, goals=[], changes=[])
+    assert bench.desk.project().options == {
+        "job_time": "2m 30s,p95=4m",
+        "backend_slots": "6",
+        "error_rate": "1%",
+        "burst": "300",
+        "reputation": "900",
+        "ceiling": "1000",
+        "risk": "2%",
+        "duration": "3h",
+        "job": "gpus",
+    }
+    assert "In lesson 8: burst 300, reputation 700." in reply(bench.form)
+    assert state(bench.form)["saved"]["version"] == 1
+    config, project = bench.desk.ready()
+    assert what_is_read(config, {"project": project}) != "refused"

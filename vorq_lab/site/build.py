@@ -98,8 +98,9 @@ def _build(scratch: Path, files: Mapping[str, bytes], build: str) -> Path:
     }
     (scratch / "jupyter_lite_config.json").write_text(json.dumps(config))
     run("JupyterLite", [sys.executable, "-m", "jupyterlite_core", "build"], scratch)
-    for font in site.glob("build/fa-*.svg"):  # 2 MB, for browsers that cannot run the rest.
-        font.unlink()
+    for font in site.glob("build/fa-*"):
+        if font.suffix != ".woff2":  # 3 MB, for browsers that cannot run the rest.
+            font.unlink()
 
     pyodide = shutil.copytree(runtime, site / "pyodide")
     for name in _KERNEL_WHEELS:

@@ -40,6 +40,8 @@ _UNUSED = re.compile(
     r"""
     -linux-gnu\.so$
     | \.data/ | /(lab|nb)extension/  # Copies of the JupyterLab extensions.
+    | /widgetbundle\.js$ | plotly/package_data/datasets/  # plotly's FigureWidget and sample data.
+    | \.dist-info/RECORD$
     | /typeshed/stubs/ | django-stubs  # Type stubs of libraries that are absent.
     # The panels and data sources that the lab's dashboard does not have.
     | grafana_foundation_sdk/(builders|models)/

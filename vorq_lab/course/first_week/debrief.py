@@ -3,6 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,14 +11,15 @@ from jinja2 import Environment, StrictUndefined, Template
 
 from vorq_lab.course.evidence import age
 from vorq_lab.course.first_week import plan
+from vorq_lab.course.first_week.log import journal
 from vorq_lab.course.first_week.week import BACKEND_BOOTS_IN, Week, follow_the_alerts
-from vorq_lab.daemon.events import Stranded
 from vorq_lab.durations import spoken
+from vorq_lab.explaining.report import explain
 from vorq_lab.explaining.verdict import CAUSES
+from vorq_lab.logs.diagnosis import Diagnosis
 from vorq_lab.report.markup import prose
 from vorq_lab.report.page import Shown
 from vorq_lab.rules import PENALTY, SETTLE_REWARD
-from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.ledger import JobRecord
 from vorq_lab.trace.trace import Trace
@@ -48,8 +50,8 @@ OUTAGE = Cause(
 )
 DOWNTIME = Cause(
     CAUSES["downtime"],
-    "vorqd was down with jobs held, until their SLA had run out.",
-    "Start it before then, and it takes its jobs up again. Give a deploy a long stop timeout.",
+    "vorqd was down with jobs held, and came back too late for them.",
+    "Start it soon, and it takes its jobs up again. Give a deploy a long stop timeout.",
     "12",
     "12_morning_after",
 )
@@ -69,11 +71,13 @@ WRONG_ORDER = Cause(
 )
 OWN_LIMITS = Cause(
     "your limits",
-    "Nothing was broken. These jobs waited or ran for longer than your config allowed.",
+    "These jobs waited or ran for longer than your config allowed.",
     "Claim no more than the backend can finish, and set `timeout_s` above your slowest job.",
     "9",
     "09_sizing",
 )
+_OF_THE_BACKEND = {"hang": HANG, "outage": OUTAGE}
+_OF_THE_DAEMON = {"downtime": DOWNTIME, "stranded": STRANDED}
 _TROUBLES = {
     "hang": "The backend hung.",
     "outage": "The backend broke, and answered with errors.",
@@ -89,28 +93,27 @@ def score(trace: Trace) -> int:
 
 
 def causes(week: Week) -> dict[Cause, list[JobRecord]]:
-    stranded = {event.job for event in week.trace.events if isinstance(event, Stranded)}
-    found = defaultdict(list)
-    for job in week.trace.provider().penalties:
-        found[_cause_of(job, week, stranded)].append(job)
+    """Return the penalties by their cause, which `explain` reads from the week's log."""
+    log, penalties, found = journal(week), week.trace.provider().penalties, defaultdict(list)
+    for config, jobs in groupby(penalties, lambda job: week.config_at(job.phases[-1][0])):
+        episodes = explain(config, log).case.inquiry.episodes
+        read = {job.id: said for each in episodes for job, said in each.diagnoses.items()}
+        for job in jobs:
+            found[_cause_of(job, read.get(job.job), week)].append(job)
     return found
 
 
-def _cause_of(job: JobRecord, week: Week, stranded: set[str]) -> Cause:
-    claimed, ended = job.claimed_at or 0, job.ended_at or 0
-    if job.outcome == "reclaimed" or job.reason == "claim_expired":
-        if job.job in stranded:
-            return STRANDED
-        return OWN_LIMITS if job.reason == "sla_abandon" else DOWNTIME
+def _cause_of(job: JobRecord, read: Diagnosis | None, week: Week) -> Cause:
+    """A log may leave a doubt, and shows no move of the reader's. The lab knows what happened."""
     gave_up = job.phases[-1][0]
-    if any(at <= gave_up <= at + BACKEND_BOOTS_IN + 2 for at in week.backend_restarts):
+    met_a_restart = (at <= gave_up <= at + BACKEND_BOOTS_IN + 2 for at in week.backend_restarts)
+    if job.reason == "backend_exhausted" and any(met_a_restart):
         return WRONG_ORDER
-    for trouble in week.trace.provider().incidents:
-        mended = (at for at in week.backend_restarts if at > trouble.at)
-        over = min(trouble.at + trouble.lasts, next(mended, plan.WEEK))
-        if trouble.at <= ended and claimed < over and trouble.kind in ("hang", "outage"):
-            return HANG if trouble.kind == "hang" else OUTAGE
-    return OWN_LIMITS if job.phases_until(ended)[-2][1] != "dropped" else DOWNTIME
+    troubles = week.troubles(job.claimed_at or 0, gave_up)
+    for kind, cause in _OF_THE_BACKEND.items():
+        if kind in troubles and (not read or kind in (read.cause, read.rival)):
+            return cause
+    return _OF_THE_DAEMON.get(read.cause, OWN_LIMITS) if read else OWN_LIMITS
 
 
 @dataclass(frozen=True, repr=False)
@@ -123,8 +126,9 @@ class Debrief(Shown):
     @classmethod
     def of(cls, week: Week) -> "Debrief":
         began = week.scenario
-        plays = (began, plan.plan_week(plan.ADVISED, began.seed))
-        best = max(score(follow_the_alerts(Week(each)).trace) for each in _distinct(plays))
+        advised = plan.plan_week(plan.ADVISED, began.seed)
+        plays = [began] if began == advised else [began, advised]
+        best = max(score(follow_the_alerts(Week(each)).trace) for each in plays)
         return cls(week.trace, causes(week), score(simulate(began)), best)
 
     def __repr__(self) -> str:
@@ -145,10 +149,6 @@ class Debrief(Shown):
             troubles=sorted(troubles),
             each=-PENALTY,
         )
-
-
-def _distinct(scenarios: tuple[Scenario, Scenario]) -> tuple[Scenario, ...]:
-    return scenarios[:1] if scenarios[0] == scenarios[1] else scenarios
 
 
 @cache

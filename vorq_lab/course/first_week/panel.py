@@ -1,24 +1,21 @@
 """The week on the stage, which shows only what an operator could see."""
 
 import random
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
 from time import monotonic
-from typing import Any, cast
+from typing import cast
 
-from vorq_lab.course.first_week import plan
+from vorq_lab.course.first_week import log, plan
 from vorq_lab.course.first_week.debrief import Debrief
 from vorq_lab.course.first_week.pager import SCRAPE_EVERY
 from vorq_lab.course.first_week.week import Week
-from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.loader import config_from
 from vorq_lab.durations import spoken
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json, Upload
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.network import Receipt, ops
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import Aside, Lines, Numbers, Shown, Tone, card, paragraph
 from vorq_lab.rules import PENALTY, SETTLE_REWARD
@@ -37,11 +34,9 @@ from vorq_lab.stage.widgets.controls import (
     Varying,
 )
 from vorq_lab.stage.widgets.panel import WORK_S, Panel
-from vorq_lab.trace.events import Event
 
 CALM_SPEED, ALERT_SPEED, HURRIED_SPEED = 3600, 20, 50_000
 _LOG_LINES, _LOG_SEARCHES = 4, 300
-_LANDED = {ops.Claim: "claimed", ops.SubmitAndSettle: "settled"}
 
 
 def play(config: Config | None = None, *, seed: int | None = None) -> "WeekPanel":
@@ -249,9 +244,7 @@ def _sentence(summary: str) -> str:
 
 def _ping(week: Week) -> str:
     now = week.clock.now
-    restarted = next(reversed(week.backend_restarts), -1)
-    troubles = [each for each in week.trace.provider().incidents if now < each.at + each.lasts]
-    kinds = {each.kind for each in troubles if each.kind == "away" or each.at > restarted}
+    kinds = week.troubles(now, now)
     backend = "answers"
     if "hang" in kinds:
         backend = "takes a request, and does not answer"
@@ -265,23 +258,9 @@ def _instruments(week: Week) -> Iterator[Shown]:
     now = week.pager.metrics()
     if now.up:
         yield Numbers({"held": now.held, "settled": f"{now.settled:,}", "failed": now.failed})
-    latest = week.trace.events[-_LOG_SEARCHES:]
-    warnings = [event for event in latest if isinstance(event, events.GaveUp | events.Stranded)]
-    if warnings:
-        yield Lines(["The log's last warnings:", *_last_lines(warnings)])
-    yield Lines(["The log's last lines:", *_last_lines(latest)])
-
-
-def _last_lines(news: Sequence[Event]) -> list[str]:
-    lines = (f"{plan.when(e.at)} {line}" for e in reversed(news) if (line := _logged(e)))
-    return [*islice(lines, _LOG_LINES)][::-1]
-
-
-def _logged(event: Event) -> str:
-    op: Any = event.op if isinstance(event, Receipt) and not event.revert else None
-    if type(op) in _LANDED:
-        return f"{op.job}: {_LANDED[type(op)]}"
-    if isinstance(event, events.Stranded):
-        return f"{event.job}: could not report failure"
-    unlogged = isinstance(event, events.Polled | events.AttemptStarted)
-    return str(event) if isinstance(event, events.DaemonEvent) and not unlogged else ""
+    latest = [*log.lines_of(week, week.trace.events[-_LOG_SEARCHES:])]
+    last = latest[-_LOG_LINES:]
+    earlier = [line for line in latest[:-_LOG_LINES] if line.level == "warning"]
+    if earlier:
+        yield Lines(["Earlier warnings in the log:", *map(str, earlier[-_LOG_LINES:])])
+    yield Lines(["The log's last lines:", *map(str, last)])

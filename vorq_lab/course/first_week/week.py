@@ -5,6 +5,7 @@ from typing import Any
 
 from vorq_lab.alerting.rules import Alert
 from vorq_lab.course.first_week.pager import SCRAPE_EVERY, Pager
+from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError
 from vorq_lab.network import Engine
@@ -20,6 +21,7 @@ class Week(Simulation):
         super().__init__(scenario, engine)
         self._you = scenario.providers[0].name
         self.draft = scenario.providers[0].config  # The file, which vorqd reads only as it starts.
+        self._configs = {0.0: self.draft}  # By when vorqd read each.
         self.pager = Pager(self.trace)
         self.ringing: list[Alert] = []
         self.backend_restarts: list[float] = []
@@ -40,6 +42,20 @@ class Week(Simulation):
     def needs_you(self) -> bool:
         is_new = any(alert.name not in self._snoozed for alert in self.ringing)
         return is_new or self.clock.now < self._watching_until
+
+    def config_at(self, at: float) -> Config:
+        return self._configs[max(since for since in self._configs if since <= at)]
+
+    def troubles(self, start: float, end: float) -> set[str]:
+        """Return the kinds of trouble in that time. A restart of the backend ends its own."""
+        kinds = set()
+        for trouble in self.trace.provider().incidents:
+            over = trouble.at + trouble.lasts
+            if trouble.kind in ("hang", "outage"):
+                over = min([over, *(at for at in self.backend_restarts if at >= trouble.at)])
+            if trouble.at <= end and start < over:
+                kinds.add(trouble.kind)
+        return kinds
 
     def run_until(self, end: float) -> None:
         while self._scraped_at + SCRAPE_EVERY <= end:
@@ -102,6 +118,7 @@ class Week(Simulation):
             setup = scenario.providers[0].replace(config=self.draft)
             self.trace.scenario = scenario.replace(providers=[setup])
             self.change_provider(setup)
+            self._configs[self.clock.now] = self.draft
             self.pager.write_rules(self.trace.scenario)
 
 

@@ -11,6 +11,7 @@ from vorq_lab.alerting.report import FILES, AlertsReport, alerts
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.course.workbench.controls import controls, in_its_own_words
 from vorq_lab.course.workbench.desk import Desk
+from vorq_lab.course.workbench.lesson_forms import take_over
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.files import Json, Upload
@@ -24,13 +25,14 @@ from vorq_lab.sizing import api
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.stage.report import Report
 from vorq_lab.stage.widgets.base import ShownAsWidget
-from vorq_lab.stage.widgets.controls import Button, Control, Heading, Varying
+from vorq_lab.stage.widgets.controls import Button, Control, Heading, Varying, reply_to
 from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.viewer import Viewer
 
 HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
 EXAMPLE = "example.yaml"
 SAVED_VERSION = 1
+LESSON_FORMS_VERSION = 0  # As a page's `takeOverLessonForms` hands them over.
 
 Command = Callable[[Upload, Project, Progress], Report]
 
@@ -70,7 +72,11 @@ class _DeskForm(Form[Desk]):
         return {"version": SAVED_VERSION, "options": dict(desk.options), "models": desk.models}
 
     def restore(self, saved: Json) -> None:
-        self._subject.options, self._subject.models = saved["options"], saved["models"]
+        desk = self._subject
+        if saved["version"] == LESSON_FORMS_VERSION:
+            self._reply = reply_to("Add files", take_over(desk, saved["changes"]))
+        else:
+            desk.options, desk.models = saved["options"], saved["models"]
 
 
 class Workbench(ShownAsWidget):

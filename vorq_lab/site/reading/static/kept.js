@@ -43,7 +43,13 @@ export function changesFrom(origin, kept) {
 
 export const atOnce = (changes) => changes.map((change) => ({ ...change, at: 0 }));
 
-const requestsOf = (kept) => [...kept.changes, ...kept.pending];
+export const requestsOf = (kept) => [...kept.changes, ...kept.pending];
+
+/** Whether it is one of the forms of release 0.2.0 that are now the workbench. */
+export function isLessonForm({ state }) {
+  const takesFiles = state?.controls?.some(({ kind }) => kind === "files");
+  return Boolean(takesFiles) && !isPanel(state) && !("saved" in state);
+}
 
 function likeness(kept, state) {
   if (kept.origin === originOf(state)) return Infinity;
@@ -59,7 +65,7 @@ export function heirs(widgets, states) {
   const vacant = new Set(Object.keys(states).filter((key) => !widgets[key]));
   const pairs = [];
   for (const [key, kept] of Object.entries(widgets)) {
-    if (key in states) continue;
+    if (key in states || isLessonForm(kept)) continue;
     const [best] = [...vacant].sort(
       (a, b) => likeness(kept, states[b]) - likeness(kept, states[a]),
     );

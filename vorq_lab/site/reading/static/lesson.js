@@ -1,7 +1,7 @@
 // One visit to one page: draws its recording, runs its cells in Python, and works its buttons.
 import { all, make } from "../../../stage/dom.js";
 import { atOnce, heirs, originOf, upgraded } from "./kept.js";
-import { Memory } from "./memory.js";
+import { Memory, takeOverLessonForms } from "./memory.js";
 import { Model } from "./model.js";
 import { notify } from "./notices.js";
 import { python } from "./python.js";
@@ -17,6 +17,13 @@ function addressOf(name) {
   const { pathname } = new URL(encodeURIComponent(name), location.href);
   return seed ? `${pathname}?seed=${seed}` : pathname;
 }
+
+const memoryOf = (name) =>
+  new Memory(
+    addressOf(name),
+    () => localStorage,
+    () => notify("unkept"),
+  );
 
 async function fetchFilms(name, build) {
   const response = await fetch(`${encodeURIComponent(name)}.film?v=${build}`);
@@ -42,11 +49,7 @@ export class Lesson {
   constructor(main) {
     this.data = JSON.parse(main.querySelector("#data").textContent);
     this.visit = ++visits;
-    this.memory = new Memory(
-      addressOf(this.data.name),
-      () => localStorage,
-      () => notify("unkept"),
-    );
+    this.memory = memoryOf(this.data.name);
     this.models = new Map();
     this.turn = new Promise((resolve) => {
       this.begin = resolve; // Cells run one after another.
@@ -91,6 +94,8 @@ export class Lesson {
       this.memory.keep("widgets", heir, widgets[old]);
       this.memory.keep("widgets", old, undefined);
     }
+    const bench = Object.keys(states).find((key) => states[key].saved);
+    if (this.data.name === "workbench") takeOverLessonForms(this.memory, bench, memoryOf);
   }
 
   addModel(name, traits, afresh = false) {

@@ -1,5 +1,8 @@
 // What a reader has done on one page, kept in this browser. It never holds a file that they brought.
+import { isLessonForm, requestsOf } from "./kept.js";
+
 const MEMORY_VERSION = 1;
+const PAGES_WITH_FORMS = ["08_day_batch", "09_sizing", "12_morning_after", "13_going_live"];
 
 export class Memory {
   /** `storage` returns localStorage. A browser may refuse it, and `onRefusal` then hears of that. */
@@ -47,4 +50,22 @@ export class Memory {
       this.onRefusal();
     }
   }
+}
+
+/** Moves what was set in the lessons' forms to the workbench, which is kept under `key`. */
+export function takeOverLessonForms(workbench, key, memoryOf) {
+  if (workbench.kept.widgets[key]) return;
+  const forms = PAGES_WITH_FORMS.flatMap((page) => {
+    const memory = memoryOf(page);
+    const own = Object.entries(memory.kept.widgets).filter(([, kept]) => isLessonForm(kept));
+    return own.map(([key, kept]) => ({ lesson: Number.parseInt(page, 10), memory, key, kept }));
+  });
+  const changes = forms.flatMap(({ lesson, kept }) =>
+    requestsOf(kept).map(({ label, value, serial }) => ({ lesson, label, value, serial })),
+  );
+  if (!changes.length) return;
+  const saved = { version: 0, changes };
+  workbench.keep("widgets", key, { changes: [], pending: [], state: { saved } });
+  if (!workbench.stored().widgets[key]) return; // The browser has refused it.
+  for (const form of forms) form.memory.keep("widgets", form.key, undefined);
 }
