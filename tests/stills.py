@@ -34,6 +34,7 @@ for (const film of document.querySelectorAll(".vq-film:has(img)")) {
   const root = make("div"), pause = make("button", "vq-primary");
   const caption = make("span", "vq-faint", "A recording. Run the cell to take the controls.");
   film.className = "vq vq-widget";
+  film.dataset.untaught = "grace polls limits";
   film.replaceChildren(make("style", "", %s), root, make("div", "vq-toolbar", pause, caption));
   const stage = createStage(root);
   let shown = 0, playing = matchMedia("(prefers-reduced-motion: reduce)").matches;

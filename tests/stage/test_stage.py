@@ -63,6 +63,20 @@ def test_grace_lasts_through_the_300th_second_and_each_ending_has_its_points():
     assert "milli=960" in last["life"]["lines"][-1]["transaction"]
 
 
+def test_a_revert_is_on_show_only_until_what_caused_it_may_have_changed():
+    def on_show():
+        return [step["revert"] for step in frame(lab.trace)["shut"]]
+
+    lab = Lab.start(engine="twin")
+    you = lab.onboard(reputation=200, ceiling=16, requested=4)
+    job = you.claim()
+    for change in (lambda: you.request(5), lambda: you.fail(job)):
+        lab.attempt(you.claim)
+        assert on_show() == ["AtCapacity"]
+        change()
+        assert on_show() == []
+
+
 def test_a_frame_is_small_at_400_slots():
     lab = start_daemon(make_config(concurrency=4, rate_limit={"1h": 400}), ceiling=400)
     lab.advance("50m")

@@ -77,7 +77,7 @@ def predict() -> Prediction:
         found = _report().to_json()
         return Finding(
             CAUSES[found["cause"]],
-            f"The errors look alarming, but all {found['free_failures']} failures came inside the "
+            f"The errors look alarming, but the {found['free_failures']} failures came inside the "
             f"grace window, and were free. The cost is in what the log does not say: it shows no "
             f"end for {counted(found['reclaimed_while_down'], 'job')}. The daemon was down for "
             f"longer than their SLA, the keeper reclaimed them, and reputation fell to "

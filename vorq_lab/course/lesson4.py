@@ -1,4 +1,4 @@
-"""Why is my idle daemon blocked?"""
+"""What if I miss a deadline?"""
 
 from functools import partial
 

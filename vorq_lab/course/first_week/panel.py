@@ -211,6 +211,7 @@ def _as_the_daemon_knows_it(frame: Json, week: Week) -> Json:
         "clock": plan.when(week.clock.now),
         "racing": not week.needs_you,  # Jobs then come and go faster than they could fly.
         "trouble": [],
+        "shut": [],
         "life": None,
         "held": {state: n for state, n in frame["held"].items() if state not in forgotten},
         "jobs": [job for job in frame["jobs"] if job["state"] not in forgotten],

@@ -52,7 +52,9 @@ def frame(
     if booted_at is not None and sigterm and sigterm.at >= booted_at:
         daemon = "stopping"
     held = [(job, _state(job, at, config)) for job in held_at(record, at)]
-    steps = count_by(own.steps, at)
+    count = count_by(own.steps, at)
+    steps = [_step(step, trace) for step in own.steps[max(0, count - MOST_STEPS) : count]]
+    setting = latest(moments.settings, at)
     return {
         "at": at,
         "clock": clock_time(at),
@@ -73,7 +75,8 @@ def frame(
             for model, entry in (config.entries.items() if config else ())
         ],
         "ended": _ended(record, at),
-        "steps": [_step(step, trace) for step in own.steps[max(0, steps - MOST_STEPS) : steps]],
+        "steps": steps,
+        "shut": _shut([step for step in steps if not setting or step["serial"] > setting.serial]),
         "life": life(trace, job, at) if job in trace.ledger.jobs else None,
     }
 
@@ -169,3 +172,18 @@ def _step(step: Flight, trace: Trace) -> Json:
         return said | {"kind": "claim"}
     outcome = trace.ledger.jobs[step.job].outcome
     return said | {"kind": outcome, "points": _POINTS.get(outcome, 0)}
+
+
+def _shut(steps: Sequence[Json]) -> list[Json]:
+    """Return the reverts that still stand: at a claim's gate, and at a job's way out."""
+    shut: dict[str, Json] = {}
+    for step in steps:
+        if step["kind"] == "revert":
+            shut[step["gate"]] = step
+        elif step["kind"] == "claim":
+            shut.pop("claim", None)
+        else:
+            shut.pop("exit", None)
+            if shut.get("claim", {}).get("revert") == "AtCapacity":  # A slot has come free.
+                del shut["claim"]
+    return list(shut.values())

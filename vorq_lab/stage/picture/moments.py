@@ -40,6 +40,13 @@ class Capacity(NamedTuple):
     requested: int
 
 
+class Setting(NamedTuple):
+    """A transaction that is about no job. After it, an earlier revert may no longer hold."""
+
+    at: float
+    serial: int
+
+
 class Flight(NamedTuple):
     """A transaction about one of a provider's jobs. `serial` is its place in the trace."""
 
@@ -62,6 +69,7 @@ class Moments:
     def __init__(self) -> None:
         self.providers: dict[int, ProviderMoments] = defaultdict(ProviderMoments)
         self.of_job: dict[str, list[Event]] = defaultdict(list)
+        self.settings: list[Setting] = []
         self._orders: list[JobRecord] = []
         self._closings: list[float] = []  # When each claim took an order out of the book.
         self._expiries: list[float] = []
@@ -109,6 +117,8 @@ class Moments:
                 self.providers[log.provider].capacities.append(capacity)
             elif isinstance(log, events.Claimed):
                 self._closings.append(receipt.at)
+        if not job and not receipt.revert:
+            self.settings.append(Setting(receipt.at, serial))
         if job not in ledger.jobs or any(isinstance(e, events.Posted) for e in receipt.events):
             return
         self.of_job[job].append(receipt)

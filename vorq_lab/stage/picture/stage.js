@@ -431,14 +431,7 @@ export function createStage(root, { onPick = null, gates = false } = {}) {
       token.title = `${job.job}: ${job.state}, ${grace}`;
       if (onPick) token.setAttribute("aria-label", token.title);
     }
-    // A gate stays shut until a transaction gets through it.
-    const shut = ["claim", "exit"]
-      .map((gate) =>
-        frame.steps.findLast(
-          (step) => (step.gate ?? (step.kind === "claim" ? "claim" : "exit")) === gate,
-        ),
-      )
-      .filter((step) => step?.revert);
+    const { shut } = frame;
     for (const gate of root.querySelectorAll(".vq-gate")) {
       gate.classList.toggle(
         "vq-shut",
