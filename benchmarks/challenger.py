@@ -12,6 +12,7 @@ from joblib import Parallel, delayed
 from harness.providers import random_provider
 from vorq_lab import Config, check, parse_config, size
 from vorq_lab.advice.edits import Edit, accepted, edited
+from vorq_lab.clock import collector_paused
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import Limits, ModelEntry, window_seconds
 from vorq_lab.durations import DAY, HOUR, exact
@@ -19,7 +20,6 @@ from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Forecast
 from vorq_lab.forecasting.tally_world import TallyWorld
 from vorq_lab.inputs.deployment import Deployment
-from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 

@@ -1,6 +1,8 @@
 """Simulated time: a heap of timers, so that a run costs per event and not per second."""
 
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from heapq import heapify, heappop, heappush
 from itertools import repeat
 from typing import Any
@@ -11,6 +13,7 @@ INCIDENT, KEEPER, RELAY, QUEUE_DEADLINE, JOB, ARRIVAL, SWEEP = range(7)
 # Opaque outside this module. It is a list because the heap compares lists in C.
 Timer = list[Any]
 _WHEN, _CALLBACK, _ARGUMENT = 0, 4, 5
+_BETWEEN_TIDYINGS = 128  # Timers run.
 
 
 def cancel(timer: Timer | None) -> None:
@@ -20,6 +23,18 @@ def cancel(timer: Timer | None) -> None:
 
 def due_at(timer: Timer) -> float:
     return float(timer[_WHEN])
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A run keeps nearly all that it makes, so looking for garbage in it only costs time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 class Clock:
@@ -38,8 +53,6 @@ class Clock:
         self._serial = serial = self._serial + 1
         timer = [when, phase, rank, serial, callback, argument]
         heappush(self._timers, timer)
-        if not serial % 64 and len(self._timers) > self._crowded_at:
-            self.drop_cancelled()  # Each job leaves one, and a deep heap slows every timer.
         return timer
 
     def run_until(self, end: float, most: int) -> bool:
@@ -47,8 +60,16 @@ class Clock:
 
         Those due exactly at `end` wait for the next call.
         """
-        timers = self._timers
         self._halted = False
+        for left in range(most, 0, -_BETWEEN_TIDYINGS):
+            if len(self._timers) > self._crowded_at:
+                self.drop_cancelled()  # Each job leaves one, and a deep heap slows every timer.
+            if not self._run(min(left, _BETWEEN_TIDYINGS), end):
+                return False
+        return True
+
+    def _run(self, most: int, end: float) -> bool:
+        timers = self._timers
         for _ in repeat(None, most):
             if not timers or timers[0][_WHEN] >= end:
                 self.now = max(self.now, end)

@@ -72,6 +72,7 @@ class Entry:
         "_concurrency",
         "_deadlines",
         "_emit",
+        "_expiry",
         "_held",
         "_limits",
         "_line",
@@ -90,7 +91,8 @@ class Entry:
         self.leaving = 0  # Jobs that have ended here, and are held until their last op is answered.
         self._busy = 0
         self._line: list[int] = []
-        self._deadlines: list[tuple[float, int]] = []
+        self._deadlines: list[tuple[float, int]] = []  # Only the first has a timer.
+        self._expiry: Timer | None = None
         self._asleep_until = -1.0
         self._alarm: Timer | None = None
         self.configure(settings)
@@ -166,6 +168,7 @@ class Entry:
 
     def crash(self) -> None:
         cancel(self._alarm)
+        cancel(self._expiry)
         for job in self._held.values():
             self._let_go(job)
 
@@ -193,10 +196,10 @@ class Entry:
             self._end(job, "deadline_wait")
         else:
             job.in_line = True
-            job.timer = self._clock.call_at(job.deadline, QUEUE_DEADLINE, rank, self._expire, job)
             heappush(self._line, rank)
-            if self._deadlines:
-                heappush(self._deadlines, (job.deadline, rank))
+            heappush(self._deadlines, (job.deadline, rank))
+            if self._deadlines[0][1] == rank:
+                self._await_expiry()
             if edge > now:
                 self._sleep(edge, rank if now == self._asleep_until else inf)
 
@@ -213,24 +216,22 @@ class Entry:
             if now == self._asleep_until and head.order.rank > awake:
                 self._set_alarm(now, head)
                 return
-            self._leave_line(head)
+            head.in_line = False
             self._start(head)
 
     def _sleep(self, edge: float, awake: float) -> None:
         """Put the line to sleep until `edge`, and fail the jobs for which that is too late."""
-        if not self._deadlines:  # Built only once a window binds.
-            self._deadlines = sorted((j.deadline, r) for r, j in self._held.items() if j.in_line)
         too_late = set()
         while self._deadlines and self._deadlines[0][0] <= edge:
             too_late.add(heappop(self._deadlines)[1])
-        for rank in sorted(too_late):
-            job = self._held.get(rank)
-            if job and job.in_line:
-                if rank <= awake:
-                    self._expire(job)
-                else:
-                    self._leave_line(job)
-                    job.timer = self._clock.call_at(self._clock.now, JOB, rank, self._expire, job)
+        for job in filter(None, map(self._in_line, sorted(too_late))):
+            rank, job.in_line = job.order.rank, False
+            if rank <= awake:
+                self._expire(job)
+            else:
+                job.timer = self._clock.call_at(self._clock.now, JOB, rank, self._expire, job)
+        if too_late:
+            self._await_expiry()
         self._asleep_until = edge
         head = self._head()
         if head:
@@ -252,12 +253,24 @@ class Entry:
             heappop(self._line)
         return None
 
-    def _leave_line(self, job: HeldJob) -> None:
-        job.in_line = False
-        cancel(job.timer)
+    def _in_line(self, rank: int) -> HeldJob | None:
+        job = self._held.get(rank)
+        return job if job and job.in_line else None
+
+    def _await_expiry(self) -> None:
+        cancel(self._expiry)
+        while self._deadlines and not self._in_line(self._deadlines[0][1]):
+            heappop(self._deadlines)
+        if self._deadlines:
+            at, rank = self._deadlines[0]
+            self._expiry = self._clock.call_at(at, QUEUE_DEADLINE, rank, self._deadline_came, rank)
+
+    def _deadline_came(self, rank: int) -> None:
+        if job := self._in_line(rank):
+            self._expire(job)
+        self._await_expiry()
 
     def _expire(self, job: HeldJob) -> None:
-        self._leave_line(job)
         self._end(job, "deadline_wait")
 
     def _start(self, job: HeldJob) -> None:

@@ -88,6 +88,9 @@ class Orders(Protocol):
     def polled(self, poller: Poller, room: bool) -> None:
         """A poll is over. If it left `room`, the poller wants waking when an order arrives."""
 
+    def will_wake(self, poller: Poller) -> bool:
+        """If no poll could find an order now, promise to wake the poller when one arrives."""
+
 
 class OpQueue(Protocol):
     """The way to the chain. `sim.relay` explains it."""

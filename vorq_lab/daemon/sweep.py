@@ -5,7 +5,8 @@ claim waits for its block. On an instant chain with a free pool, all steps fall 
 They are methods, and not a coroutine, because a run is pickled in mid-sweep.
 
 vorqd sweeps on every tick of its poll interval. This one sweeps only on ticks at which something
-has changed, because any other sweep would repeat the one before it.
+has changed, because any other sweep would repeat the one before it. With no trace to write, it
+also leaves out those that would find no order.
 """
 
 from collections import deque
@@ -61,9 +62,11 @@ class Sweeper:
         "_first_tick",
         "_head_start",
         "_healthy",
+        "_may_idle",
         "_node",
         "_offers",
         "_orders",
+        "_polled",
         "_polls",
         "_provider",
         "_published",
@@ -73,8 +76,8 @@ class Sweeper:
         "_seats",
         "_shut",
         "_slas",
-        "_turn",
         "_unchecked",
+        "_unpolled",
         "_waited",
         "_waiter",
         "grant",
@@ -102,7 +105,7 @@ class Sweeper:
 
     def configure(self) -> None:
         """Take up the daemon's config."""
-        config = self._daemon.config
+        config, self._may_idle = self._daemon.config, False
         self._capacity = config.capacity
         self._slas: dict[str, frozenset[int]] = {}
         self._polls = []
@@ -117,6 +120,7 @@ class Sweeper:
             self._waiter.leave()
         self._waiter = None
         self.under_way = self.is_last = self._recovered = False
+        self._may_idle = False  # Whether only an order can give the next sweep anything to do.
         self.grant = 0
         self._offers: dict[str, Offer] = {}
         self._published = set(self._slas)
@@ -127,6 +131,12 @@ class Sweeper:
         if self.under_way:
             self._again = True
             return
+        if self._may_idle:
+            for _, _, book in self._polls:
+                if not book.will_wake(self):
+                    break
+            else:
+                return
         now = self._clock.now
         interval, origin = self.rhythm
         tick = ceil(((at if at > now else now) - origin) / interval)
@@ -143,6 +153,7 @@ class Sweeper:
 
     def pause(self) -> None:
         """Sweep no more, until `resume`."""
+        self._may_idle = False
         cancel(self._due)
         self._due_tick = -inf  # No sweep can come sooner, so none is set.
         self._leave_books()
@@ -162,7 +173,7 @@ class Sweeper:
 
     def withdraw(self, model: str) -> None:
         """Take back a tripped model's asks. If that cannot be done now, a sweep will try."""
-        self._asks_may_differ = True
+        self._asks_may_differ, self._may_idle = True, False
         if self._daemon.pool.open and self._clock.now >= self._relay.away_until:
             self._published.discard(model)
 
@@ -221,7 +232,7 @@ class Sweeper:
         if grant != self.grant and answered:
             self.grant = grant
             self._daemon.report(events.GrantRead, grant, self._capacity)
-        self._turn = 0
+        self._unpolled = self._polls[::-1]
         if self._asks_may_differ or self._daemon.may_fill:
             self._unchecked, self._healthy = deque(self._slas), set[str]()
             return self._check_health()
@@ -301,15 +312,15 @@ class Sweeper:
             self._go_on(self._next_recovered())
 
     def _next_poll(self) -> Step | None:
-        if self._turn >= len(self._polls):
+        if not self._unpolled:
             self._end()
             return None
-        model = self._polls[self._turn][0]
-        now, held = self._clock.now, self._daemon.held
+        model, _, _ = self._polled = self._unpolled.pop()
+        now, held, grant = self._clock.now, self._daemon.held, self.grant
         offer = self._daemon.entries[model].offer(now)
-        if self.grant < self._capacity:
-            if self.grant - held <= offer[0]:
-                offer = self.grant - held, "grant", self.grant, held, 0
+        if grant < self._capacity:
+            if grant - held <= offer[0]:
+                offer = grant - held, "grant", grant, held, 0
         elif self._capacity - held < offer[0]:
             offer = self._capacity - held, "capacity", self._capacity, held, 0
         free = self._room = int(offer[0]) if offer[0] > 0 else 0
@@ -320,8 +331,7 @@ class Sweeper:
         return self._poll
 
     def _poll(self, answered: bool) -> Step | None:
-        model, slas, book = self._polls[self._turn]
-        self._turn += 1
+        model, slas, book = self._polled
         if answered and self._room:
             orders = book.open_orders(self._provider, self._slas[model], self._room)
             if orders:
@@ -343,7 +353,7 @@ class Sweeper:
         if self._room and not self._shut:  # The next poll may find orders behind another SLA's.
             self._again = True
         if not self._waited:
-            self._polls[self._turn - 1][2].polled(self, self._room > 0)
+            self._polled[2].polled(self, self._room > 0)
         return self._next_poll()
 
     def _check_room(self, model: str) -> None:
@@ -385,8 +395,7 @@ class Sweeper:
             self._shut += (order.registry,)
             return self._pass_over()
         order.lease(lands_at)
-        if not self._waited:
-            self._start_waiting()
+        self._start_waiting()
         connected = self._daemon.may_fill
         if connected:
             self._daemon.pool.free -= 1
@@ -424,13 +433,15 @@ class Sweeper:
         if self._waited:  # vorqd's pause begins when the sweep ends.
             self.rhythm, self._first_tick = (self.rhythm[0], now), 1
             # Meanwhile orders may have come, a window may have opened, or a breaker closed.
-            if self._asks_may_differ or any(map(self._has_room, self._slas)):
-                self._again = True
+            if not self._again:
+                self._again = self._asks_may_differ or any(map(self._has_room, self._slas))
         if self.is_last:
             daemon.drain()
             return
+        self._may_idle = not (self._emit or self._asks_may_differ or daemon.may_fill)
         if self._again or (daemon.may_fill and not daemon.pool.open):
-            self.wake()
+            self.wake()  # That sweep comes first, and will look for the next change.
+            return
         for entry in daemon.entries.values():
             change = entry.next_change(now)
             if change < inf:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from math import ceil
 
 from vorq_lab import rules
+from vorq_lab.clock import collector_paused
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.forecasting import days, workers
 from vorq_lab.forecasting.tally_world import TallyWorld
 from vorq_lab.inputs.deployment import Deployment
-from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sim.tally import Lane
 
 JOBS_A_RUN, JOBS_IN_ALL, MOST_SEEDS = 1000, 6000, 8

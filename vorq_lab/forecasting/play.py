@@ -12,13 +12,13 @@ from math import ceil, inf
 from typing import Any, NamedTuple
 
 from vorq_lab import rules
+from vorq_lab.clock import collector_paused
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.days import BadDay
 from vorq_lab.forecasting.tally_world import Exposure, TallyWorld
 from vorq_lab.inputs.conditions import ALL_DAYS, DAYS, DISTURBANCES
 from vorq_lab.inputs.deployment import Deployment
-from vorq_lab.sim.simulation import collector_paused
 from vorq_lab.sim.tally import Lane
 
 SAMPLES = 30  # Of exposure: so many in the first hour, and as many again over the whole run.

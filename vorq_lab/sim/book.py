@@ -79,31 +79,48 @@ class Book:
         return found
 
     def polled(self, poller: Poller, room: bool) -> None:
-        self._unchanged_until, waited = 0, poller in self._seen
-        if room:
-            if not waited:
+        self._unchanged_until = 0
+        if poller not in self._seen:
+            if room:
                 insort(self._waiting.setdefault(poller.rhythm, []), poller, key=_SEAT)
+                self._seen[poller] = self._arrivals
+            return
+        if room:
             self._seen[poller] = self._arrivals
-        elif waited:
+        else:
             del self._seen[poller]
             pollers = self._waiting[poller.rhythm]
-            del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
-            if not pollers:
+            if len(pollers) == 1:
                 del self._waiting[poller.rhythm]
-        while self._open and not self._open[0].open:
-            self._open.popleft()
-        if waited and (self._open or self._reposted) and poller.rhythm in self._waiting:
+                return
+            del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
+        if self._has_orders():
             self._wake_first(poller.rhythm)
+
+    def will_wake(self, poller: Poller) -> bool:
+        if self.on_shortage or self._has_orders() or any(self._designated.values()):
+            return False
+        if poller not in self._seen:
+            self.polled(poller, True)
+        return True
 
     def wake_all(self) -> None:
         for poller in self._seen:
             poller.wake()
 
+    def _has_orders(self) -> bool:
+        """Whether any may be open to all. One that has expired counts until a poll meets it."""
+        lane = self._open
+        while lane and not lane[0].open:
+            lane.popleft()
+        return bool(lane or self._reposted)
+
     def _wake_first(self, rhythm: Rhythm) -> int:
         """Wake the first in turn that has not polled since the last arrival. Return its tick."""
         pollers, (interval, origin) = self._waiting[rhythm], rhythm
         tick = ceil((self._clock.now - origin) / interval)
-        first = bisect_left(pollers, -tick % self._seats, key=_SEAT)
+        turn = -tick % self._seats
+        first = bisect_left(pollers, turn, key=_SEAT) if turn else 0
         for index in range(first - len(pollers), first):
             if self._seen[pollers[index]] < self._arrivals:
                 pollers[index].wake()

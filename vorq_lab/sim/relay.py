@@ -26,11 +26,12 @@ class Relay:
         now = self._clock.now
         if now < self.away_until:
             return None
-        if not self.block_time:
+        block_time, begins = self.block_time, self._idle_at
+        if not block_time:
             return now
-        if self._idle_at < now:
-            self._idle_at = now
-        elif self._idle_at - now > self._longest_wait:
+        if begins < now:
+            begins = now
+        elif begins - now > self._longest_wait:
             return None
-        self._idle_at += self._send_time
-        return (self._idle_at // self.block_time + 1) * self.block_time
+        sent = self._idle_at = begins + self._send_time
+        return (sent // block_time + 1) * block_time

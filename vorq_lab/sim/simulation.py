@@ -1,6 +1,5 @@
 """A scenario in play. It is stepped with `run_until`, and can be changed between steps."""
 
-import gc
 import signal
 import threading
 import warnings
@@ -8,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
-from vorq_lab.clock import Clock
+from vorq_lab.clock import Clock, collector_paused
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.daemon import Daemon
 from vorq_lab.daemon.node import Surroundings
@@ -107,18 +106,6 @@ class Simulation(World):
                 signal.signal(number, handler)
             if received:
                 handlers[received[0]](received[0], None)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """A run keeps nearly all that it makes, so looking for garbage in it only costs time."""
-    was_on = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_on:
-            gc.enable()
 
 
 def simulate(

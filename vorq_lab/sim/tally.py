@@ -6,7 +6,7 @@ It plays one provider on one registry. A test holds it to the twin, job for job.
 from collections import Counter
 
 from vorq_lab import rules
-from vorq_lab.clock import Clock
+from vorq_lab.clock import Clock, collector_paused
 from vorq_lab.daemon.node import Order, operator_of
 from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
 from vorq_lab.scenario.size import MAX_EVENTS
@@ -111,6 +111,7 @@ def tallied(scenario: Scenario) -> Tally:
     """Play a scenario of one provider to its end."""
     clock = Clock()
     tally = Tally(scenario, clock)
-    World(scenario, tally, clock, None)
-    clock.run_until(scenario.duration, MAX_EVENTS["twin"])
+    with collector_paused():
+        World(scenario, tally, clock, None)
+        clock.run_until(scenario.duration, MAX_EVENTS["twin"])
     return tally

@@ -4,13 +4,14 @@ from math import inf
 from typing import Any
 
 from vorq_lab.alerting.rules import Alert
+from vorq_lab.clock import collector_paused
 from vorq_lab.course.first_week.pager import SCRAPE_EVERY, Pager
 from vorq_lab.daemon.config import Config
 from vorq_lab.durations import HOUR
 from vorq_lab.errors import InputError
 from vorq_lab.network import Engine
 from vorq_lab.scenario.model import Scenario
-from vorq_lab.sim.simulation import Simulation, collector_paused
+from vorq_lab.sim.simulation import Simulation
 
 BACKEND_BOOTS_IN = 30
 WATCHES_FOR = 120  # After a move, to see what comes of it.
