@@ -44,6 +44,8 @@ FILES = [
     Upload("broken.yaml", TWO_MODELS.data.replace(b"concurrency: 2", b"concurrency: 0")),
     *(page(f"page{n}.txt", n) for n in (10, 30, 70)),
     Upload("vorq-lab.yaml", b"version: 1\nburst: 12\nreputation: 600\n"),
+    Upload("vorq-lab.yaml", b"version: 1\nbackend_slots: [chat=2, code=5]\njob_time: 2m,p95=5m"),
+    Upload("load=8.csv", b"seconds\n33\n35\n"),
 ]
 TYPED = {
     "job time": ["", "30s", "5m,p95=8m", "soon"],
@@ -98,6 +100,10 @@ def arguments_on_show(bench, files):
             options.setdefault(KEYWORDS[what], {})[whose] = given if what == "job time" else text
         elif shown["kind"] == "field" and text:
             options[KEYWORDS[what]] = text
+    uses = [shown.get("text") for shown in state(bench.form)["controls"]]
+    times = [*options.get("job_time", {}).values()]
+    if "job times of all models" in uses and all(each == times[0] for each in times):
+        options["job_time"] = times[0]
     return config, options
 
 
@@ -208,6 +214,24 @@ def test_a_refused_upload_loses_nothing_and_says_so_under_its_button(bench):
     add(bench, SECONDS, Upload("new.yaml", b"models: 3"))
     assert bench.desk.project() == before and state(bench.form)["reply"]["label"] == "Add files"
     assert "new.yaml" in reply(bench.form)
+
+
+def test_a_project_may_name_models_that_the_config_in_use_lacks():
+    bench = workbench.start()
+    add(bench, Upload("vorq-lab.yaml", b"version: 1\nbackend_slots: [chat=2, code=5]"))
+    add(bench, TWO_MODELS)
+    assert value(bench, "code: at a time") == "5"
+    add(bench, VIDEO)
+    assert (value(bench, "chat: at a time"), value(bench, "video: at a time")) == ("2", "")
+
+
+@pytest.mark.parametrize(
+    "line", ["time_unit: [ms]", "metrics: {a: b}", "burst: [[1]]", "reputation: high"]
+)
+def test_a_project_that_the_controls_cannot_show_is_refused(bench, line):
+    before = bench.desk.project()
+    add(bench, Upload("vorq-lab.yaml", f"version: 1\n{line}".encode()))
+    assert "vq-warn" in reply(bench.form) and bench.desk.project() == before
 
 
 def test_a_reload_keeps_every_setting_and_waits_for_the_files(bench, tmp_path, monkeypatch):

@@ -236,6 +236,8 @@ def _status(week: Week) -> str:
         facts.append("The backend is back.")
     if not said:
         facts.insert(0, "No alert is ringing.")
+    if not week.needs_you and not week.is_hurried:
+        facts.append("You can skip ahead.")
     return said + paragraph(" ".join(facts)) + render("progress", week.clock.now / plan.WEEK)
 
 

@@ -40,9 +40,10 @@ _MOST_PAGES = 2
 
 class Desk:
     def __init__(self, config: Upload, options: Mapping[str, Any]) -> None:
-        self.options = {**options, "config": config.name}  # The keys of the project file.
+        self.options: dict[str, Any] = {"config": config.name}  # The keys of the project file.
         self.uploads = {config.name: config}
         self.models = list(ConfigFile.of(config).config.entries)
+        self._load(Project(options))
 
     def project(self) -> Project:
         """Return the project file, without what it says of models and files that are not in use."""
@@ -89,7 +90,7 @@ class Desk:
         value = self.options.get(name)
         if isinstance(value, Mapping):
             return {model: values.listed(each) for model, each in value.items()}
-        return values.by_model(value, self.models) if value else {}
+        return dict.fromkeys(self.models, values.listed(value)) if value else {}
 
     def put(self, name: str, text: str) -> None:
         if text:
@@ -198,13 +199,29 @@ class Desk:
         return [f"The job times of {', '.join(timed)} now come from {' + '.join(files)}{instead}."]
 
     def _load(self, project: Project) -> None:
-        self.options |= project.options
         if project.config:
             self._take("config", project.config)
+        for name, value in project.options.items():
+            self._set(name, self._fit_to_show(name, value))
         for name in ABOUT_A_FILE:
             if isinstance(self.options.get(name), str):
                 self._set(name, dict.fromkeys(self.files_for("job_time"), self.options[name]))
-        self.files()  # Settings that cannot be shown are refused now.
+
+    def _fit_to_show(self, name: str, value: Any) -> Any:
+        """Return a project's value as the controls hold it, or refuse one that they cannot."""
+        if name not in OPTIONS or not (OPTIONS[name].files or OPTIONS[name].per_model):
+            read(EveryOption, {name: value})
+            return value
+        is_by_model = OPTIONS[name].per_model and isinstance(value, Mapping)
+        parts = value.values() if is_by_model else [value]
+        texts = [text for part in parts for text in values.listed(part)]
+        if not all(isinstance(text, str) for text in texts):
+            raise InputError(f"`{name}` must be a value, or a list of values.")
+        if is_by_model or not OPTIONS[name].per_model:
+            return value
+        # They may be the models of a config that has yet to be added.
+        named = [model for text in texts if (model := _model_named_in(text))]
+        return values.by_model(value, [*self.models, *named]) if named else value
 
     def _release(self, file: str) -> None:
         for use in USES.keys() - {"job_time"}:
@@ -220,10 +237,11 @@ class Desk:
             self.put_for_file(name, file, "")
 
     def _set_by_model(self, name: str, by_model: Mapping[str, list[str]]) -> None:
-        stated = {m: each[0] if len(each) == 1 else each for m, each in by_model.items() if each}
+        stated = {m: own[0] if len(own) == 1 else [*own] for m, own in by_model.items() if own}
         first = next(iter(stated.values()), None)
         is_shared = stated == dict.fromkeys(self.models, first)
-        self._set(name, first if is_shared else stated)
+        is_plain = not any(map(_model_named_in, values.listed(first)))
+        self._set(name, first if is_shared and is_plain else stated)
 
     def _set(self, name: str, value: object) -> None:
         self.options[name] = value
@@ -236,6 +254,11 @@ def _is_a_time(text: str) -> bool:
         return isinstance(values.job_time([text]), dict)
     except InputError:
         return False
+
+
+def _model_named_in(text: str) -> str:
+    """Return the model of a value that is written as MODEL=VALUE."""
+    return text.partition("=")[0].strip() if "=" in text and not _is_a_time(text) else ""
 
 
 def _kind_of(upload: Upload) -> str:
