@@ -8,13 +8,15 @@ QUICK := -n auto -q -m "not slow and not browser"
 # The tests start the lab hundreds of times. With no bytecode kept, each start would compile it.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: lab author site compiler test test-python test-browser test-scripts test-notebooks quick lint lowest contracts notebooks bench fidelity real-server
+.PHONY: lab author site setup compiler test test-python test-browser test-scripts test-notebooks quick lint lowest contracts notebooks bench fidelity real-server
 
 lab: .venv/lab.stamp  ## Open your copy of the course. ARGS go to JupyterLab: make lab ARGS="--port 9000"
 	$(BIN)/vorq-lab $(ARGS)
 
 author: .venv/lab.stamp  ## Open the tracked notebooks, to change the course
 	$(BIN)/vorq-lab --author $(ARGS)
+
+setup: .venv/test.stamp $(NODE_MODULES) $(JS_TOOLS)  ## Install what lint and the tests need from pip and npm
 
 test: .venv/test.stamp compiler test-scripts  ## Run the tests, and every notebook
 	$(PYTEST) -m "not repeat"
@@ -48,7 +50,7 @@ lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
 site: .venv/lab.stamp  ## Build the course as a static site, in site/
 	$(BIN)/vorq-lab site site
 
-lint: .venv/test.stamp $(NODE_MODULES) $(JS_TOOLS)
+lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -71,9 +73,9 @@ fidelity: .venv/test.stamp  ## Play random configs, and the advice, on the model
 	$(BIN)/python -m benchmarks.advice
 	$(BIN)/python -m benchmarks.challenger
 	$(BIN)/python -m benchmarks.alerts
-	$(BIN)/python -m benchmarks.explain
 	$(BIN)/python -m benchmarks.logs
 	$(BIN)/python -m benchmarks.measuring
+	$(BIN)/python -m benchmarks.explain
 
 real-server: .venv/test.stamp .venv/server/bin/transformers  ## Measure and rehearse on a small model
 	$(BIN)/python -m benchmarks.real_server .venv/server/bin/transformers

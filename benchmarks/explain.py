@@ -13,7 +13,6 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.engines import seconds
 from harness.nights import CAUSES, SAVERS, Played, bad_night, play, random_night, saved
-from harness.providers import random_provider
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.files import Json
@@ -136,17 +135,19 @@ def _helps(night: Played, changes: list[Json]) -> bool:
     return len(simulate(scenario).provider().penalties) < int(night.truth["late_failures"])
 
 
-def challenge(seeds: range) -> Counter[str]:
+def challenge(seeds: range, duration: str | None) -> Counter[str]:
     """Rehearse a bad night for a provider of each seed, and compare the cause with the truth."""
     tally: Counter[str] = Counter()
     for seed in seeds:
-        night, right = bad_night(*random_provider(seed), seed)
+        night, day, right = bad_night(seed, duration)
         report = night.explained()
         is_right, is_decided = report.cause in right, report.case.decided
         tally.update(providers=1, right=is_right, decided=is_decided)
-        tally.update({"decided and wrong": is_decided and not is_right, report.cause: 1})
+        tally.update({"decided and wrong": is_decided and not is_right})
+        tally.update({day: 1, f"{day} decided": is_decided})
         if not (is_right and is_decided):
-            print(f"seed {seed}: {report.cause}, decided: {is_decided}, true: {right}", flush=True)
+            said = f"{report.cause}, decided: {is_decided}, true: {sorted(right)}"
+            print(f"seed {seed}, {day}: {said}", flush=True)
     return tally
 
 
@@ -155,8 +156,11 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, default=5, help="nights of each cause")
     parser.add_argument("--providers", type=int, default=60, help="of every kind, a bad night each")
     parser.add_argument("--first", type=int, default=1000, help="the first seed")
+    parser.add_argument(
+        "--duration", help="of each provider's night, in place of a rehearsal's own"
+    )
     options = parser.parse_args()
-    causes = challenge(range(options.first, options.first + options.providers))
+    causes = challenge(range(options.first, options.first + options.providers), options.duration)
     print(", ".join(f"{name} {count:d}" for name, count in causes.items()))
     counts = prove(range(options.first, options.first + options.seeds))
     print(", ".join(f"{name} {count:d}" for name, count in counts.items()))

@@ -3,10 +3,13 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import count
 from random import Random
 
+from harness.providers import random_provider
+from harness.random_scenarios import KINDS
 from vorq_lab import Scenario, make_config
-from vorq_lab.daemon.events import Stranded
+from vorq_lab.daemon.events import Crashed, Stranded
 from vorq_lab.durations import clock_time
 from vorq_lab.files import Upload
 from vorq_lab.forecasting.preparing import playable
@@ -225,48 +228,91 @@ def spent_quota_night(seed):
     )
 
 
-# Each kind of day with its cause. The earlier ones cost less often, and are harder to tell apart.
+# Each kind of bad day that a rehearsal has, with its cause.
 TROUBLES = {
     "slowdown": "slowdown",
     "outage": "outage",
     "hang": "hang",
     "restart": "downtime",
+    "deploy": "downtime",
     "away": "stranded",
 }
 _OWN_FAULTS = {"timeout", "overclaim", "outage"}  # What can cost on a night with no trouble.
 _AFTERMATH = 4200  # The longest that a night goes on after its last claim: past a one-hour SLA.
 
 
-def bad_night(config, options, seed):
-    """Rehearse a provider's night with the first trouble that costs it a penalty.
+def bad_night(seed, duration=None):
+    """Rehearse a night whose trouble costs a penalty. The kinds of trouble take turns.
 
-    Return the night, and the causes that are right for it. Only the trouble is right, unless the
-    config takes many of its penalties with no trouble at all.
+    Return the night, its trouble, and the causes that are right for it. Only the trouble's own
+    is right, unless the config takes many of its penalties with no trouble at all. With no
+    `duration`, the night is as long as `rehearse` makes it, up to six hours.
     """
     from vorq_lab.rehearsing.virtual import Rehearsal
 
-    draw, file = Random(f"night/{seed}"), ConfigFile.of(config)
-    for day in list(TROUBLES)[draw.choice([0, 0, 0, 0, 1, 2, 3, 4]) :]:
-        lasts = draw.choice(["10m", "20m", "45m"])
-        asked = {"day": day, "seed": seed, "duration": "40m", "incident_lasts": lasts}
-        scenario = planned_day(playable(file, RehearseOptions, options | asked))
-        *habits, trouble, closing = scenario.incidents
-        if day == "restart":
-            trouble = trouble.replace(lasts=draw.choice([3000, 4000]))
-        ends = max(closing.at, trouble.at + trouble.lasts) + _AFTERMATH
-        calm = scenario.replace(incidents=[*habits, closing], duration=ends)
-        scenario = calm.replace(incidents=[*habits, trouble, closing])
-        anyway, in_all = (tallied(each).late_failures.total() for each in (calm, scenario))
-        if in_all > anyway:
-            break
-    with Rehearsal(scenario, "twin", file) as rehearsal:
-        rehearsal.play_out(ends - _AFTERMATH + 60, lambda done: None)
-        you = rehearsal.trace.provider()
-        night = Played(scenario, [(each.at, each.line) for each in rehearsal.log], {})
-        lost = {event.job for event in rehearsal.trace.events if isinstance(event, Stranded)}
-    right = {TROUBLES[day]} if you.penalties else {"none"}
-    if 3 * anyway >= len(you.penalties) > 0:
+    day = list(TROUBLES)[seed % len(TROUBLES)]
+    for file, scenario, anyway in _costly_nights(day, seed, duration):
+        with Rehearsal(scenario, "twin", file) as rehearsal:
+            rehearsal.play_out(scenario.duration - _AFTERMATH + 60, lambda done: None)
+        right = _right_causes(rehearsal.trace, day, anyway)
+        if right:
+            return (
+                Played(scenario, [(each.at, each.line) for each in rehearsal.log], {}),
+                day,
+                right,
+            )
+
+
+def _right_causes(trace, day, anyway):
+    """Return none if the trouble only changed the luck, and no job that it met took a penalty."""
+    trouble, penalties = trace.scenario.incidents[-2], trace.provider().penalties
+    struck = [
+        job
+        for job in penalties
+        if job.claimed_at < trouble.at + trouble.lasts and job.ended_at > trouble.at
+    ]
+    if not struck:
+        return set()
+    right = {TROUBLES[day]}
+    if 3 * max(anyway, len(penalties) - len(struck)) >= len(penalties):
         right |= _OWN_FAULTS
-    if lost and 2 * len(lost) >= len(you.penalties):  # Any trouble may fill the relay.
-        right = {"stranded"} | (right - {"none"})
-    return night, right
+    lost = {event.job for event in trace.events if isinstance(event, Stranded)}
+    if 2 * len(lost) >= len(penalties):  # Any trouble may fill the relay.
+        right.add("stranded")
+    if any(isinstance(event, Crashed) for event in trace.events):  # vorqd may exit by itself.
+        right.add("downtime")
+    return right
+
+
+def _costly_nights(day, seed, duration):
+    """Yield the nights of the providers whom this trouble costs, all of one kind of backend.
+
+    Each comes with its config, and with the penalties that it would take without the trouble.
+    """
+    draw = Random(f"night/{seed}")
+    for provider in count(seed, 10_000 * len(KINDS)):
+        config, options = random_provider(provider)
+        file, lasts = ConfigFile.of(config), draw.choice(["10m", "20m", "45m"])
+        asked = {"day": day, "seed": seed, "incident_lasts": lasts}
+        asked["duration"] = duration or ("6h" if "burst" in options else None)
+        planned = planned_day(playable(file, RehearseOptions, options | asked))
+        *habits, usual, closing = planned.incidents
+        for change in _ever_worse(day, draw):
+            trouble = usual.replace(**change)
+            ends = max(closing.at, trouble.at + trouble.lasts) + _AFTERMATH
+            calm = planned.replace(incidents=[*habits, closing], duration=ends)
+            troubled = calm.replace(incidents=[*habits, trouble, closing])
+            anyway, in_all = (tallied(each).late_failures.total() for each in (calm, troubled))
+            if in_all > anyway:
+                yield file, troubled, anyway
+
+
+def _ever_worse(day, draw):
+    """A rehearsal's own trouble often costs nothing, so worse ones of its kind follow it."""
+    if day == "slowdown":
+        return [{"factor": factor} for factor in (3.0, 4.0, 6.0, 10.0)[draw.randrange(3) :]]
+    if day == "outage":
+        return [{"status": draw.choice([404, 503, 503])}, {"status": 503}]
+    if day in ("restart", "deploy"):
+        return [{}, {"lasts": draw.choice([3000, 4000])}]
+    return [{}]

@@ -10,6 +10,7 @@ import pytest
 
 from harness.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
+from vorq_lab.daemon.loader import config_from
 from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.files import Upload
 from vorq_lab.logs.lines import MAX_LOG_BYTES
@@ -18,10 +19,12 @@ from vorq_lab.logs.night import read_night
 LOGS = Path(__file__).with_name("logs")  # Written from the source of each release, not recorded.
 CONFIG = make_config(concurrency=4, timeout_s=600)
 GAVE_UP = "abandoned (backend): gave up after 1 attempt(s): the backend failed with HTTP 503"
+TIMED_OUT = "backend unreachable (ReadTimeout): http://x"
+UNANSWERED = "abandoned (backend): gave up after 1 attempt(s): the backend was unreachable"
 
 
-def line(at, event, job=None):
-    about = {"job_id": f"0x{job:04x}", "model": "example/chat"} if job else {}
+def line(at, event, job=None, model="example/chat"):
+    about = {"job_id": f"0x{job:04x}", "model": model} if job else {}
     return at, json.dumps({"level": "info", "logger": "vorqd", "event": event} | about)
 
 
@@ -170,8 +173,8 @@ def test_of_a_long_log_the_worst_stretch_is_replayed():
         ("settle-reverted.log", (4, 1, 0), True),
         ("settle-retried.log", (7, 0, 0), True),
         ("backend-gone.log", (4, 3, 0), True),
-        ("logcli.log", (4, 0, 4), True),
-        ("cloudwatch.json", (4, 0, 4), True),
+        ("logcli.log", (4, 0, 4), False),
+        ("cloudwatch.json", (4, 0, 4), False),
     ],
 )
 def test_every_release_and_collector_is_read(name, counts, decided):
@@ -248,3 +251,39 @@ def test_no_change_is_judged_by_a_replay_that_differs_from_the_log():
     report = explain(another, LOGS / "logcli.log", reputation=1000)
     assert not report.to_json()["replay"]["faithful"]
     assert report.config is None and "differs too much" in repr(report)
+
+
+def one_at_a_time(silent_for, models=("a",), slow=1):
+    """Each model settles 30 one-minute jobs. Then one of the first's gets no answer in time."""
+    names = [{"model": name, "slas": {"1h": {}}} for name in models]
+    limits = {"concurrency": 1, "timeout_s": silent_for}
+    config = config_from({"provider": {}, "models": [each | {"backend": limits} for each in names]})
+    lines = []
+    for place, model in enumerate(models):
+        now = 0
+        for job in range(100 * place + 1, 100 * place + 40):
+            lines.append(line(now, "claimed", job, model=model))
+            if job == 30:
+                now += silent_for
+                lines += [line(now, TIMED_OUT), line(now, UNANSWERED, job, model=model)]
+            else:
+                now += (55 + job % 10) * (slow if 130 <= job < 134 else 1)
+                lines.append(line(now, "settled", job, model=model))
+    report = explain(config, saved(sorted(lines, key=lambda each: each[0])), reputation=1000)
+    return report.cause, report.case.decided
+
+
+def test_a_hang_is_decided_only_if_a_backend_ten_times_slower_would_have_answered():
+    assert one_at_a_time(silent_for=500) == ("hang", False)
+    assert one_at_a_time(silent_for=1800) == ("hang", True)
+
+
+def test_another_model_that_was_slow_at_the_same_time_decides():
+    assert one_at_a_time(500, models=("a", "b")) == ("hang", False)
+    assert one_at_a_time(500, models=("a", "b"), slow=6) == ("slowdown", True)
+
+
+def test_a_job_that_only_a_restart_made_old_is_put_down_to_downtime():
+    lines = [grant(0, 4), line(1, "claimed", 1), grant(200, 4), line(200, "recovered", 1)]
+    report = told(saved([*lines, line(400, TIMED_OUT), line(400, UNANSWERED, 1)]))
+    assert (report["cause"], report["decided"]) == ("downtime", True)

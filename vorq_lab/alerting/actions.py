@@ -22,8 +22,7 @@ def mend_backend(config: Config) -> str:
         f"under a running vorqd, the held jobs fail late, at {-PENALTY} reputation each. SIGTERM "
         "is no use, since it waits for them."
     )
-    apis = (entry.api_for(sla) for entry in config.models for sla in entry.sla_seconds)
-    if any(api.polled for api in apis):
+    if any(entry.read_intervals for entry in config.models):
         said += (
             " If the backend has lost its queue, delete vorqd's `state_db` file before the start, "
             "or vorqd will go on asking for the old jobs."

@@ -111,6 +111,12 @@ class ModelEntry:
         own = (api for window, api in self.sla_apis.items() if window_seconds(window) == sla)
         return next(own, self.api)
 
+    @property
+    def read_intervals(self) -> list[float]:
+        """The time between two reads of a job's status, for each SLA whose jobs are polled."""
+        apis = {sla: self.api_for(sla) for sla in self.sla_seconds}
+        return [api.interval(sla) for sla, api in apis.items() if api.polled]
+
     def to_mapping(self) -> dict[str, Any]:
         patches = {window: api.to_patch() for window, api in self.sla_apis.items()}
         backend = self.api.to_mapping() | self.limits.to_mapping()

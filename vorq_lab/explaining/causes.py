@@ -10,7 +10,7 @@ cannot rule out.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -45,12 +45,19 @@ class Episode:
     start: float  # The earliest claim of a job that took a penalty.
     end: float  # The last penalty.
     penalties: list[Charge] = field(default_factory=list)
-    jobs: list[LoggedJob] = field(default_factory=list)  # The model's, in it and around it.
     diagnoses: dict[LoggedJob, Diagnosis] = field(default_factory=dict)
 
     @cached_property
+    def jobs(self) -> list[LoggedJob]:
+        """The model's, in the episode and around it."""
+        return self._jobs_of(self.model)
+
+    @cached_property
     def silence(self) -> Silence:
-        return Silence(self.night, self.jobs, self.start, self.end)
+        night, span = self.night, (self.start, self.end)
+        models = (model for model in night.jobs_by_model if model != self.model)
+        others = (Silence(night, self._jobs_of(model), *span) for model in models)
+        return Silence(night, self.jobs, *span, others)
 
     @cached_property
     def has_outage(self) -> bool:
@@ -71,11 +78,10 @@ class Episode:
         starved = [penalty.job for penalty in self.penalties if _never_started(penalty.job)]
         if not (entry and starved and night.timed):
             return None
-        own = [job for job in night.jobs.values() if job.model == self.model]
         for length, count in sorted(entry.limits.windows.items(), reverse=True):
             tried = [
                 job
-                for job in own
+                for job in night.jobs_by_model[self.model]
                 if night.began(job) <= self.end
                 and (job.end or night.last).at > self.end - length
                 and not _never_started(job)
@@ -85,6 +91,12 @@ class Episode:
             if had_room and len(tried) + retries >= count:
                 return SpentQuota(length, count, retries, starved)
         return None
+
+    def _jobs_of(self, model: str) -> list[LoggedJob]:
+        jobs = self.night.jobs_by_model[model]
+        first = bisect_left(jobs, self.start, key=self.night.began)
+        last = bisect_right(jobs, self.end, key=self.night.began)
+        return jobs[max(0, first - JOBS_AROUND) : last + JOBS_AROUND]
 
 
 class Inquiry:
@@ -96,7 +108,6 @@ class Inquiry:
             episode.diagnoses = {
                 each.job: _diagnose(each.job, episode) for each in episode.penalties
             }
-        self._share_sure_hangs()
         self.diagnoses = Counter(
             diagnosis for episode in self.episodes for diagnosis in episode.diagnoses.values()
         )
@@ -126,17 +137,6 @@ class Inquiry:
         doubtful = self.blame.total() - own - sure.total()
         return own - max(sure.values(), default=0) - doubtful
 
-    def _share_sure_hangs(self) -> None:
-        """A likely hang of one model is a sure one, if another surely hung at the same time."""
-        sure = Diagnosis("hang", "silence")
-        hung = [episode for episode in self.episodes if sure in episode.diagnoses.values()]
-        for episode in self.episodes:
-            others = (other for other in hung if other.model != episode.model)
-            if any(other.start < episode.end and episode.start < other.end for other in others):
-                for job, diagnosis in episode.diagnoses.items():
-                    if diagnosis.cause == "hang":
-                        episode.diagnoses[job] = sure
-
 
 def _group_into_episodes(night: Night, penalties: list[Charge]) -> list[Episode]:
     episodes: list[Episode] = []
@@ -149,14 +149,6 @@ def _group_into_episodes(night: Night, penalties: list[Charge]) -> list[Episode]
         episode = latest[model]
         episode.start, episode.end = min(episode.start, claimed), penalty.at
         episode.penalties.append(penalty)
-    by_model: dict[str, list[LoggedJob]] = defaultdict(list)
-    for job in night.jobs.values():
-        by_model[job.model].append(job)
-    for episode in episodes:
-        jobs = by_model[episode.model]
-        first = bisect_left(jobs, episode.start, key=night.began)
-        last = bisect_right(jobs, episode.end, key=night.began)
-        episode.jobs = jobs[max(0, first - JOBS_AROUND) : last + JOBS_AROUND]
     return episodes
 
 
@@ -174,6 +166,8 @@ def _diagnose(job: LoggedJob, episode: Episode) -> Diagnosis:
         return Diagnosis("downtime", _FAILED_AT_BOOT[job.reason])
     if _was_lost_on_its_way(job, episode.night):
         return Diagnosis("stranded", "lost-settle" if job.lost_its_settle else "lost-fail")
+    if _was_aged_by_a_restart(job, episode.night):
+        return Diagnosis("downtime", "expired")
     symptoms = {attempt.symptom for attempt in job.failed_attempts}
     if "no-connection" in symptoms:
         return Diagnosis("overclaim", "pool", rival="hang" if episode.silence.attempts else None)
@@ -203,6 +197,15 @@ def _was_lost_on_its_way(job: LoggedJob, night: Night) -> bool:
     return job.lost_its_settle or (job.is_stranded and is_young)
 
 
+def _was_aged_by_a_restart(job: LoggedJob, night: Night) -> bool:
+    """Whether each daemon had it for so short a time that its fail alone would have been free."""
+    if not (night.timed and job.recovered and job.end):
+        return False
+    earlier = [each for each in job.failed_attempts if each.ended < job.recovered.at]
+    was_young = all(each.ended <= night.began(job) + FAIL_GRACE for each in earlier)
+    return was_young and job.end.at - job.recovered.at < FAIL_GRACE
+
+
 def _diagnose_errors(job: LoggedJob, episode: Episode) -> Diagnosis:
     """A healthy backend has a few errors too. They cost only where other trouble made a job old."""
     if episode.has_outage or not episode.night.timed:
@@ -214,9 +217,13 @@ def _diagnose_errors(job: LoggedJob, episode: Episode) -> Diagnosis:
 def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
     """Judge a job that never had the time that it needed."""
     night = episode.night
+    trouble = _trouble_during(job, episode)
     if _was_too_far_back(job, episode):
+        # That is an estimate, so sure trouble of another kind may be what made it late.
+        if trouble and trouble.cause != "overclaim" and not trouble.rival:
+            return Diagnosis("overclaim", "queued", rival=trouble.cause)
         return Diagnosis("overclaim", "queued")
-    if trouble := _trouble_during(job, episode):
+    if trouble:
         return trouble
     quota = episode.spent_quota
     if quota and job in quota.starved:

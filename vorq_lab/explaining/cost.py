@@ -35,9 +35,7 @@ class Cost:
     most_late: int = 0
     untimed: int = 0  # Failures whose age does not say whether they were late.
     held: list[LoggedJob] = field(default_factory=list)  # At the end of the log.
-    missing: list[LoggedJob] = field(
-        default_factory=list
-    )  # They must have ended, but no line says so.
+    missing: list[LoggedJob] = field(default_factory=list)  # Ended, but no line says so.
     course: list[tuple[float, int]] = field(default_factory=list)  # Reputation, from a time on.
     lowest_range: tuple[int, int] = (0, 0)
     misfits: list[Grant] = field(default_factory=list)

@@ -167,8 +167,7 @@ class LogExcerpt:
             strays = sum(len(run) for run in runs if len(run) < least)
             rates[model] = round(strays / (strays + len(settles) or 1), 3)
             spans = [(run[0], run[-1]) for run in runs if len(run) >= least]
-            entry = self._night.config.entries[model]
-            if any(entry.api_for(sla).polled for sla in entry.sla_seconds):
+            if self._night.config.entries[model].read_intervals:
                 spans += [(run.first.at, run.last_at) for run in self._night.failed_reads]
             for first, last in spans:
                 # An outage ends the attempts in flight, so it waits for those that settled.

@@ -184,7 +184,7 @@ def doubts(case: Case) -> list[str]:
             "times name no zone. Save it with `journalctl -o short-iso` or `--utc`."
         )
     if diagnosis and diagnosis.rival:
-        rival = CAUSES[diagnosis.rival]
+        rival = _rival(case, diagnosis.rival)
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
     elif diagnosis and case.inquiry.lead < 0:
         found.append("The evidence does not decide which of several causes cost most.")
@@ -231,6 +231,13 @@ def doubts(case: Case) -> list[str]:
     if case.pages and case.pages.restarted and not night.restarts:
         found.append("The /metrics pages show a restart, and the log shows no sign of one.")
     return found
+
+
+def _rival(case: Case, rival: Cause) -> str:
+    worst = case.inquiry.worst
+    if worst and rival == "slowdown" and (times := worst.silence.least_slowdown):
+        return f"a backend that was {times} or more times slower than usual"
+    return CAUSES[rival]
 
 
 def cost_table(case: Case) -> Table:

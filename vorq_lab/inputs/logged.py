@@ -125,10 +125,7 @@ def read_log(path: Readable, file: ConfigFile) -> LogReading:
         reading.notes.append(f"{said} It has too few back-to-back claims to show the block time.")
     else:
         reading.notes.append(f"{said} Its back-to-back claims came {gap:.1f}s apart.")
-    latest: dict[str, list[LoggedJob]] = {model: [] for model in file.config.entries}
-    for job in night.jobs.values():
-        latest.get(job.model, []).append(job)
-    latest = {model: jobs[-LATEST_JOBS:] for model, jobs in latest.items()}
+    latest = {model: night.jobs_by_model[model][-LATEST_JOBS:] for model in file.config.entries}
     addresses = {model: file.address(model) or model for model in latest}
     for model, entry in file.config.entries.items():
         sharers = (other for other in latest if other != model)
@@ -158,7 +155,7 @@ def _read_model(
     night, log = reading.night, ModelLog()
     block_time = rules.BLOCK_TIME if reading.block_time is None else reading.block_time
     said = [_read_job_times(reading, log, jobs, block_time, beside), _read_errors(log, jobs)]
-    log.claims = sum(job.model == entry.model for job in night.jobs.values() if job.claim)
+    log.claims = sum(bool(job.claim) for job in night.jobs_by_model[entry.model])
     demand = orders_an_hour(night, entry, block_time)
     if isinstance(demand, str):
         said.append(_NO_DEMAND[demand].format(burst=option("burst")))

@@ -170,8 +170,7 @@ def _bias(reading: Reading, entry: ModelEntry, config: Config, growth: Page) -> 
             f"That is too low for the job time, because {counted(exhausted, 'job')} ran out of "
             "attempts under a `timeout_s` that is less than twice the mean."
         )
-    apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
-    reads = max((api.interval(sla) for sla, api in apis.items() if api.polled), default=0)
+    reads = max(entry.read_intervals, default=0)
     if reads / 2 > _SLIGHT * mean:
         return f"{waited} a finished job waits up to {job_length(reads)} for its status to be read."
     return None

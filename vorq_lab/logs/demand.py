@@ -18,7 +18,7 @@ Hidden = Literal["few", "full", "bursts"]
 
 def orders_an_hour(night: Night, entry: ModelEntry, block_time: float) -> float | Hidden:
     """Return the demand, or else what hides it."""
-    own = _Held(night, [job for job in night.jobs.values() if job.model == entry.model])
+    own = _Held(night, night.jobs_by_model[entry.model])
     if len(own.claims) < FEWEST_CLAIMS:
         return "few"
     first, last = own.claims[0], own.claims[-1]

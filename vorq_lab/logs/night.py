@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from vorq_lab.daemon.config import Config
@@ -124,6 +124,14 @@ class Night:
     def timed(self) -> bool:
         return self.lines.timed
 
+    @cached_property
+    def jobs_by_model(self) -> dict[str, list[LoggedJob]]:
+        """A model of the config that has no job in the log has an empty list."""
+        by_model: dict[str, list[LoggedJob]] = {model: [] for model in self.config.entries}
+        for job in self.jobs.values():
+            by_model.setdefault(job.model, []).append(job)
+        return by_model
+
     def slas(self, job: LoggedJob) -> tuple[int, ...]:
         """Return the SLAs that a job may have had. The log does not say which."""
         entries = [entry for entry in self.config.models if entry.model == job.model]
@@ -180,9 +188,8 @@ class _Fold:
         models = list(night.config.entries)
         self._only_model = models[0] if len(models) == 1 else ""
         self._models: dict[str, str] = {}  # So that jobs share one copy of a name.
-        self._held: dict[str, dict[LoggedJob, None]] = defaultdict(
-            dict
-        )  # By this process, by model.
+        # The jobs that this process holds, by model.
+        self._held: dict[str, dict[LoggedJob, None]] = defaultdict(dict)
         # Each with when it last said so. It says so again whenever a slot goes to another job.
         self._queued: dict[str, dict[LoggedJob, float]] = defaultdict(dict)
         self._process = ""
@@ -337,8 +344,7 @@ class _Fold:
         reads, entry = self.night.failed_reads, self.night.config.entries.get(job.model)
         if not (reads and entry) or reads[-1].last_at < (job.started or 0):
             return None
-        apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
-        interval = max((api.interval(sla) for sla, api in apis.items() if api.polled), default=0)
+        interval = max(entry.read_intervals, default=0)
         return reads[-1] if interval and end.at - reads[-1].last_at <= 2 * interval + 1 else None
 
     def _retry(self, job: LoggedJob, quote: Quote) -> None:

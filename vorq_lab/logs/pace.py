@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import exp, log, sqrt
-from statistics import NormalDist, fmean, median, pstdev
+from statistics import NormalDist, fmean, median, pvariance
 
 from vorq_lab.logs.night import LoggedJob
 from vorq_lab.logs.timing import run_time
@@ -12,6 +12,7 @@ from vorq_lab.logs.timing import run_time
 SLOWER = 1.5  # Times the usual job time. Less than this is no slowdown.
 SAME_LOAD = 0.7  # A load that is this share of another, or more, is like it.
 _LEAST_SPREAD = 0.15
+_UNSEEN_TAIL = 1.0  # The spread of a backend whose p95 is three times its mean.
 _SURE = 4.5  # Standard errors. It is high because every stretch of the log is tried.
 
 
@@ -36,8 +37,9 @@ class Pace:
 
     @cached_property
     def spread(self) -> float:
-        """The deviation of the logarithms. A few jobs may hide a wide one."""
-        return max(pstdev(map(log, self.times)), _LEAST_SPREAD) + 0.3 / len(self.times)
+        """The deviation of the logarithms. A few jobs may hide a long tail, so one is added."""
+        variance = pvariance(map(log, self.times)) + _UNSEEN_TAIL**2 / (len(self.times) + 1)
+        return max(sqrt(variance), _LEAST_SPREAD)
 
     @property
     def usual(self) -> float:

@@ -2,23 +2,23 @@
 
 The answered attempts around them decide. A hang answers nothing, so it leaves a lull in which no
 answered attempt was running. In a slowdown the others are answered late. If they are answered as
-usual, the timeout cut off a long job.
+usual, the timeout cut off a long job. Where they leave a doubt, sure trouble that another model met
+at the same time decides.
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import product
 from math import inf, prod
 from typing import NamedTuple
 
 from vorq_lab.logs.diagnosis import Diagnosis
 from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
-from vorq_lab.logs.timing import read_interval, run_time
+from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
 
-# A hang is sure once a backend that is so many times slower is ruled out. The first is a forecast's
-# slowdown. The second is asked for if anything in the log hints at one.
-SLOWDOWN, SEVERE = 3.0, 6.0
+SLOWEST = 10  # A hang is sure once a backend that is so many times slower is ruled out.
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
@@ -36,11 +36,21 @@ class Lull(NamedTuple):
 
 
 class Silence:
-    """`jobs` are one model's, in and around an episode that lasts from `start` to `end`."""
+    """`jobs` are one model's, in and around an episode that lasts from `start` to `end`.
 
-    def __init__(self, night: Night, jobs: Sequence[LoggedJob], start: float, end: float) -> None:
+    `others` is the same for each other model. It is read only if these jobs leave a doubt.
+    """
+
+    def __init__(
+        self,
+        night: Night,
+        jobs: Sequence[LoggedJob],
+        start: float,
+        end: float,
+        others: Iterable["Silence"] = (),
+    ) -> None:
         self._night, self._jobs = night, jobs
-        answered = (job for job in jobs if run_time(job) and night.timed)
+        answered = (job for job in jobs if night.timed and shows_its_time(night, job))
         self._answered = sorted(answered, key=_start)
         self.slow = slow_stretch(self._answered)
         slow = set(self.slow)
@@ -58,11 +68,23 @@ class Silence:
         self.diagnoses: dict[FailedAttempt, Diagnosis] = {}
         if self.attempts:
             self._judge()
+        if night.timed and any(each.rival for each in self.diagnoses.values()):
+            for other in others:
+                self._learn_from(other)
 
     @cached_property
     def slowdown(self) -> Diagnosis | None:
         """What the slow stretch was, if there is one: the backend's doing, or the load's."""
         return self._why_slow(Pace(self.slow)) if self.slow else None
+
+    @property
+    def least_slowdown(self) -> int | None:
+        """How many times slower a backend must be to pass for the likely hang, if that is known."""
+        pace, lull = self.pace, max(self.hangs, key=lambda each: len(each.silent), default=None)
+        if not (pace and lull):
+            return None
+        fit = (n for n in range(2, SLOWEST + 1) if self._chance_of(lull, pace, n) >= UNLIKELY)
+        return next(fit, None)
 
     def _had_time(self, attempt: FailedAttempt) -> bool:
         """An attempt that started just before its job's deadline says nothing of the backend."""
@@ -83,12 +105,31 @@ class Silence:
         rest = [attempt for attempt in self.attempts if attempt not in self.diagnoses]
         if not rest:
             return
-        others = [lull for lull in lulls if lull not in self.hangs]
-        fullest = max(others, key=lambda lull: len(lull.silent), default=None)
+        doubtful = [lull for lull in lulls if lull not in self.hangs]
+        fullest = max(doubtful, key=lambda lull: len(lull.silent), default=None)
         diagnosis = self.slowdown or self._judge_by_neighbours(rest, fullest)
         if diagnosis.cause == "hang" and fullest:
             self.hangs.append(fullest)
         self.diagnoses |= dict.fromkeys(rest, diagnosis)
+
+    def _learn_from(self, other: "Silence") -> None:
+        if other.slowdown == _SURE_SLOWDOWN:
+            start, end = _start(other.slow[0]), max(map(_end, other.slow))
+            self._decide(self.attempts, _SURE_SLOWDOWN, start, end)
+        sure = [hang for hang in other.hangs if other.diagnoses[hang.silent[0]] == _SURE_HANG]
+        for lull, hang in product(self._lulls(), sure):
+            was_struck = self._decide(lull.silent, _SURE_HANG, hang.start, hang.end)
+            if was_struck and lull not in self.hangs:
+                self.hangs.append(lull)
+
+    def _decide(
+        self, attempts: list[FailedAttempt], diagnosis: Diagnosis, start: float, end: float
+    ) -> bool:
+        """Give a diagnosis to the doubtful attempts that ran in a span. Return whether any did."""
+        in_span = (each for each in attempts if each.began_by < end and each.ended > start)
+        doubtful = [attempt for attempt in in_span if self.diagnoses[attempt].rival]
+        self.diagnoses |= dict.fromkeys(doubtful, diagnosis)
+        return bool(doubtful)
 
     def _lulls(self) -> Iterator[Lull]:
         night, busy_until, spans = self._night, -inf, []
@@ -100,11 +141,18 @@ class Silence:
             busy_until = max(busy_until, _start(job), answered_by)
         spans.append((busy_until, inf))
         lulls = [Lull(start, end, []) for start, end in spans]
+
+        def lull_from(moment: float) -> Lull:
+            return lulls[bisect_right(lulls, moment, key=lambda lull: lull.end)]
+
         for attempt in self.attempts:
-            lull = lulls[bisect_right(lulls, attempt.began_by, key=lambda each: each.end)]
+            middle = attempt.began_by + attempt.waited / 2
+            first, later = lull_from(attempt.began_by), lull_from(middle)
             would_be_done = attempt.began_by + (self.pace.long if self.pace else inf)
-            if lull.start < min(would_be_done, attempt.ended):
-                lull.silent.append(attempt)
+            if later.start < middle and later.end >= attempt.ended - SETTLE_LAG:
+                later.silent.append(attempt)  # It spent most of its wait in that lull.
+            elif first.start < min(would_be_done, attempt.ended):
+                first.silent.append(attempt)
         yield from lulls
 
     def _is_surely_a_hang(self, lull: Lull, lulls: int) -> bool:
@@ -113,28 +161,15 @@ class Silence:
             return True  # A slow stream still sends chunks, and so never times out.
         if not self.pace or (lulls > 1 and len({attempt.job for attempt in lull.silent}) == 1):
             return False
-        times_slower = SEVERE if self._has_signs_of_slowing(lull, self.pace) else SLOWDOWN
-        times_slower = max(times_slower, self._crowding(lull, self.pace))
+        times_slower = max(SLOWEST, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
-
-    def _has_signs_of_slowing(self, lull: Lull, pace: Pace) -> bool:
-        """Whether the attempts on either side of a lull were answered late, or not at all."""
-        first = min(attempt.began_by for attempt in lull.silent)
-        last = max(attempt.ended for attempt in lull.silent)
-        outside = set(self.attempts).difference(lull.silent)
-        if any(first < each.ended and each.began_by < last for each in outside):
-            return True
-        before = [job for job in self._answered if _start(job) < lull.start and _end(job) > first]
-        after = [job for job in self._answered if lull.end <= _start(job) < last + pace.long]
-        sides = map(Pace, filter(None, (sorted(before, key=_end)[-3:], after[:3])))
-        is_late = any(side.errors_above(pace) > 2.5 or side.times[-1] > pace.long for side in sides)
-        return is_late or self.slowdown == _SURE_SLOWDOWN
 
     def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
         """Return how likely it is that none of them is answered, on a backend that is only slow."""
-        onset = (
-            lull.start - pace.usual * min(pace.spread, 1) / 2
-        )  # Earlier, and the last answers would be late.
+        # Had it begun any earlier, the last answers would have been late.
+        onset = lull.start - pace.usual * min(pace.spread, 1) / 2
+        if self.slow:
+            onset = min(onset, _start(self.slow[0]))
         by_job: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
         for attempt in lull.silent:
             done = max(0, onset - attempt.began_by)
@@ -168,15 +203,17 @@ class Silence:
         if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
             self.slow = list(beside.jobs)
             return self._why_slow(beside)
-        if 2 * pace.usual > min(attempt.waited for attempt in silent):
-            if max(attempt.load for attempt in silent) > pace.load / SAME_LOAD:
+        load = max(attempt.load for attempt in silent)
+        if load > 1 and 2 * pace.usual > min(attempt.waited for attempt in silent):
+            if load > pace.load / SAME_LOAD:
                 return Diagnosis("overclaim", "crowded", "timeout")
             return Diagnosis("timeout", "cut", "overclaim")
         if not beside or beside.errors_above(pace, times=2) > -3:
             return Diagnosis("timeout", "cut", "slowdown")
         entry = self._night.config.entries.get(silent[0].job.model)
         is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
-        may_be_partial = is_common or (entry and entry.sla_apis)
+        was_not_cut = any(attempt.met_deadline for attempt in silent)
+        may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang" if may_be_partial else None)
 
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:

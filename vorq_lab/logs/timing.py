@@ -5,7 +5,7 @@ from collections import defaultdict
 from itertools import pairwise
 from statistics import fmean
 
-from vorq_lab.logs.night import LoggedJob, Night
+from vorq_lab.logs.night import SETTLE_LAG, LoggedJob, Night
 
 FEWEST_GAPS = 5
 SHORTEST_JOB = 0.5
@@ -32,12 +32,18 @@ def run_time(job: LoggedJob) -> float | None:
 
 def read_interval(night: Night, job: LoggedJob) -> float:
     """Return the most time that can have passed between two reads of a settled job's status."""
-    entry = night.config.entries.get(job.model)
-    if not entry:
-        return 0
-    apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
-    intervals = [api.interval(sla) for sla, api in apis.items() if api.polled]
-    return max((each for each in intervals if each <= (run_time(job) or 0) + 1), default=0)
+    entry, took = night.config.entries.get(job.model), run_time(job) or 0
+    intervals = entry.read_intervals if entry else []
+    return max((interval for interval in intervals if interval <= took + 1), default=0)
+
+
+def shows_its_time(night: Night, job: LoggedJob) -> bool:
+    """A job of a longer SLA is read more seldom, so it may have been done long before it ended."""
+    took, interval = run_time(job), read_interval(night, job)
+    if not (took and interval):
+        return bool(took)
+    is_seldom_read = interval > min(night.config.entries[job.model].read_intervals)
+    return not (is_seldom_read and took <= interval + SETTLE_LAG)
 
 
 def backend_time(night: Night, job: LoggedJob, block_time: float) -> float | None:
