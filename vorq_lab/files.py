@@ -55,7 +55,12 @@ planned_outputs = ContextVar("planned_outputs", default=frozenset[str]())
 def read_text(path: Readable, limit: int = MAX_FILE_BYTES) -> str:
     """Return a UTF-8 file's text, refusing one past the size limit without reading it."""
     with open_bytes(path, limit) as file:
-        return decode(file.read(limit + 1), str(path), limit)
+        data = file.read(limit + 1)
+    _check_size(len(data), str(path), limit)  # A pipe has no size until it is read.
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
 
 
 @contextmanager
@@ -74,15 +79,6 @@ def open_bytes(path: Readable, limit: int) -> Iterator[IO[bytes]]:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-
-
-def decode(data: bytes, source: str, limit: int = MAX_FILE_BYTES) -> str:
-    """Return the text of a file or an upload."""
-    _check_size(len(data), source, limit)
-    try:
-        return data.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(f"{source}: is not UTF-8 text. Save it as UTF-8.") from None
 
 
 def write_text(path: str | Path, text: str, *, private: bool = False) -> None:

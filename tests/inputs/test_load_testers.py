@@ -7,7 +7,7 @@ import pytest
 
 from vorq_lab import InputError
 from vorq_lab.files import Upload
-from vorq_lab.inputs.times_columns import Answers
+from vorq_lab.inputs.times_columns import TableAnswers
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.sizing.api import check
 
@@ -24,7 +24,9 @@ def files(pattern):
 def read(given):
     if not isinstance(given, list):
         given = [Upload("t.csv", given.encode())]
-    return read_times(given, {"example/chat": ["chat"]}, lambda file: Answers())["example/chat"]
+    return read_times(given, {"example/chat": ["chat"]}, lambda file: TableAnswers())[
+        "example/chat"
+    ]
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,8 @@ import pytest
 
 from harness.tools import VORQ_LAB, eventually, need, vorq_lab
 from vorq_lab import Lab, LabError
+from vorq_lab.network import GENESIS
+from vorq_lab.network.chain.anvil import Anvil
 from vorq_lab.network.chain.binary import find_anvil
 
 pytestmark = pytest.mark.slow
@@ -91,8 +93,9 @@ def test_a_killed_anvil_is_explained_and_takes_its_helpers_along():
 def test_closing_leaves_nothing_however_the_signals_fall():
     family = []
     for _ in range(30):
-        with Lab.start() as lab:
-            family += psutil.Process(lab._chain.anvil.pid).parent().children()
+        anvil = Anvil(wallets=1, genesis=GENESIS)
+        family += psutil.Process(anvil.pid).parent().children()
+        anvil.close()
     assert len(family) == 60 and gone(family)
 
 

@@ -87,9 +87,7 @@ def bad_runs(forecast: Forecast) -> Iterator[BadRun]:
 
 def first_penalty(run: BadRun, config: Config | None = None) -> tuple[float | None, int]:
     """Return how long after the incident its first penalty comes, and the jobs settled."""
-    setup = run.scenario.providers[0]
-    providers = (setup.replace(config=config or setup.config),)
-    tally = tallied(run.scenario.model_copy(update={"providers": providers}))
+    tally = tallied(run.scenario.with_config(config) if config else run.scenario)
     later = (at - run.struck_at for at in tally.penalty_times if at >= run.struck_at)
     return next(later, None), sum(map(len, tally.settled.values()))
 

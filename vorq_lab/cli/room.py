@@ -43,11 +43,10 @@ def room(
 ) -> None:
     """Start a room in which attendees compete on one chain."""
     # Imported late, so that the other commands start quickly.
-    from vorq_lab.room.address import addresses, stated_address
     from vorq_lab.room.export import results_csv
     from vorq_lab.room.room import Room
     from vorq_lab.room.round import SHIPPED, load_round
-    from vorq_lab.room.server import http_server, listen
+    from vorq_lab.room.server import addresses, http_server, listen, stated_address
     from vorq_lab.room.store import Store
 
     if export:

@@ -9,8 +9,8 @@ from vorq_lab.errors import InputError
 from vorq_lab.inputs.flags import Force, Html
 from vorq_lab.network import Engine
 from vorq_lab.outputs import Outputs
-from vorq_lab.report.run_page import run_report
-from vorq_lab.report.terminal import play, put_out, summed_up
+from vorq_lab.report.summary import run_report, summed_up
+from vorq_lab.report.terminal import play, put_out
 from vorq_lab.scenario.file import load_scenario, shipped_scenarios
 from vorq_lab.scenario.size import check_size
 

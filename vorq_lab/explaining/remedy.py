@@ -54,12 +54,12 @@ def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     current, others = Deployment.of(night.providers[0], night), list(_other_nights(night))
 
     def play(config: Config) -> Score[None]:
-        settled, _, penalties = _count(night, config)
+        settled, penalties = _count(night, config)
         misses_by: float = penalties
         if settled < least_settled:
             misses_by = inf
         elif not penalties:  # To fail on other nights alone is a miss of less than one penalty.
-            misses_by = sum(_count(other, config)[2] > 0 for other in others) / (len(others) + 1)
+            misses_by = sum(_count(other, config)[1] > 0 for other in others) / (len(others) + 1)
         return Score(misses_by, settled, penalties, None)
 
     def adds_no_load(move: Move) -> bool:
@@ -82,7 +82,7 @@ def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     finalists = (trial for trial in trials[:FINALISTS] if not trial.score.misses_by)
     lasting = next((t for t in finalists if not _costs_at_worst_moment(night, t.move.config)), None)
     config = _without_idle_edits(current.config, (lasting or trials[0]).move.config, play)
-    scenario = _with_config(night, config)
+    scenario = night.with_config(config)
     return replace(
         so_far,
         scenario=scenario,
@@ -137,13 +137,7 @@ def _costs_at_worst_moment(night: Scenario, config: Config) -> bool:
     return any(days[worst.kind].penalties > days["normal"].penalties for days in played)
 
 
-def _with_config(scenario: Scenario, config: Config) -> Scenario:
-    setup = scenario.providers[0].replace(config=config)
-    return scenario.model_copy(update={"providers": (setup,)})
-
-
-def _count(scenario: Scenario, config: Config) -> tuple[int, int, int]:
-    """Return the jobs settled, the free fails and the penalties."""
-    tally = tallied(_with_config(scenario, config))
-    settled = sum(map(len, tally.settled.values()))
-    return settled, tally.free_failures.total(), tally.late_failures.total()
+def _count(scenario: Scenario, config: Config) -> tuple[int, int]:
+    """Return the jobs settled, and the penalties."""
+    tally = tallied(scenario.with_config(config))
+    return sum(map(len, tally.settled.values())), tally.late_failures.total()

@@ -11,7 +11,7 @@ from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.rebuilding import UNKNOWN_JOB_TIME
 from vorq_lab.explaining.remedy import Remedy
 from vorq_lab.explaining.replay import Replay, reputations_in
-from vorq_lab.explaining.timeline_words import when
+from vorq_lab.explaining.timeline import when
 from vorq_lab.forecasting.assumptions import relay_assumed
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.logs.timing import time_between_claims

@@ -10,8 +10,13 @@ from vorq_lab.errors import LabError
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.replay import Replay
 from vorq_lab.explaining.replay_words import no_replay, remedy_words, replayed
-from vorq_lab.explaining.timeline import evidence, timeline
-from vorq_lab.explaining.timeline_words import evidence_table, sentence, timeline_table
+from vorq_lab.explaining.timeline import (
+    evidence,
+    evidence_table,
+    sentence,
+    timeline,
+    timeline_table,
+)
 from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source

@@ -9,7 +9,7 @@ from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import Episode
-from vorq_lab.explaining.timeline_words import when
+from vorq_lab.explaining.timeline import when
 from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import Night
 from vorq_lab.logs.timing import run_time, time_between_claims

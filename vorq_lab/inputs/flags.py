@@ -12,7 +12,7 @@ from vorq_lab.errors import InputError
 from vorq_lab.inputs import project
 from vorq_lab.inputs.options import Opt, declared
 
-Command = Callable[..., None]
+_Command = Callable[..., None]
 
 File = Annotated[
     Path, Argument(metavar="[VORQD_YAML]", help="If unset, the one that ./vorq-lab.yaml names.")
@@ -26,11 +26,11 @@ Lessons = Annotated[
 Force = Annotated[bool, Option("--force", help="Replace a file that the lab did not write.")]
 
 
-def with_options(*kinds: type) -> Callable[[Command], Command]:
+def with_options(*kinds: type) -> Callable[[_Command], _Command]:
     """Give a command the flags of these options, which it takes as `**options`."""
     options = {name: opt for kind in kinds for name, opt in declared(kind).items()}
 
-    def decorate(command: Command) -> Command:
+    def decorate(command: _Command) -> _Command:
         @wraps(command)
         def in_project(**arguments: Any) -> None:
             command(**_with_project(arguments))

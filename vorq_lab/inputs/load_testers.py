@@ -9,7 +9,7 @@ from math import isfinite
 from vorq_lab.errors import InputError
 from vorq_lab.files import Json
 from vorq_lab.inputs.cells import UNITS, number, unit_named
-from vorq_lab.inputs.measured import Measured, Point, load_of
+from vorq_lab.inputs.measured import LoadPoint, Measured, load_of
 from vorq_lab.inputs.sheet import Sheet
 from vorq_lab.inputs.statuses import by_quota
 
@@ -31,13 +31,15 @@ class Summary:
     cut_off: int = 0  # By the end of the run.
     model: str | None = None
 
-    def point(self) -> Point:
+    def point(self) -> LoadPoint:
         failed = self.failed - self.throttled
         if not self.jobs:
-            return Point(0, 0, None, 1, failed)
+            return LoadPoint(0, 0, None, 1, failed)
         if not (isfinite(self.mean) and self.mean > 0):
             raise ValueError("no mean")
-        return Point(self.jobs, self.mean, self.p95, load_of(self.per_second, self.mean), failed)
+        return LoadPoint(
+            self.jobs, self.mean, self.p95, load_of(self.per_second, self.mean), failed
+        )
 
 
 @dataclass(frozen=True)

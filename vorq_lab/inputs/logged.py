@@ -11,7 +11,7 @@ from vorq_lab.durations import job_length, spoken
 from vorq_lab.errors import InputError, option
 from vorq_lab.files import Readable
 from vorq_lab.inputs.config_file import ConfigFile
-from vorq_lab.inputs.measured import Measured, Point
+from vorq_lab.inputs.measured import LoadPoint, Measured
 from vorq_lab.inputs.options import Options
 from vorq_lab.logs.demand import orders_an_hour
 from vorq_lab.logs.night import LoggedJob, Night, read_night
@@ -191,7 +191,7 @@ def _read_job_times(
     for load, group in groups.items():
         times = [backend_time(night, job, block_time) or 0 for job in group]
         times += [1.25 * waited for waited in cut.values()] if load == top else []
-        points.append(Point.of(times, load + beside))
+        points.append(LoadPoint.of(times, load + beside))
     log.measured = Measured(reading.source, None, "", "s", points)
     said = f"{counted(len(timed), 'job')} in the log took {job_length(log.measured.whole.mean)}"
     said += f" on average{aside}."

@@ -17,7 +17,7 @@ OVERLOAD_SHARE, OVERLOAD_SIGMAS = 0.02, 2.5
 
 
 @dataclass(frozen=True)
-class Point:
+class LoadPoint:
     """The requests that were made at one load."""
 
     jobs: int  # Those that succeeded. The times are theirs alone.
@@ -28,7 +28,7 @@ class Point:
     times: Sequence[float] = ()  # Sorted. Empty if there is only a summary.
 
     @classmethod
-    def of(cls, times: Iterable[float], load: int | None = None, failed: int = 0) -> "Point":
+    def of(cls, times: Iterable[float], load: int | None = None, failed: int = 0) -> "LoadPoint":
         times = sorted(times)
         if not times:
             return cls(0, 0, None, load, failed)
@@ -50,28 +50,28 @@ class Measured:
     tool: str | None
     column: str
     unit: str
-    points: list[Point]
+    points: list[LoadPoint]
     left_out: Counter[str] = field(default_factory=Counter)  # By cause.
     unit_stated: bool = True
     load_stated: bool = False  # Then failed requests are part of each load.
     model: str | None = None  # As the file names it.
 
     @cached_property
-    def sustained(self) -> list[Point]:
+    def sustained(self) -> list[LoadPoint]:
         """One point for each load, in rising order, up to the first that was too much."""
-        kept: list[Point] = []
+        kept: list[LoadPoint] = []
         for point in sorted(self.points, key=self._offered):
             lower = [each for each in kept if self._offered(each) < 0.8 * self._offered(point)]
             if point.load and is_overloaded(point, lower):
                 break
             kept.append(point)
-        by_load: dict[int, list[Point]] = {}
+        by_load: dict[int, list[LoadPoint]] = {}
         for point in kept:
             by_load.setdefault(point.load or 0, []).append(point)
         return [pooled(by_load[load]) for load in sorted(by_load)]
 
     @cached_property
-    def whole(self) -> Point:
+    def whole(self) -> LoadPoint:
         return pooled(self.sustained)
 
     @property
@@ -97,7 +97,7 @@ class Measured:
             keys["error_rate"] = self.whole.error_rate
         return keys
 
-    def _offered(self, point: Point) -> float:
+    def _offered(self, point: LoadPoint) -> float:
         """Return the load that a point would have had if none of its requests had failed."""
         if self.load_stated:
             return point.load or 0
@@ -113,7 +113,7 @@ def load_of(per_second: float, mean: float) -> int:
     return max(1, round(per_second * mean))
 
 
-def is_overloaded(point: Point, lower: Sequence[Point]) -> bool:
+def is_overloaded(point: LoadPoint, lower: Sequence[LoadPoint]) -> bool:
     """Return whether a load fails more often than the lower ones, and not by chance."""
     requests = sum(each.requests for each in lower)
     if not requests or not point.failed:
@@ -125,7 +125,7 @@ def is_overloaded(point: Point, lower: Sequence[Point]) -> bool:
     return not point.jobs or excess > max(OVERLOAD_SHARE, OVERLOAD_SIGMAS * error)
 
 
-def pooled(points: Sequence[Point]) -> Point:
+def pooled(points: Sequence[LoadPoint]) -> LoadPoint:
     """Return several points as one, which has a load only if they share it."""
     if len(points) == 1:
         return points[0]
@@ -133,11 +133,11 @@ def pooled(points: Sequence[Point]) -> Point:
     load = loads.pop() if len(loads) == 1 else None
     failed = sum(point.failed for point in points)
     if all(point.times for point in points if point.jobs):
-        return Point.of(chain.from_iterable(point.times for point in points), load, failed)
+        return LoadPoint.of(chain.from_iterable(point.times for point in points), load, failed)
     jobs = sum(point.jobs for point in points)
     mean = fsum(point.jobs * point.mean for point in points) / jobs
     slowest = max(point.p95 or 0 for point in points)  # Summaries give no p95 of the whole.
-    return Point(jobs, mean, slowest or None, load, failed)
+    return LoadPoint(jobs, mean, slowest or None, load, failed)
 
 
 def together(parts: Sequence[Measured]) -> Measured:

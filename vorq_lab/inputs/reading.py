@@ -24,7 +24,7 @@ from vorq_lab.inputs.options import (
     declared,
 )
 from vorq_lab.inputs.project import read_options
-from vorq_lab.inputs.times_columns import Answers
+from vorq_lab.inputs.times_columns import TableAnswers
 from vorq_lab.inputs.times_file import read_times
 from vorq_lab.scenario.backend import Backend, Timing, backend_name, check_backends
 from vorq_lab.scenario.file import parse_backends
@@ -216,12 +216,12 @@ def _check_files_described(options: Options, files: set[str]) -> None:
             raise InputError(f"{option(name)} names {file}, which {option('job_time')} does not.")
 
 
-def _answers_about(options: Options, file: Readable) -> Answers:
+def _answers_about(options: Options, file: Readable) -> TableAnswers:
     def answer(name: str) -> Any:
         by_file = options.get(f"time_{name}", {})
         return by_file.get(str(file), by_file.get(None))
 
-    return Answers(
+    return TableAnswers(
         column=answer("column"),
         unit=answer("unit"),
         success=answer("success"),

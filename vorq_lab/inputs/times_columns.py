@@ -31,7 +31,7 @@ _TOTALS = re.compile(
 
 
 @dataclass(frozen=True)
-class Answers:
+class TableAnswers:
     """What the reader has said about a table, by the options `time_column` and so on."""
 
     column: str | None = None
@@ -58,7 +58,7 @@ class Columns:
     metric: int | None = None  # In k6's table, which has a row for each metric of a request.
 
 
-def columns_of(sheet: Sheet, answers: Answers) -> Columns:
+def columns_of(sheet: Sheet, answers: TableAnswers) -> Columns:
     columns = _of_a_tool(sheet)
     if columns and (answers.column or "").strip().lower() in ("", sheet.titles[columns.time]):
         _agreed_unit(sheet, columns.time, columns.unit, answers)
@@ -222,7 +222,7 @@ def _check_above(sheet: Sheet, time: int) -> None:
             _ask(sheet, f"line {line} has a time, but comes before the header.")
 
 
-def _unit(sheet: Sheet, time: int, answers: Answers) -> str | None:
+def _unit(sheet: Sheet, time: int, answers: TableAnswers) -> str | None:
     title = " ".join(sheet.header[time : time + 1] + sheet.units[time : time + 1])
     unit = _agreed_unit(sheet, time, cells.unit_in(title), answers)
     bare = [c for c in _first_cells(sheet, time) if cells.is_time(c) and not cells.has_unit(c)]
@@ -238,7 +238,7 @@ def _unit(sheet: Sheet, time: int, answers: Answers) -> str | None:
     return None
 
 
-def _agreed_unit(sheet: Sheet, time: int, own: str | None, answers: Answers) -> str | None:
+def _agreed_unit(sheet: Sheet, time: int, own: str | None, answers: TableAnswers) -> str | None:
     if own and answers.unit not in (None, own):
         _ask(
             sheet,
@@ -248,7 +248,7 @@ def _agreed_unit(sheet: Sheet, time: int, own: str | None, answers: Answers) -> 
     return own or answers.unit
 
 
-def _stated_load(sheet: Sheet, answers: Answers) -> int | None:
+def _stated_load(sheet: Sheet, answers: TableAnswers) -> int | None:
     said = (answers.load or "").strip().lower()
     if said and said != "unknown" and not said.isdecimal():
         return _named(sheet, said)
@@ -306,7 +306,7 @@ def _may_hold_loads(title: str, counts: Counter[str]) -> bool:
     return doubles and 2 < len(numbers) == len(counts) <= counts.total() / 2 and "token" not in said
 
 
-def _answered(sheet: Sheet, answers: Answers) -> list[tuple[int, Judge]]:
+def _answered(sheet: Sheet, answers: TableAnswers) -> list[tuple[int, Judge]]:
     def succeeded(values: set[str], text: str) -> Status:
         if text in values:
             return "ok"
@@ -324,7 +324,7 @@ def _answered(sheet: Sheet, answers: Answers) -> list[tuple[int, Judge]]:
 
 
 def _judges(
-    sheet: Sheet, seen: dict[int, Counter[str]], answers: Answers
+    sheet: Sheet, seen: dict[int, Counter[str]], answers: TableAnswers
 ) -> list[tuple[int, Judge]]:
     judges = _answered(sheet, answers)
     doubtful = []

@@ -11,7 +11,7 @@ from vorq_lab.files import Readable, open_bytes
 from vorq_lab.inputs.load_testers import LOCUST_TITLES, read_locust, read_summaries, tester_of
 from vorq_lab.inputs.measured import Measured, together
 from vorq_lab.inputs.sheet import CHUNK, csv_sheet, json_sheet, records
-from vorq_lab.inputs.times_columns import Answers
+from vorq_lab.inputs.times_columns import TableAnswers
 from vorq_lab.inputs.times_table import read_table
 from vorq_lab.words import joined
 
@@ -24,7 +24,7 @@ Names = Mapping[str, Sequence[str]]  # What a file may call each model, besides 
 
 
 def read_times(
-    files: Sequence[Readable], models: Names, answers: Callable[[Readable], Answers]
+    files: Sequence[Readable], models: Names, answers: Callable[[Readable], TableAnswers]
 ) -> dict[str, Measured]:
     """Return what some files say of the models that they were given for."""
     parts: dict[str, list[Measured]] = {}
@@ -44,7 +44,7 @@ def read_times(
     return {model: _joined(model, own) for model, own in parts.items()}
 
 
-def _read(file: Readable, answers: Answers) -> list[Measured]:
+def _read(file: Readable, answers: TableAnswers) -> list[Measured]:
     with open_bytes(file, MAX_TIMES_BYTES) as data:
         # It is read in several passes, which a pipe does not allow.
         rereadable = data if data.seekable() else io.BytesIO(data.read(MAX_TIMES_BYTES))
@@ -60,7 +60,7 @@ def _read(file: Readable, answers: Answers) -> list[Measured]:
     return found
 
 
-def _parse(text: IO[str], source: str, answers: Answers) -> list[Measured]:
+def _parse(text: IO[str], source: str, answers: TableAnswers) -> list[Measured]:
     if not _JSON.match(text.read(CHUNK)):
         sheet = csv_sheet(text, source)
         return (

@@ -10,10 +10,10 @@ from math import fsum
 from vorq_lab.durations import DAY
 from vorq_lab.errors import InputError, option
 from vorq_lab.inputs import cells
-from vorq_lab.inputs.measured import Measured, Point, load_of, pooled
+from vorq_lab.inputs.measured import LoadPoint, Measured, load_of, pooled
 from vorq_lab.inputs.sheet import Row, Sheet
 from vorq_lab.inputs.statuses import STATUSES, Status, spelled
-from vorq_lab.inputs.times_columns import Answers, Columns, columns_of, is_no_request
+from vorq_lab.inputs.times_columns import Columns, TableAnswers, columns_of, is_no_request
 
 # A number of users counts as held if it lasts this many jobs, and this many seconds.
 HELD_FOR_JOBS, HELD_FOR_SECONDS = 1.5, 3
@@ -57,9 +57,9 @@ class Stage:
         is_one_round = max(self.starts) - first < fsum(self.times) / len(self.times)
         return is_one_round or max(early, late) <= STEADY * min(early, late)
 
-    def point(self) -> Point:
+    def point(self) -> LoadPoint:
         """Return the point at the load that the starts and the times imply."""
-        point = Point.of(self.times, 1, self.failed)
+        point = LoadPoint.of(self.times, 1, self.failed)
         if not self.times:
             return point
         first, last = self.span()
@@ -67,7 +67,7 @@ class Stage:
         return replace(point, load=load_of(point.jobs / lasted, point.mean))
 
 
-def read_table(sheet: Sheet, answers: Answers) -> list[Measured]:
+def read_table(sheet: Sheet, answers: TableAnswers) -> list[Measured]:
     """Return the times of each model that the rows name."""
     columns = columns_of(sheet, answers)
     stages, left_out = _stages(sheet, columns)
@@ -230,11 +230,11 @@ class _RowReader:
         return InputError(f"{self._sheet.source}: line {line} {problem}.")
 
 
-def _points(stages: list[Stage], columns: Columns, source: str) -> list[Point]:
+def _points(stages: list[Stage], columns: Columns, source: str) -> list[LoadPoint]:
     if columns.load is not None:
-        return [Point.of(stage.times, stage.label, stage.failed) for stage in stages]
+        return [LoadPoint.of(stage.times, stage.label, stage.failed) for stage in stages]
     if columns.started is None and columns.ended is None:
-        return [pooled([Point.of(stage.times, None, stage.failed) for stage in stages])]
+        return [pooled([LoadPoint.of(stage.times, None, stage.failed) for stage in stages])]
 
     # A tester that ramps up leaves a few requests at each load on the way. They are no point.
     held = [stage for stage in stages if stage.is_held()]

@@ -6,7 +6,7 @@ from math import exp, fsum, log, log2, pow, sqrt
 from statistics import fmean, median
 from typing import Literal
 
-from vorq_lab.inputs.measured import Point
+from vorq_lab.inputs.measured import LoadPoint
 
 GROWTH = 1.1  # Doubling the load must add this much throughput to count.
 SIGMAS = 2  # Of a standard error, in a margin. The truth is inside it about nine times in ten.
@@ -33,7 +33,7 @@ Round = Sequence[Sent]  # Sent at one load, in the order in which they started.
 @dataclass(frozen=True)
 class Estimate:
     load: int
-    point: Point
+    point: LoadPoint
     error: float  # The standard error of the mean, as a share of it.
 
     @property
@@ -45,11 +45,11 @@ class Estimate:
         return SIGMAS * self.error
 
 
-def outcomes(rounds: Sequence[Round], load: int) -> Point:
+def outcomes(rounds: Sequence[Round], load: int) -> LoadPoint:
     """Return all that was sent at one load, its failures included."""
     sent = [each for requests in rounds for each in requests]
     failed = sum(bool(each.failure) for each in sent)
-    return Point.of((each.seconds for each in sent if not each.failure), load, failed)
+    return LoadPoint.of((each.seconds for each in sent if not each.failure), load, failed)
 
 
 def estimates(rounds: Mapping[int, Sequence[Round]]) -> list[Estimate]:
@@ -72,7 +72,7 @@ def estimates(rounds: Mapping[int, Sequence[Round]]) -> list[Estimate]:
     for load, sent in timed.items():
         variance = max(fmean(squares[load]), fmean(lowest)) / freedom
         error = max(LEAST_ERROR, sqrt(variance / len(sent)))
-        point = Point.of((each.seconds for each in sent), load)
+        point = LoadPoint.of((each.seconds for each in sent), load)
         found.append(Estimate(load, point, error))
     return found
 

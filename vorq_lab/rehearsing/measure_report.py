@@ -11,7 +11,7 @@ from vorq_lab.daemon.config import CONNECTIONS
 from vorq_lab.durations import HOUR, exact
 from vorq_lab.errors import option
 from vorq_lab.files import Json
-from vorq_lab.inputs.measured import Point, playable_p95
+from vorq_lab.inputs.measured import LoadPoint, playable_p95
 from vorq_lab.rehearsing.measure_curve import SIGMAS, peak
 from vorq_lab.rehearsing.measure_sweep import QUOTA_PATIENCE, Sweep
 from vorq_lab.rehearsing.requests_file import made_unique
@@ -94,7 +94,7 @@ def _p95_ratio(sweep: Sweep) -> float:
     """Return the p95 over the mean, from the loads at which no job waits in a queue."""
     best = peak(sweep.curve)
     points = [each.point for each in sweep.estimates if each.load <= best]
-    return Point.of(time / point.mean for point in points for time in point.times).p95 or 1
+    return LoadPoint.of(time / point.mean for point in points for time in point.times).p95 or 1
 
 
 def _described(sweep: Sweep) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from statistics import median
 from typing import Literal, NamedTuple
 
 from vorq_lab.errors import LabError
-from vorq_lab.inputs.measured import Point, is_overloaded, pooled
+from vorq_lab.inputs.measured import LoadPoint, is_overloaded, pooled
 from vorq_lab.rehearsing import measure_curve
 from vorq_lab.rehearsing.measure_curve import Estimate, Round, Sent, outcomes, untimed
 
@@ -50,8 +50,8 @@ class Sweep:
     sla: str | None = None
     polled: bool = False
     rounds: dict[int, list[Round]] = field(default_factory=dict)  # At the loads that it sustained.
-    alone: dict[str, Point] = field(default_factory=dict)  # The other models.
-    too_much: Point | None = None  # The lowest load that it did not sustain.
+    alone: dict[str, LoadPoint] = field(default_factory=dict)  # The other models.
+    too_much: LoadPoint | None = None  # The lowest load that it did not sustain.
     quota: Quota | None = None
     failures: Counter[str] = field(default_factory=Counter)  # By reason, at any load.
     ended_by: WhyStopped = "budget"
@@ -66,11 +66,11 @@ class Sweep:
         return measure_curve.curve(self.estimates)
 
     @property
-    def outcomes(self) -> list[Point]:
+    def outcomes(self) -> list[LoadPoint]:
         return [outcomes(rounds, load) for load, rounds in sorted(self.rounds.items())]
 
     @property
-    def whole(self) -> Point:
+    def whole(self) -> LoadPoint:
         """All the requests whose failures neither overload nor a quota explains."""
         return pooled([*self.outcomes, *self.alone.values()])
 
@@ -277,7 +277,7 @@ class LoadRaiser:
         self._sweep.quota = self._sweep.quota or quota_of(self._history, lifted=lifted)
         return True
 
-    def _report(self, model: str, point: Point) -> None:
+    def _report(self, model: str, point: LoadPoint) -> None:
         said = f"{model}, with {point.load} in flight: {point.jobs} of {point.requests} succeeded"
         if point.jobs:
             said += f", in {point.mean:,.2f} s each"

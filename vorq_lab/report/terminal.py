@@ -11,8 +11,6 @@ from vorq_lab.errors import ClosedPipe, InputError
 from vorq_lab.network import Engine
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Document
-from vorq_lab.report.page import Table
-from vorq_lab.report.summary import SUMMARY_HEADER, headline, summary_rows
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -96,8 +94,3 @@ def _in_lines(title: str, total: float) -> Callable[[float], None]:
 def play(scenario: Scenario, engine: Engine) -> Trace:
     with progress(f"{scenario.name} on the {engine}", scenario.duration) as advance:
         return simulate(scenario, engine, progress=advance)
-
-
-def summed_up(trace: Trace) -> str:
-    header = [title.replace(" ", "\n") for title in SUMMARY_HEADER]  # To fit 80 columns.
-    return f"{headline(trace)}\n{Table(header, list(summary_rows(trace)))!r}"

@@ -235,6 +235,11 @@ class Scenario(Checked):
     relay_depth: Count = rules.RELAY_DEPTH
     send_time: Annotated[Span, Field(le=MAX_BLOCK_TIME)] = rules.SEND_TIME
 
+    def with_config(self, config: Config) -> Self:
+        """Return a scenario of one provider, with another config of the same models."""
+        (setup,) = self.providers
+        return self.model_copy(update={"providers": (setup.replace(config=config),)})
+
     @model_validator(mode="after")
     def _check_names(self) -> Self:
         names = [provider.name for provider in self.providers]

@@ -10,7 +10,8 @@ from vorq_lab.errors import InputError
 from vorq_lab.inputs.flags import AsJson, File, Force, Html, with_options
 from vorq_lab.inputs.options import CheckOptions, CompareOptions, ForecastOptions, SizeOptions
 from vorq_lab.outputs import Outputs
-from vorq_lab.report.terminal import play, printed, progress, put_out, remark, say, summed_up
+from vorq_lab.report.summary import summed_up
+from vorq_lab.report.terminal import play, printed, progress, put_out, remark, say
 from vorq_lab.sizing import api
 
 app = Typer()
