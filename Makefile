@@ -46,6 +46,7 @@ lowest: | $(BIN)/python  ## Try the lowest versions that pyproject.toml allows
 	$(BIN)/uv pip install --quiet --python .venv/lowest --resolution lowest-direct -e '.[rehearse]'
 	$(BIN)/uv pip install --quiet --python .venv/lowest hypothesis pytest pytest-xdist
 	.venv/lowest/bin/python -m pytest $(QUICK) --ignore tests/site --ignore tests/browser
+	.venv/lowest/bin/python -m pytest -q -m slow tests/released
 
 site: .venv/lab.stamp  ## Build the course as a static site, in site/
 	$(BIN)/vorq-lab site site

@@ -33,6 +33,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("command", "says"),
     [
@@ -138,6 +139,7 @@ def test_the_file_behind_standard_output_is_added_to(folder, name):
     assert text.startswith("My own notes.") and "</html>" in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -158,6 +160,7 @@ def test_a_full_disk_under_the_result_is_no_verdict_and_loses_no_advice(folder, 
     assert (folder / "advised.yaml").exists() == ("--write" in command)
 
 
+@pytest.mark.slow
 def test_a_file_that_cannot_be_written_loses_no_result(folder):
     result = vorq_lab("forecast", "vorqd.yaml", *QUICK, "--json", "--html", "/dev/full", cwd=folder)
     assert result.returncode == 2 and json.loads(result.stdout)["seeds"] == 2

@@ -20,6 +20,7 @@ def kept():
     return parse_record(record_path().read_text())
 
 
+@pytest.mark.slow
 def test_the_first_guess_and_the_tries_are_kept_but_no_config():
     for guess in ("4", "1"):
         request(lesson1.predict(), "answer", value=guess)
@@ -99,6 +100,7 @@ def test_what_is_saved_is_what_is_shown(monkeypatch):
     assert "Ready." in drawn(page) and "8 of 8" in drawn(page) and "is saving" in drawn(page)
 
 
+@pytest.mark.slow
 def test_a_new_lesson_passes_nbval_and_its_solution_solves_it(tmp_path):
     name = "Bob's {first} lesson"
     assert vorq_lab("new-lesson", name, cwd=tmp_path).returncode == 0

@@ -45,6 +45,7 @@ def test_the_tally_counts_what_the_twin_does(seed, kind):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "config",
     [
@@ -103,6 +104,7 @@ def test_a_collapse_is_a_fall_to_half_the_peak_or_to_the_floor(reputations, coll
     assert run.collapsed == collapsed
 
 
+@pytest.mark.slow
 def test_a_hang_strikes_before_a_daily_quota_is_spent_and_a_restart_is_no_gain():
     report = played(DAILY_QUOTA, job_time="20s", ceiling=64)
     normal, hang, restart = (report["days"][day] for day in ("normal", "hang", "restart"))
@@ -113,6 +115,7 @@ def test_a_hang_strikes_before_a_daily_quota_is_spent_and_a_restart_is_no_gain()
     assert "A restart exceeds the quota" in " ".join(report["notes"])
 
 
+@pytest.mark.slow
 def test_no_verdict_on_a_bad_day_depends_on_the_duration():
     newcomer = {"job_time": "90s", "reputation": 300, "ceiling": 64, "demand": 30}
     short, long = (
@@ -135,6 +138,7 @@ def test_incidents_last_up_to_the_sla_or_as_long_as_asked():
     ]
 
 
+@pytest.mark.slow
 def test_a_model_that_starves_is_flagged_and_has_its_row():
     entry = "- {{model: {}, slas: {{1h: {{}}}}, backend: {{concurrency: 4}}}}\n".format
     config = parse_config(f"provider: {{}}\nmodels:\n{entry('first')}{entry('last')}")
@@ -148,6 +152,7 @@ def test_a_forecast_of_no_jobs_says_why():
     assert said.startswith("No job settles.") and "shorter than a job" in said
 
 
+@pytest.mark.slow
 def test_nights_off_cost_late_failures_unless_sigterm_comes_in_time():
     held_overnight = make_config(concurrency=1, sla="24h", rate_limit={"24h": 130})
     always, nights = (
@@ -163,6 +168,7 @@ def test_nights_off_cost_late_failures_unless_sigterm_comes_in_time():
     )
 
 
+@pytest.mark.slow
 def test_deploys_that_kill_long_jobs_cost_throughput():
     rates = [
         played(
@@ -210,6 +216,7 @@ def test_a_config_too_large_to_play_is_refused_with_the_limit():
         forecast(make_config(concurrency=1_000_000), job_time="90s")
 
 
+@pytest.mark.slow
 def test_the_worst_seed_replays_on_the_chain():
     report = forecast(
         make_config(concurrency=4, rate_limit={"1h": 140}), job_time="90s", ceiling=140, seeds=2
@@ -226,6 +233,7 @@ def test_workers_give_their_results_in_order(spread):
     assert list(spread(divmod, [(n, 3) for n in range(9)])) == [divmod(n, 3) for n in range(9)]
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_plays_the_seeds_and_gives_the_same_forecast(monkeypatch):
     from distributed import Client, get_task_stream
     from joblib import parallel_config
@@ -271,6 +279,7 @@ def test_two_seeds_get_students_t_and_a_difference_of_chances_stays_within_100_p
 SAFE = {"concurrency": 4, "timeout_s": 270}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "margin", "verdict"),
     [
@@ -287,18 +296,21 @@ def test_compare_says_whether_the_new_config_is_riskier_or_slower(change, margin
     assert (report.riskier, report.slower) == verdict
 
 
+@pytest.mark.slow
 def test_the_headline_says_when_a_change_is_safer_or_faster():
     old = make_config(concurrency=2, retries=4)
     report = compare(old, make_config(**SAFE), job_time="90s", backend_slots=4, seeds=4)
     assert "The new config is safer and faster" in report.to_text().splitlines()[2]
 
 
+@pytest.mark.slow
 def test_compare_takes_a_config_that_drops_a_model():
     models = [{"model": name, "slas": {"1h": {}}, "backend": SAFE} for name in "ab"]
     old, new = (json.dumps({"provider": {}, "models": some}) for some in (models, models[:1]))
     assert compare(old, new, job_time="90s", seeds=3).slower
 
 
+@pytest.mark.slow
 def test_compare_exits_with_1_and_writes_json_or_markdown(tmp_path):
     for name, retries in (("old", 0), ("new", 2)):
         config = make_config(model="@all|[x](y)", retries=retries, **SAFE)

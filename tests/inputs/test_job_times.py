@@ -196,6 +196,7 @@ def test_failures_that_overload_explains_end_the_curve_and_are_no_error_rate():
     assert read(failing((1, 10, 10), (8, 50, 50))).whole.error_rate == 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", [check, forecast, size])
 def test_a_files_failure_rate_is_played_and_reported(command):
     half = Upload("half.csv", ("seconds,status\n" + "90,200\n1,500\n1,429\n" * 10).encode())

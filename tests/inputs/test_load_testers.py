@@ -93,6 +93,7 @@ def test_a_file_that_is_not_plain(pattern, says):
         read(files(pattern))
 
 
+@pytest.mark.slow
 def test_one_run_bounds_what_the_backend_is_known_to_sustain():
     report = check(TIMES / "vorqd.yaml", job_time=TIMES / "written/vllm-one-load.json").to_json()
     assert report["job_times"]["example/chat"]["curve"] == {4: 14}

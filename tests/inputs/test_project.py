@@ -69,6 +69,7 @@ def test_every_option_is_a_key_and_comes_back_as_it_was_saved():
     assert Project.parse(project.to_yaml()) == project
 
 
+@pytest.mark.slow
 def test_each_file_of_times_has_its_own_unit():
     models = [{"model": name, "slas": {"1h": {}}, "backend": {"concurrency": 1}} for name in "ab"]
     uploads = {name: Upload(name, b"took\n9000\n11000\n") for name in ("a.csv", "b.csv")}

@@ -95,6 +95,7 @@ def test_whole_runs():
     panel.close()
 
 
+@pytest.mark.slow
 def test_sizing(tmp_path):
     backend = {
         "job_time": {"example/chat": "90s"},
@@ -114,6 +115,7 @@ def test_sizing(tmp_path):
     assert advice.met and "target" in str(advice)
 
 
+@pytest.mark.slow
 def test_the_commands_and_their_json(tmp_path):
     def printed(*arguments):
         return json.loads(vorq_lab(*arguments, "--json", check=True).stdout)

@@ -36,6 +36,7 @@ SHORT_TIMEOUT = {"capacity": 4, "concurrency": 4, "timeout_s": 1200}
         ("outage", SAFE | {"capacity": 2}, "too few slots", "capacity", 3),
         ("outage", HELD, "hold budget let the daemon claim more", "capacity", 3),
         ("outage", RIVAL, "You had no `timeout_s`", "timeout_s", 3),
+        ("outage", RIVAL | {"retries": 4}, "You had no `timeout_s`", "timeout_s", 3),
         ("outage", SAFE | {"retries": 4}, "`retry_backoff_s` was too high", "retry_backoff_s", 3),
     ],
 )
@@ -45,7 +46,7 @@ def test_the_advice_names_the_fault_and_comes_true(name, keys, fault, key, rival
     assert value < 20_000, "A smaller change does as well."
     rows = ranking(played(name, keys | {key: value}, rivals))
     after = next(row for row in rows if row["name"] == "you")
-    assert fault in said and "Orders ran short" not in said
+    assert fault in said and "Orders ran short" not in said and "has other luck" in said
     assert f"settled {after['settled']} with" in said and f"come {ordinal(after['rank'])}." in said
 
 

@@ -127,6 +127,7 @@ def test_a_token_changes_only_its_own_seat(room):
     assert retries == [2, 0]
 
 
+@pytest.mark.slow
 def test_a_round_hides_its_seed_and_configs_and_takes_no_other_command(slow_room):
     room = slow_room
     assert refusal(room.ask("POST", "host/start", room.host))[0] == 409

@@ -87,12 +87,14 @@ def test_too_many_orders_are_refused_before_the_run(write, engine, rate):
     assert "día.yaml" in result.stderr and "past the limit" in result.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", shipped_scenarios())
 def test_a_shipped_scenario_gives_the_same_events_on_both_engines(name):
     scenario = load_scenario(name)
     assert simulate(scenario, "chain").to_json() == simulate(scenario, "twin").to_json()
 
 
+@pytest.mark.slow
 def test_json_follows_the_seed_and_holds_no_hash():
     first, again, other = (
         vorq_lab("run", "ramp", "--json", *more).stdout

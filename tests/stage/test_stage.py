@@ -77,6 +77,7 @@ def test_a_revert_is_on_show_only_until_what_caused_it_may_have_changed():
         assert on_show() == []
 
 
+@pytest.mark.slow
 def test_a_frame_is_small_at_400_slots():
     lab = start_daemon(make_config(concurrency=4, rate_limit={"1h": 400}), ceiling=400)
     lab.advance("50m")
