@@ -78,11 +78,27 @@ def jupyterlab(home, command=VORQ_LAB, own_copy=True):
 
 class Notebook:
     def __init__(self, page, server, name):
+        """JupyterLab is slow to load, so a page that already has it keeps it."""
         self.page = page
-        workspace = f"{server.url}/lab/workspaces/{uuid4().hex}"
-        page.goto(f"{workspace}/tree/{name}?token={server.token}")
+        if page.url.startswith(server.url) and not page.locator(".jp-Dialog").count():
+            self.close_all()
+            self.command("docmanager:open", path=name)
+        else:
+            workspace = f"{server.url}/lab/workspaces/{uuid4().hex}"
+            page.goto(f"{workspace}/tree/{name}?token={server.token}")
+        self.wait_until_open(name)
         self.wait_until_idle()
         self.panel, self.controls = page.locator(".vq-panel").first, page
+
+    def close_all(self):
+        """Close the notebooks, with no question about saving them."""
+        self.page.evaluate("""() => {
+            for (const open of [...jupyterapp.shell.widgets("main")]) open.dispose();
+        }""")
+
+    def wait_until_open(self, name):
+        is_open = "name => window.jupyterapp?.shell.currentWidget?.context?.path === name"
+        self.page.wait_for_function(is_open, arg=name, timeout=120_000)
 
     def wait_until_idle(self):
         self.page.wait_for_function(
@@ -179,9 +195,15 @@ class Notebook:
         return [o for o in outputs if o["output_type"] == "error" or o.get("name") == "stderr"]
 
 
+def violations(page, selector=None):
+    """Return what axe-core finds. It is slow to load, so a page gets it once."""
+    axe = Axe("0") if page.evaluate("Boolean(window.axe)") else Axe()
+    return axe.run(page, context=selector).response["violations"]
+
+
 def serious_faults(page, selector=".vq"):
     """Return what axe-core finds serious in what the lab has drawn."""
-    found = Axe().run(page, context=selector).response["violations"]
+    found = violations(page, selector)
     return [
         (fault["id"], node["html"][:150], node["failureSummary"])
         for fault in found

@@ -82,11 +82,17 @@ class Reader(Notebook):
 
     def open(self, name):
         self.page.goto(f"{self.address}lab/index.html?path={name}")
-        self.page.wait_for_function(
-            "name => window.jupyterapp?.shell.currentWidget?.context?.path === name", arg=name
-        )
+        self.wait_until_open(name)
         self.page.locator("#vq-starting").wait_for(state="hidden", timeout=240_000)
         self.wait_until_idle()
+
+    def swap_in(self, name):
+        """Put another notebook's cells in the open one, which spares the start of a kernel."""
+        self.run_code(
+            "from vorq_lab.stage.widgets.panel import close_panels\nclose_panels()\n%reset -f"
+        )
+        swap = "nb.model.fromJSON(await (await fetch(`../files/${arg}`)).json())"
+        self._content(swap, name)
 
     def read(self, name):
         """Open a page of the reading edition by its link."""
@@ -112,10 +118,6 @@ class Reader(Notebook):
         self.command("notebook:run-all-cells")
         self.wait_until_idle()
         return [*map(text_of, self.cells())]
-
-    def index_of(self, text):
-        sources = ((c["cell_type"], "".join(c["source"])) for c in self.cells())
-        return next(i for i, (kind, code) in enumerate(sources) if kind == "code" and text in code)
 
     def run_code(self, code):
         """Run code as a new last cell, and return the text that it shows."""

@@ -5,6 +5,8 @@ import pytest
 from harness.jupyter import Notebook, jupyterlab, launch_chromium
 from harness.tools import need
 
+DESKTOP = {"width": 1280, "height": 800}
+
 
 @pytest.fixture(scope="session")
 def browser(playwright):
@@ -17,14 +19,41 @@ def jupyter(tmp_path_factory):
         yield server
 
 
+@pytest.fixture(scope="session")
+def _kept_page(browser):
+    return browser.new_page()
+
+
 @pytest.fixture
-def page(browser):
-    page = browser.new_page(viewport={"width": 1280, "height": 800})
-    yield page
-    page.close()
+def page(_kept_page):
+    """The page in which JupyterLab stays open from test to test."""
+    _kept_page.set_viewport_size(DESKTOP)
+    _kept_page.emulate_media(reduced_motion="no-preference")
+    return _kept_page
+
+
+@pytest.fixture
+def blank_page(browser):
+    with browser.new_page(viewport=DESKTOP) as page:
+        yield page
+
+
+@pytest.fixture
+def afresh(page):
+    """Have JupyterLab loaded anew, for a test of how it saves and restores its notebooks."""
+    page.goto("about:blank")
 
 
 @pytest.fixture
 def open_notebook(jupyter, page):
-    yield lambda name: Notebook(page, jupyter, name)
-    jupyter.stop_kernels()
+    opened = []
+
+    def open_notebook(name):
+        opened.append(Notebook(page, jupyter, name))
+        return opened[-1]
+
+    yield open_notebook
+    try:
+        opened[-1].close_all()
+    finally:
+        jupyter.stop_kernels()

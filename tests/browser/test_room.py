@@ -1,11 +1,10 @@
 """The form, the host's page and the projector, used together as in a workshop."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from harness.hosting import SAFE, room_in_a_thread, short_round
-from harness.jupyter import screenshot
+from harness.jupyter import screenshot, serious_faults
 from harness.tools import eventually
 from tests.room.pages import button, take_seat
 from tests.room.test_roster import COHORT
@@ -25,6 +24,9 @@ UNREADABLE = """() => [...document.querySelectorAll(
     const cut = node.matches(".name") && node.scrollWidth > node.clientWidth + 1;
     return box.height && (off || cut || size < 13);
 }).map((node) => node.textContent)"""
+
+# The projector chooses a page of its list by the time.
+TURN_THE_PAGE = "() => { const now = Date.now() + 1500; Date.now = () => now }"
 
 
 @pytest.fixture
@@ -49,13 +51,6 @@ def new_page(browser):
 
 def answer_next_question(page, yes):
     page.once("dialog", lambda dialog: dialog.accept() if yes else dialog.dismiss())
-
-
-def serious_faults(page):
-    found = Axe().run(page).response["violations"]
-    return [
-        (v["id"], v["nodes"][0]["html"]) for v in found if v["impact"] in ("serious", "critical")
-    ]
 
 
 def test_a_session_from_joining_to_being_removed(new_page, tmp_path):
@@ -100,7 +95,7 @@ def test_a_session_from_joining_to_being_removed(new_page, tmp_path):
         assert not any(page.locator("img:not(#qr)").count() for page in (form, host, projector))
         for name, page in {"form": form, "host": host, "projector": projector}.items():
             screenshot(page, f"room-{name}")
-            assert not serious_faults(page)
+            assert not serious_faults(page, None)
 
         button(host, "Watch a recording of round 1").click()
         expect(projector.locator("#flag")).to_contain_text("recording")
@@ -160,6 +155,7 @@ def test_sixty_seats_and_a_cohort_on_a_720p_projector(new_page, tmp_path):
                     n.removeprefix("✓ ") for n in projector.locator(where).all_inner_texts()
                 )
                 assert projector.evaluate(UNREADABLE) == []
+                projector.evaluate(TURN_THE_PAGE)
                 return seen >= set(names)
 
             eventually(all_seen, 120)

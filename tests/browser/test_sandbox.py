@@ -59,6 +59,7 @@ def test_sliders_move_the_grant_and_free(sandbox):
     screenshot(sandbox.page, "sandbox-refusal")
 
 
+@pytest.mark.usefixtures("afresh")
 def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     sandbox.drag("retries", 4)
     pause(sandbox)
@@ -105,10 +106,11 @@ def test_a_reader_looks_back_reads_a_life_reloads_and_restarts(sandbox, page):
     assert "first code cell" in lost.evaluate("node => getComputedStyle(node, '::after').content")
 
 
+@pytest.mark.usefixtures("afresh")
 def test_a_panel_whose_state_comes_too_late_for_a_reload_is_drawn_again(sandbox, page):
     """With many notebooks open, that happens by chance. Here the kernel holds its states back."""
     states = "__import__('ipywidgets').widgets.widget._instances"
-    sandbox.command("docmanager:save")
+    expect(page.locator(".lm-TabBar-tab.jp-mod-dirty")).to_have_count(0)  # The panel has saved it.
     sandbox.evaluate(f"(globals().update(held=dict({states})), {states}.clear())")
     page.reload()
     expect(page.get_by_text("model not found")).to_be_attached()
@@ -117,6 +119,7 @@ def test_a_panel_whose_state_comes_too_late_for_a_reload_is_drawn_again(sandbox,
     expect(sandbox.part("grant")).to_have_text("8")
 
 
+@pytest.mark.usefixtures("afresh")
 def test_a_double_click_removes_one_window_and_a_playing_panel_saves_once(sandbox, page):
     sandbox.press("Add window")
     expect(sandbox.box("window 2 count")).to_be_visible()

@@ -81,7 +81,8 @@ def test_a_config_is_brought_sized_and_downloaded_without_a_leak(open_notebook, 
     assert notebook.evaluate(WIDGET_STATE) == "0"
 
 
-def test_reports_open_offline_and_fit_a_phone(page, tmp_path):
+def test_reports_open_offline_and_fit_a_phone(blank_page, tmp_path):
+    page = blank_page
     page.set_viewport_size({"width": 390, "height": 800})
     (tmp_path / "vorqd.yaml").write_text(PLANTED.replace("example/chat", "<img src=x>"))
     forecast = ["forecast", tmp_path / "vorqd.yaml", "--job-time", "90s", "--seeds", 4]

@@ -23,7 +23,8 @@ SWITCH_IN_MID_FLIGHT = """async ([before, after, next]) => {
 }"""
 
 
-def test_one_providers_penalty_does_not_land_on_the_next(page):
+def test_one_providers_penalty_does_not_land_on_the_next(blank_page):
+    page = blank_page
     trace = simulate(load_scenario("outage"))
     hurt, other = sorted(trace.ledger.providers.values(), key=lambda p: not p.penalties)[:2]
     at = hurt.penalties[0].ended_at

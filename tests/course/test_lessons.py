@@ -270,7 +270,9 @@ WRONG_RULES = {
 
 @pytest.mark.parametrize("number", WRONG_RULES)
 def test_the_chain_confirms_a_lessons_rule_and_no_slip_in_it(number):
-    assert "The chain agrees" in repr(lesson_cell(number, "confirm("))
+    cells = nbformat.read(LESSONS[number], as_version=4).cells
+    saved = next(cell for cell in cells if cell.cell_type == "code" and "confirm(" in cell.source)
+    assert "The chain agrees" in saved.outputs[0].data["text/plain"]  # A later test plays it again.
     assert "disagrees" in repr(lesson_cell(number, "confirm(", *WRONG_RULES[number]))
 
 

@@ -195,6 +195,11 @@ def test_a_unit_goes_with_its_file_and_is_asked_for_by_its_controls_name(bench):
     assert value(bench, "elapsed.csv: time unit") == "ms"
 
 
+def test_a_missing_job_time_is_asked_for_in_words_that_the_page_has(bench):
+    set_value(bench.form, "code: job time", "")
+    assert "give “job time”, a backend file or a /metrics page." in press(bench, "Size")
+
+
 def test_another_config_clears_nothing(bench):
     set_value(bench.form, "code: burst", "30")
     add(bench, VIDEO)

@@ -1,4 +1,4 @@
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pytest
 from filelock import FileLock
@@ -40,12 +40,13 @@ def offline_browser(playwright):
         yield browser
 
 
-@pytest.fixture
-def reader_at(offline_browser):
+@contextmanager
+def _readers(browser):
+    """Yield the function that makes a reader. None of them may reach another host."""
     readers = []
 
     def reader_at(address, **device):
-        readers.append(Reader(offline_browser, address, **device))
+        readers.append(Reader(browser, address, **device))
         return readers[-1]
 
     yield reader_at
@@ -54,13 +55,30 @@ def reader_at(offline_browser):
     assert [url for reader in readers for url in reader.outside] == []
 
 
-@pytest.fixture
-def reader(site, reader_at):
+@pytest.fixture(scope="session")
+def address(site):
     with served(site) as address:
-        yield reader_at(address)
+        yield address
 
 
 @pytest.fixture
-def phone(site, reader_at):
-    with served(site) as address:
-        yield reader_at(address, **PHONE, color_scheme="dark")
+def reader_at(offline_browser):
+    with _readers(offline_browser) as reader_at:
+        yield reader_at
+
+
+@pytest.fixture(scope="module")
+def lasting_reader_at(offline_browser):
+    """For a reader whose Python, which is slow to start, serves several tests."""
+    with _readers(offline_browser) as reader_at:
+        yield reader_at
+
+
+@pytest.fixture
+def reader(address, reader_at):
+    return reader_at(address)
+
+
+@pytest.fixture
+def phone(address, reader_at):
+    return reader_at(address, **PHONE, color_scheme="dark")

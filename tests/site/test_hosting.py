@@ -33,6 +33,12 @@ def test_on_nginx_both_editions_start_and_what_0_2_0_kept_is_all_there(site, rea
         expect(reader.panel.locator(".vq-reached", has_text="Request more")).to_be_visible()
         expect(page.get_by_label("Your answer, in Python")).to_have_value(re.compile("my answer"))
 
+        for key, kept in json.loads((ROOT / "tests/site/lesson_forms_1.json").read_text()).items():
+            page.evaluate("([k, v]) => localStorage.setItem(k, JSON.stringify(v))", [key, kept])
+        for name in ("09_sizing", "workbench"):
+            reader.turn_to(name)
+        expect(page.get_by_label("job time")).to_have_value("2m 30s,p95=4m", timeout=SLOW)
+
         reader.open("share.ipynb")
         assert reader.run_code("6 * 7") == "42"
 

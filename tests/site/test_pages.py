@@ -3,15 +3,15 @@
 import gzip
 import json
 import re
+from functools import cache
 from pprint import pformat
 from urllib.parse import unquote
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from harness.jupyter import screenshot
-from harness.reading import OWN_LESSON, PHONE, served
+from harness.jupyter import screenshot, violations
+from harness.reading import OWN_LESSON, PHONE
 from harness.tools import vorq_lab
 from tests.browser.test_room_phone import UNCOVERED
 from tests.sizing.test_advice import PLANTED, leaks
@@ -33,8 +33,13 @@ TOO_SMALL_FOR_A_THUMB = """() => [...document.querySelectorAll(
 
 
 def faults(page):
-    found = Axe().run(page).response["violations"]
+    found = violations(page)
     return [(fault["id"], node["html"][:150]) for fault in found for node in fault["nodes"]]
+
+
+@cache
+def compressed_size(path):
+    return len(gzip.compress(path.read_bytes()))
 
 
 def go_without_python(reader):
@@ -93,7 +98,7 @@ def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request,
         answers = [answer for answer in fetched if answer.url.startswith(reader.address)]
         names = (answer.url.removeprefix(reader.address).partition("?")[0] for answer in answers)
         paths = {site / unquote(each) for each in names}
-        assert sum(len(gzip.compress(path.read_bytes())) for path in paths) < 1e6
+        assert sum(map(compressed_size, paths)) < 1e6
         notebook = page.get_by_role("link", name="Notebook", exact=True).get_attribute("href")
         assert unquote(notebook) == f"../lab/index.html?path={name}.ipynb"
         found = faults(page) + page.evaluate(SCROLLS_SIDEWAYS)
@@ -290,6 +295,7 @@ def test_a_week_from_a_friends_link_is_played_on_a_phone(phone):
     expect(page.locator("#waiting")).to_be_hidden(timeout=SLOW)
     expect(page.get_by_label("seed")).to_have_value("1")
     phone.press("Start the week")
+    phone.press("Skip ahead")
     alert = page.locator(".vq-picture .vq-card")
     expect(alert).to_contain_text("VorqdDown", timeout=SLOW)
     expect(phone.part("clock")).to_contain_text("Tue 11:4")
@@ -328,14 +334,13 @@ def test_a_failed_download_of_python_says_so_and_is_tried_again(reader):
     expect(reader.part("legend")).to_contain_text("1 held", timeout=SLOW)
 
 
-def test_with_reduced_motion_the_stage_waits_to_be_played(site, reader_at):
-    with served(site) as address:
-        reader = reader_at(address, reduced_motion="reduce")
-        go_without_python(reader)
-        reader.page.goto(address)
-        reader.press("Play")
-        moves(reader.part("clock"))
-        assert reader.page.evaluate("document.getAnimations().length") == 0
+def test_with_reduced_motion_the_stage_waits_to_be_played(address, reader_at):
+    reader = reader_at(address, reduced_motion="reduce")
+    go_without_python(reader)
+    reader.page.goto(address)
+    reader.press("Play")
+    moves(reader.part("clock"))
+    assert reader.page.evaluate("document.getAnimations().length") == 0
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot
-from harness.tools import mostly_repeats, vorq_lab
+from harness.tools import vorq_lab
 from tests.sizing.test_advice import PLANTED
 from vorq_lab.bundled import NOTEBOOKS
 
@@ -38,9 +38,18 @@ def tagged(cells, tag):
     return ["".join(cell["source"]) for cell in cells if tag in cell["metadata"].get("tags", ())]
 
 
-@pytest.mark.parametrize("name", mostly_repeats(ALL, but=("00", "01", "08", "11")))
-def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, name):
-    reader.open(name)
+@pytest.fixture(scope="module")
+def running(address, lasting_reader_at):
+    reader = lasting_reader_at(address)
+    reader.open("01_slots.ipynb")
+    return reader
+
+
+@pytest.mark.xdist_group("one kernel")
+@pytest.mark.parametrize("name", ALL)
+def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(running, name):
+    reader = running
+    reader.swap_in(name)
     page, cells, shown = reader.page, reader.cells(), reader.run_all()
     assert [text for text in shown if re.match(r"Error |.*Warning:", text)] == []
     assert not any("Install the lab" in text for text in shown)
@@ -72,6 +81,25 @@ def test_a_notebook_runs_answers_its_prediction_plays_and_can_be_solved(reader, 
     assert not any(text.startswith("Solved") for text in shown)
     for solution in solutions:
         assert "Solved." in reader.run_code(solution)
+
+
+@pytest.mark.xdist_group("one kernel")
+def test_the_workbench_sizes_a_config_that_stays_in_the_page_while_the_page_responds(running):
+    reader = running
+    reader.swap_in("workbench.ipynb")
+    page, sent = reader.page, []
+    reader.run_code("from vorq_lab.course import workbench\nworkbench.start(seeds=2, risk='50%')")
+    reader.context.on("request", lambda request: request.post_data and sent.append(request.url))
+    upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
+    page.locator(".vq-form input[type=file]").set_input_files(upload)
+    expect(page.locator(".vq-reply")).to_contain_text("mine.yaml is the config", timeout=SLOW)
+    reader.press("Size")
+    page.wait_for_function("document.querySelector('.vq-form progress')?.value > 0")
+    page.get_by_label("ceiling").hover()  # Playwright waits for two frames before it acts.
+    with page.expect_download(timeout=SLOW) as download:
+        reader.press("Download the advice")
+    expect(page.locator(".js-plotly-plot").first).to_be_attached(timeout=SLOW)
+    assert "timeout_s: " in download.value.path().read_text() and sent == []
 
 
 def test_a_pages_notebook_opens_playing_and_says_how_to_get_the_real_chain(reader):
@@ -125,20 +153,3 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path):
     refused = vorq_lab("site", tmp_path)
     assert refused.returncode == 2 and "holds other files" in refused.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
-
-
-def test_the_workbench_sizes_a_config_that_stays_in_the_page_while_the_page_responds(reader):
-    reader.open("workbench.ipynb")
-    page, sent = reader.page, []
-    reader.run_code("from vorq_lab.course import workbench\nworkbench.start(seeds=2, risk='50%')")
-    reader.context.on("request", lambda request: request.post_data and sent.append(request.url))
-    upload = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
-    page.locator(".vq-form input[type=file]").set_input_files(upload)
-    expect(page.locator(".vq-reply")).to_contain_text("mine.yaml is the config", timeout=SLOW)
-    reader.press("Size")
-    page.wait_for_function("document.querySelector('.vq-form progress')?.value > 0")
-    page.get_by_label("ceiling").hover()  # Playwright waits for two frames before it acts.
-    with page.expect_download(timeout=SLOW) as download:
-        reader.press("Download the advice")
-    expect(page.locator(".js-plotly-plot").first).to_be_attached(timeout=SLOW)
-    assert "timeout_s: " in download.value.path().read_text() and sent == []

@@ -11,10 +11,9 @@ from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon import events
 from vorq_lab.daemon.loader import make_config
 from vorq_lab.daemon.log import own_words
-from vorq_lab.durations import clock_time, parse_duration, spoken
+from vorq_lab.durations import clock_time, spoken
 from vorq_lab.explaining.report import ExplainReport, explain
 from vorq_lab.explaining.verdict import CAUSES
-from vorq_lab.inputs.values import reading
 from vorq_lab.logs.lines import LogLines
 from vorq_lab.report.page import Lines
 from vorq_lab.scenario.model import Stop
@@ -155,10 +154,8 @@ def task() -> Form[tasks.Answers]:
 @_LESSON.exercise
 def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
     """Play a power cut on several nights, with four jobs claimed just before SIGTERM."""
-    lead, timeout = (
-        _seconds("sigterm_before", sigterm_before),
-        _seconds("stop_timeout", stop_timeout),
-    )
+    lead = tasks.seconds("sigterm_before", sigterm_before)
+    timeout = tasks.seconds("stop_timeout", stop_timeout)
     too_early = ""
     if lead > _MOST_IDLE:
         too_early = (
@@ -192,8 +189,3 @@ def check(*, sigterm_before: str, stop_timeout: str) -> Verdict:
         f"On all {len(_SEEDS)} nights the daemon finished its jobs and exited, at the latest "
         f"{spoken(max(exits) - stop.at)} after SIGTERM. No night had a penalty."
     )
-
-
-def _seconds(name: str, text: str) -> float:
-    with reading(name):
-        return parse_duration(str(text))

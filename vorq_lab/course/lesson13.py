@@ -10,8 +10,7 @@ from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.events import Recovered
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.durations import DAY, HOUR, parse_duration, spoken
-from vorq_lab.inputs.values import reading
+from vorq_lab.durations import DAY, HOUR, spoken
 from vorq_lab.report.page import Aside, Shown, Table
 from vorq_lab.scenario.model import Disturbance, Stop
 from vorq_lab.sim.simulation import simulate
@@ -188,8 +187,7 @@ def task() -> Form[tasks.Answers]:
 @_LESSON.exercise
 def check(*, ring_after: str) -> Verdict:
     """Play a healthy week, and a night with a hang."""
-    with reading("ring_after"):
-        after = parse_duration(str(ring_after))
+    after = tasks.seconds("ring_after", ring_after)
     week = simulate(_NIGHT.replace(duration="7d"), "twin")
     false_alarms = len(_rings(week.provider(), week.now, after))
     warning = _warning(_hung_night(), 4 * HOUR, after, _HANG.at) or 0

@@ -6,8 +6,7 @@ from vorq_lab.course.setting import scenario_for
 from vorq_lab.course.verdict import Verdict, not_quite, solved, unsolved
 from vorq_lab.daemon.events import Recovered
 from vorq_lab.daemon.loader import make_config
-from vorq_lab.durations import parse_duration, spoken
-from vorq_lab.inputs.values import reading
+from vorq_lab.durations import spoken
 from vorq_lab.report.page import Numbers
 from vorq_lab.scenario.model import DOCKER_STOP_TIMEOUT, Stop
 from vorq_lab.sim.simulation import simulate
@@ -70,8 +69,7 @@ def task() -> Form[tasks.Answers]:
 
 @_LESSON.exercise
 def check(*, stop_timeout: str) -> Verdict:
-    with reading("stop_timeout"):
-        wait = parse_duration(str(stop_timeout))
+    wait = tasks.seconds("stop_timeout", stop_timeout)
     lost = sum(started_again(_deploy(wait, seed)) for seed in range(1, _DEPLOYS + 1))
     if lost:
         said = f"In {_DEPLOYS} deploys, {counted(lost, 'job')} started again from nothing."

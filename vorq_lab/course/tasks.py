@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from vorq_lab.course.setting import BY_HAND
 from vorq_lab.course.verdict import Verdict
 from vorq_lab.daemon.config import Config
-from vorq_lab.durations import DAY
+from vorq_lab.durations import DAY, parse_duration
 from vorq_lab.errors import InputError
+from vorq_lab.inputs.values import reading
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.scenario.model import Scenario
@@ -99,6 +100,12 @@ def menu(label: str, options: Sequence[str]) -> Text[Answers]:
 def duration(label: str, stops: Sequence[float]) -> Slider[Answers]:
     write = partial(_answer, label)
     return Slider(label, stops, lambda given: given[label], write, unit=units.DURATION, most=DAY)
+
+
+def seconds(name: str, answer: object) -> float:
+    """Read the duration that a reader gave as the keyword `name`."""
+    with reading(name):
+        return parse_duration(str(answer))
 
 
 def _answer(label: str, given: Answers, value: object) -> None:

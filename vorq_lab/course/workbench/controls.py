@@ -12,6 +12,8 @@ from vorq_lab.stage.widgets.controls import Button, Control, Field, Files, Headi
 _OF_A_MODEL = [name for name, opt in OPTIONS.items() if opt.per_model]
 _STANDING = ["reputation", "ceiling", "risk"]
 _FOLDS = ("Your backend", "Your days", "The network", "The runs", "Prometheus")
+_FILES = {"metrics": "a /metrics page", "log": "a log"}  # No field has these: they are added.
+_BACKEND = "(`backend`|<code>backend</code>)"  # An option in two phrases, and else a config's key.
 _KEYWORD = re.compile(r"`(\w+)`|<code>(\w+)</code>")
 
 
@@ -30,9 +32,11 @@ def in_its_own_words(text: str) -> str:
         name = found[1] or found[2]
         if name not in OPTIONS or name in ("backend", "job", "off"):  # A config has these too.
             return found[0]
-        return f"“{label_of(name)}”"
+        return _FILES.get(name) or f"“{label_of(name)}”"
 
     text = text.replace("<code>write(path, bolder=True)</code>", "“Download the bolder config”")
+    text = re.sub(rf"(?<=backend file) \({_BACKEND}\)", "", text)
+    text = re.sub(rf"{_BACKEND}(?= or )", "a backend file", text)
     return _KEYWORD.sub(renamed, text)
 
 
