@@ -21,6 +21,20 @@ def test_the_truth_is_found(seed, cause):
     assert report["replay"]["faithful"] and bool(report["remedy"]) == (cause != "none")
 
 
+@pytest.mark.parametrize("seed", [1008, 1044])
+def test_a_severe_slowdown_that_answers_nothing_is_not_a_decided_hang(seed):
+    night, day, right = nights.bad_night(seed, "40m")
+    report = night.explained()
+    assert day == "slowdown" and (report.cause in right or not report.case.decided)
+
+
+@pytest.mark.parametrize("seed", [1000, 1001, 1009, 1011, 1016])
+def test_each_other_kind_of_bad_night_is_decided(seed):
+    night, _, right = nights.bad_night(seed, "40m")
+    report = night.explained()
+    assert report.cause in right and report.case.decided
+
+
 def counts(report):
     keys = ("settled", "free_failures", "late_failures", "lowest_reputation")
     return [report[key] for key in keys]
