@@ -5,12 +5,13 @@ python -m benchmarks.challenger [--first SEED] [--providers N] [--trials N] [--c
 
 from argparse import ArgumentParser
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import optuna
 from joblib import Parallel, delayed
 
 from harness.providers import random_provider
-from vorq_lab import Config, check, parse_config, size
+from vorq_lab import Config, check
 from vorq_lab.advice.edits import Edit, accepted, edited
 from vorq_lab.clock import collector_paused
 from vorq_lab.daemon.api import Api
@@ -18,8 +19,12 @@ from vorq_lab.daemon.config import Limits, ModelEntry, window_seconds
 from vorq_lab.durations import DAY, HOUR, exact
 from vorq_lab.forecasting import days
 from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.preparing import playable
 from vorq_lab.forecasting.tally_world import TallyWorld
+from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.deployment import Deployment
+from vorq_lab.inputs.options import SizeOptions
+from vorq_lab.sizing.api import searched
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 
@@ -27,17 +32,25 @@ RISK, TRIALS, GOOD_ENOUGH = 0.05, 80, 0.95
 FRESH_SEEDS = range(5001, 5011)
 
 
+class Week(NamedTuple):
+    per_hour: float
+    penalties: int
+
+    def __str__(self) -> str:
+        return f"{self.per_hour:,.1f}" + (f" ({self.penalties} late)" if self.penalties else "")
+
+
 @dataclass(frozen=True)
 class Match:
     seed: int
-    lab: float  # Jobs an hour over a week: of the advice, or of its bolder row.
-    challenger: float  # Of the optimiser's best. One that could not win may miss the target.
+    lab: Week  # Of the advice, or of its bolder row.
+    challenger: Week  # Of the optimiser's best. One that could not win may miss the target.
     rival: Config | None
     cures_add_risk: bool
 
     @property
     def share(self) -> float:
-        return self.lab / self.challenger if self.challenger else 1
+        return self.lab.per_hour / self.challenger.per_hour if self.challenger.per_hour else 1
 
 
 def suggested(trial: optuna.Trial, current: Deployment) -> Config | None:
@@ -109,7 +122,7 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
     return next((each for work, each in found[::-1] if work <= to_beat or judge.proof(each)), None)
 
 
-def a_weeks_rate(deployment: Deployment) -> float:
+def a_week(deployment: Deployment) -> Week:
     """Count a veteran's week. A burst gets two after a first, since its mornings can alternate."""
     veteran = deployment.under(reputation=1000).on_burst
     begins, lasts = (7 * DAY, 14 * DAY) if veteran.conditions.bursts else (2 * HOUR, 7 * DAY)
@@ -117,7 +130,7 @@ def a_weeks_rate(deployment: Deployment) -> float:
         world = TallyWorld(veteran, FRESH_SEEDS[0], begins + lasts)
         world.run_until(begins + lasts)
     settled = sum(at >= begins for times in world.tally.settled.values() for at in times)
-    return settled * HOUR / lasts
+    return Week(settled * HOUR / lasts, world.tally.late_failures.total())
 
 
 def cures_add_risk(text: str, options: dict, current: Deployment) -> bool:
@@ -135,12 +148,12 @@ def cures_add_risk(text: str, options: dict, current: Deployment) -> bool:
 
 def match(seed: int, trials: int = TRIALS) -> Match:
     text, options = random_provider(seed)
-    report = size(text, **options)
-    current = report.forecast.deployment.with_config(parse_config(text))
-    chosen = report.chosen(bolder=True)
-    lab = a_weeks_rate(current.with_config(chosen)) if chosen else 0
-    rival = challenge(current, seed, trials, 1.02 * lab)
-    theirs = a_weeks_rate(rival) if rival else 0
+    stated = playable(ConfigFile.of(text), SizeOptions, options)
+    inputs, advice, _ = searched(stated, lambda done: None)
+    current, chosen = inputs.deployment, advice.chosen(bolder=True)
+    lab = a_week(current.with_config(chosen)) if chosen else Week(0, 0)
+    rival = challenge(current, seed, trials, 1.02 * lab.per_hour)
+    theirs = a_week(rival) if rival else Week(0, 0)
     return Match(seed, lab, theirs, rival and rival.config, cures_add_risk(text, options, current))
 
 
@@ -154,7 +167,7 @@ def main() -> None:
     parallel = Parallel(n_jobs=asked.cores, return_as="generator")
     for each in parallel(delayed(match)(seed, asked.trials) for seed in seeds):
         matches.append(each)
-        said = f"{each.seed}: the lab {each.lab:,.1f}, the challenger {each.challenger:,.1f}"
+        said = f"{each.seed}: the lab {each.lab}, the challenger {each.challenger}"
         if each.share < GOOD_ENOUGH:
             said += f", with {each.rival.to_mapping()}"
         print(said + (". Its cures add risk." if each.cures_add_risk else "."), flush=True)

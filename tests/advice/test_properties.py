@@ -7,7 +7,7 @@ from vorq_lab import check, compare, forecast, parse_config, size
 from vorq_lab.advice.cures import holds_no_more, warnings_of
 from vorq_lab.advice.edits import edited
 from vorq_lab.advice.moves import small_moves
-from vorq_lab.advice.plans import bold_plans, usual_plans
+from vorq_lab.advice.plans import overloading_plans, usual_plans
 from vorq_lab.advice.review import Review
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import ForecastOptions
@@ -61,7 +61,7 @@ def test_no_candidate_raises_or_removes_a_window(kind):
     for seed in range(6):
         text, options = random_case(seed, kind)
         current = read(text, options | {"burst": 50 * (seed % 2)}).deployment
-        plans = [*usual_plans(current), *bold_plans(current, may_overload=True)]
+        plans = [*usual_plans(current), *overloading_plans(current)]
         candidates = [*small_moves(current), *(plan.applied(current) for plan in plans)]
         assert len(candidates) > 10
         assert all(keeps_every_window(current.config, c.config) for c in candidates if c), seed

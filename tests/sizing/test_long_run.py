@@ -136,7 +136,8 @@ def test_the_forecast_is_the_real_daemons_rate(case, monkeypatch):
 @pytest.mark.parametrize("seed", [7, 11])
 def test_a_general_optimiser_does_not_beat_the_advice(seed):
     match = challenger.match(seed, trials=25)
-    assert match.challenger and match.share >= challenger.GOOD_ENOUGH and not match.cures_add_risk
+    assert match.challenger.per_hour and match.share >= challenger.GOOD_ENOUGH
+    assert not match.cures_add_risk
 
 
 def test_the_pre_commit_hook_is_the_gate(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
+from vorq_lab.advice.policies import best_cut
 from vorq_lab.durations import DAY, HOUR, exact, spoken
 from vorq_lab.inputs.deployment import Deployment, Model, best_load
 from vorq_lab.scenario.backend import Backend
@@ -59,7 +60,9 @@ def most_conceivable(deployment: Deployment) -> float:
 def _peak(backend: Backend, model: Model) -> float:
     most = max(1, model.conditions.ceiling)
     loads = {min(most, load) for load in (*backend.stretch, backend.slots or most)}
-    return max(load / backend.mean_for(model.name, load) for load in loads)
+    timing = backend.timing(model.name)
+    by_cutting = timing.mean / best_cut(timing).time_a_settle
+    return by_cutting * max(load / backend.mean_for(model.name, load) for load in loads)
 
 
 def _pace(bound: Bottleneck) -> float:

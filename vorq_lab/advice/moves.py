@@ -1,6 +1,7 @@
 """Changes to try on a config. None raises or removes a window, which may be a vendor's quota."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import ceil, floor
 from typing import NamedTuple
@@ -8,7 +9,15 @@ from typing import NamedTuple
 from vorq_lab.advice import plans
 from vorq_lab.advice.cures import cures, warnings_of
 from vorq_lab.advice.edits import Edit, accepted, edited, edits_between
-from vorq_lab.advice.policies import Policy, share_cut, timeout_in_grace, times_of, with_policy
+from vorq_lab.advice.policies import (
+    Policy,
+    hang_costs,
+    share_cut,
+    timeout_in_grace,
+    times_of,
+    with_policy,
+    with_quick_reads,
+)
 from vorq_lab.daemon.config import Config, Limits
 from vorq_lab.inputs.deployment import Deployment, Model
 
@@ -75,6 +84,38 @@ def fewer_running(top: Deployment, models: Collection[str]) -> list[Config]:
         ).config
         for n in counting_down(most)
     ]
+
+
+def bolder_requests(current: Deployment) -> list[Config]:
+    """Return it with more slots requested, and with polls and status reads as quick as can help."""
+    ceiling, grant = current.conditions.ceiling, current.full_grant
+    larger = [current.with_capacity(n) for n in (grant + 1, ceiling) if grant < n <= ceiling]
+    models = current.models.values()
+    eager = current.with_models(with_quick_reads(each, plans.QUICK_READS_A_JOB) for each in models)
+    interval = min(current.config.poll_interval_s, plans.QUICK_POLL)
+    return [*(each.config for each in larger), replace(eager.config, poll_interval_s=interval)]
+
+
+def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
+    """More may keep its backend busier. Fewer may leave slots to a quicker model."""
+    running, most = model.running, model.deployment.full_grant
+    if not may_overload:
+        most = min(most, plans.part_of_backend(model) or running)
+    counts = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
+    if len(model.deployment.models) > 1:
+        counts |= {running - 1, running // 2}
+    return [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
+
+
+def other_policies(model: Model) -> list[Config]:
+    """Return it under other policies. Beside other models, it may also take almost no jobs."""
+    policies: tuple[Policy, ...] = ("retrying", "quick", "hasty", "lasting")
+    changed = [with_policy(policy, model) for policy in policies]
+    if hang_costs(changed[-1]):
+        changed.append(plans.with_wary_breaker(changed[-1]))
+    if len(model.deployment.models) > 1:
+        changed.append(plans.with_window(model, model.entry.shortest_sla + 60, 1))
+    return [each.in_config for each in changed]
 
 
 def ever_more_held(current: Deployment) -> list[Move]:

@@ -27,7 +27,7 @@ PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over 
 QUICK_POLL, QUICK_READS_A_JOB = 1, 50
 SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
 LONG_COOLDOWN = 900
-EAGER_MUST_WIN = 1.04  # By so much, before the plans that are not eager go untried.
+EAGER_MUST_WIN = 1.025  # By so much, to be worth its edits and its requests.
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,7 @@ class Plan:
     paced: bool = False  # Whether those get an hourly window as well.
     spreads: bool = False  # Whether a short window keeps retries, and so fails, apart.
     wary: bool = False  # Whether its breaker keeps it from claiming into the same incident again.
-    # These two do more work at a price that a forecast does not show.
-    overloads: bool = False  # A backend gets jobs past what it sustains, so that it never idles.
-    favours_quick: bool = False  # The quickest models get the slots, and the others one each.
+    overloads: bool = False  # Whether a whole burst goes to the backend, past what it sustains.
 
     def applied(self, current: Deployment) -> Deployment | None:
         """Return `current` under this plan, or None if vorqd would refuse that."""
@@ -73,8 +71,6 @@ class Plan:
 
         parts = {name: part_of_backend(model) or most for name, model in planned.models.items()}
         shared_out = with_slots(parts)
-        if self.favours_quick:
-            shared_out = with_slots(_quickest_first(shared_out))
         busy = {name: self._keeps_busy(model) for name, model in shared_out.models.items()}
         if not self.holds:
             busy |= fillable(with_slots(busy))
@@ -87,8 +83,6 @@ class Plan:
             return model.running
         if self.overloads and model.name in model.conditions.bursts:
             return _most_held(model)  # None waits in the daemon, so an error still comes in time.
-        if self.overloads:
-            return ceil(model.running * (model.slot_time / model.busy_time + 0.1))
         spare = min(
             (backend.slots or inf) / model.deployment.loads[name]
             for name, backend in model.backends.items()
@@ -101,8 +95,7 @@ class Plan:
             "patient" if is_holder and self.policy != "kept" else self.policy, model
         )
         if self.wary:
-            cooldown = max(model.limits.trip_cooldown_s, LONG_COOLDOWN)
-            model = model.with_limits(trip_after=2, trip_cooldown_s=cooldown)
+            model = with_wary_breaker(model)
         if self.spreads:
             share = model.running / model.deployment.running
             starts = max(1, floor(share * model.conditions.relay_depth / 2))
@@ -135,29 +128,24 @@ class Plan:
 def usual_plans(current: Deployment) -> Iterator[Plan]:
     """Yield the plans that take the most work. Each is safer with a smaller request."""
     calm, keen = (Plan("roomy", eager).applied(current) or current for eager in (False, True))
-    for eager in [True] if keen.pace > EAGER_MUST_WIN * calm.pace else [False, True]:
-        plans = [Plan(policy, eager) for policy in POLICIES]
-        yield from plans
-        if any(map(hang_costs, keen.models.values())):
-            yield Plan("lasting", eager, wary=True)
-            yield Plan("patient", eager, wary=True)
-        if dropped_at_once(keen) > current.conditions.relay_depth:
-            yield Plan("retrying", eager, spreads=True)
-            yield Plan("twice", eager, spreads=True)
-        if current.conditions.bursts:
-            yield from (replace(plan, holds=True) for plan in plans)
-            yield Plan("quick", eager, holds=True, paced=True)
+    eager = keen.pace > EAGER_MUST_WIN * calm.pace
+    plans = [Plan(policy, eager) for policy in POLICIES]
+    yield from plans
+    if any(map(hang_costs, keen.models.values())):
+        yield Plan("lasting", eager, wary=True)
+        yield Plan("patient", eager, wary=True)
+    if dropped_at_once(keen) > current.conditions.relay_depth:
+        yield Plan("retrying", eager, spreads=True)
+        yield Plan("twice", eager, spreads=True)
+    if current.conditions.bursts:
+        yield from (replace(plan, holds=True) for plan in plans)
+        yield Plan("quick", eager, holds=True, paced=True)
 
 
-def bold_plans(current: Deployment, *, may_overload: bool) -> Iterator[Plan]:
-    eager = [plan for plan in usual_plans(current) if plan.eager]
-    for plan in eager:
-        if may_overload:
-            yield replace(plan, overloads=True)
-        if len(current.models) > 1:
-            yield replace(plan, favours_quick=True, overloads=may_overload)
-    if len(current.models) > 1:
-        yield Plan("hasty", eager=True, wary=True, favours_quick=True, overloads=may_overload)
+def overloading_plans(current: Deployment) -> list[Plan]:
+    if not current.conditions.bursts:
+        return []
+    return [replace(plan, overloads=True) for plan in usual_plans(current) if not plan.holds]
 
 
 def requesting(capacity: int, config: Config, current: Config) -> Config:
@@ -238,6 +226,11 @@ def within_quotas(model: Model) -> Model:
     return model
 
 
+def with_wary_breaker(model: Model) -> Model:
+    cooldown = max(model.limits.trip_cooldown_s, LONG_COOLDOWN)
+    return model.with_limits(trip_after=2, trip_cooldown_s=cooldown)
+
+
 def with_window(model: Model, length: int, count: int) -> Model:
     """Add a window, or lower the one of that length."""
     windows = dict(model.limits.rate_limit)
@@ -276,23 +269,6 @@ def _needed(tuned: Model, was: Model) -> int:
 def _with_room(mean: float) -> int:
     """Job times vary, so at times more jobs than the mean are in flight."""
     return ceil(mean + 2 * sqrt(mean))
-
-
-def _quickest_first(deployment: Deployment) -> dict[str, int]:
-    """Give each model all the slots that it can use, and leave one for each slower model."""
-    granted = deployment.full_grant - len(deployment.models)
-    spare = {}
-    for name, sharers in deployment.sharers.items():
-        load = best_load(deployment.conditions.backends[name]) or deployment.loads[name]
-        spare[name] = load - len(sharers)
-    slots = {}
-    for model in sorted(deployment.models.values(), key=lambda model: model.busy_time):
-        usable = ceil(1.5 * model.most_starts * model.slot_time)
-        more = max(0, min(granted, usable, *(spare[name] for name in model.backends)))
-        slots[model.name], granted = 1 + more, granted - more
-        for name in model.backends:
-            spare[name] -= more
-    return slots
 
 
 def _part(total: int, model: Model, backend: str) -> int:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from math import ceil, floor, inf
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from vorq_lab.daemon.api import Api
 from vorq_lab.daemon.config import Limits, ModelEntry, window_seconds
@@ -11,13 +12,14 @@ from vorq_lab.durations import HOUR
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.deployment import Model
 from vorq_lab.rules import FAIL_GRACE
+from vorq_lab.scenario.backend import Timing
 from vorq_lab.sim.backend import job_times
 
 Policy = Literal[
     "kept",  # As the config says.
     "retrying",  # Quick retries, which all fit in the grace window.
     "quick",  # One attempt inside the grace window. A longer job is handed back.
-    "hasty",  # The same, even for a model whose jobs are mostly longer.
+    "hasty",  # One attempt, cut off where starting another job pays best. No breaker.
     "twice",  # Two attempts inside the grace window. A longer job is handed back.
     "roomy",  # One attempt, which no healthy job outlasts.
     "lasting",  # One attempt, as long as the SLA allows.
@@ -26,6 +28,7 @@ Policy = Literal[
 
 TIMEOUT_IN_GRACE = FAIL_GRACE - 20  # Leaves time for the fail to reach the chain.
 SILENCE = 60  # How long a stream may say nothing.
+QUANTILES = 200
 QUICK_BACKOFF, PATIENT_BACKOFF = 5, 60
 READS_A_JOB = 10  # At which a finished job waits a twentieth of its time to be read.
 
@@ -65,6 +68,38 @@ def times_at(model: Model, sla: int) -> Times | None:
         slowest = 1.2 * spread.at(0.9999) if timing.p95 else 3 * timing.mean
     idle, slowed = (timing.mean, spread.at(0.95), spread.at(0.99), slowest), model.slowed(sla)
     return Times(*(seconds * slowed for seconds in idle))
+
+
+class Cut(NamedTuple):
+    """Where to give a job up, so that a slot settles most. Both are times on an idle backend."""
+
+    after: float  # Infinite if every job is worth finishing.
+    time_a_settle: float
+
+
+def best_cut(timing: Timing) -> Cut:
+    """With a long tail, a job that has run long has further to go than a new one.
+
+    >>> best_cut(Timing(samples=[10, 10, 10, 1000]))
+    Cut(after=10.0, time_a_settle=13.333333333333334)
+    """
+    spread = job_times(timing)
+    times = [spread.at((i + 0.5) / QUANTILES) for i in range(QUANTILES)]
+    cuts = [Cut(inf, timing.mean)]
+    for settled, (after, spent) in enumerate(zip(times, accumulate(times), strict=True), 1):
+        if settled < QUANTILES:
+            cuts.append(Cut(after, (spent + after * (QUANTILES - settled)) / settled))
+    return min(cuts, key=lambda cut: cut.time_a_settle)
+
+
+def _hasty_timeout(model: Model) -> float:
+    sla = model.entry.shortest_sla
+    backend = model.backend(sla)
+    if not backend:
+        return inf
+    timing = backend.timing(model.name)
+    # The curve is flat past its peak, and a slot also idles between jobs, so later is better.
+    return 1.2 * best_cut(timing).after * model.job_time(sla) / timing.mean
 
 
 def timeout_in_grace(conditions: Conditions) -> int:
@@ -131,6 +166,8 @@ def with_policy(policy: Policy, model: Model) -> Model:
         limits = _patient(model)
     else:
         limits = _retries(policy, entry.limits, times, grace)
+    if policy == "hasty":  # Each job that is cut off would count as a fault.
+        limits, grace = replace(limits, trip_after=0), _round_up(min(grace, _hasty_timeout(model)))
     in_grace = (grace - limits.total_backoff) / (limits.retries + 1)
     in_sla = entry.shortest_sla - model.config.safety_margin_s - 60
 
@@ -190,7 +227,8 @@ def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla
         return own
     if own and job.slowest <= own <= in_grace:
         return own
-    hands_back = policy in ("quick", "twice") and job.mean <= in_grace
+    # To serve a job that outlasts its SLA costs a penalty, even on a normal day.
+    hands_back = policy in ("quick", "twice") and (job.mean <= in_grace or job.slowest > in_sla)
     if job.slowest <= in_grace or hands_back or policy == "hasty":
         return 10 * floor(in_grace / 10)
     return _round_up(max(job.slowest, in_sla if policy == "lasting" else 0))

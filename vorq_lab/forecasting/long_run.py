@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import ceil
 
 from vorq_lab import rules
@@ -33,6 +34,11 @@ class LongRun:
 
 def long_runs(deployment: Deployment) -> list[LongRun]:
     """Play seeds that depend on nothing else, so that every command gets the same rate."""
+    return _long_runs(deployment.under(reputation=rules.MAX_REPUTATION))
+
+
+@lru_cache(maxsize=32)
+def _long_runs(deployment: Deployment) -> list[LongRun]:
     jobs = _jobs(deployment)
     seeds = min(MOST_SEEDS, ceil(JOBS_IN_ALL / jobs))
     tasks = [(deployment, seed) for seed in range(1, seeds + 1)]

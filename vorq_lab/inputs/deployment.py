@@ -25,6 +25,13 @@ class Deployment:
     config: Config
     conditions: Conditions
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(repr(self.config))  # A config has dicts in it.
+
     @classmethod
     def of(cls, setup: ProviderSetup, scenario: Scenario) -> Self:
         return cls(setup.config, Conditions.of(setup, scenario))

@@ -26,7 +26,7 @@ from vorq_lab.sizing.comparison import AgainstCurrent, Comparison
 from vorq_lab.sizing.drift import Drift
 from vorq_lab.sizing.forecast_report import ForecastReport
 from vorq_lab.sizing.proving import LEAST_RISK, Prover
-from vorq_lab.sizing.search import Search
+from vorq_lab.sizing.search import Advice, Search
 from vorq_lab.sizing.size_report import SizeReport
 from vorq_lab.sizing.week_one import notice_needed, week_one
 
@@ -65,7 +65,10 @@ def size(
     config: Source, *, progress: Progress = lambda done: None, **options: Unpack[SizeOptions]
 ) -> SizeReport:
     """Search for the limits that settle most, with at most `risk` of a collapse on a bad day."""
-    stated = playable(ConfigFile.of(config), SizeOptions, options)
+    return SizeReport(*searched(playable(ConfigFile.of(config), SizeOptions, options), progress))
+
+
+def searched(stated: Inputs, progress: Progress) -> tuple[Inputs, Advice, Prover]:
     inputs = _with_assumptions(stated)
     duration = inputs.options.get("duration")
     seeds = seeds_of(inputs, duration or days.whole_day(inputs.deployment))
@@ -74,7 +77,7 @@ def size(
     slots_are_stated = not inputs.options.keys().isdisjoint({"backend", "backend_slots"})
     riskier_days = AgainstCurrent(stated).riskier_days
     search = Search(inputs.deployment, prover, riskier_days, may_overload=slots_are_stated)
-    return SizeReport(inputs, search.advice(), prover)
+    return inputs, search.advice(), prover
 
 
 def _with_assumptions(stated: Inputs) -> Inputs:

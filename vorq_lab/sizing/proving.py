@@ -10,6 +10,7 @@ from vorq_lab.forecasting.forecast import FEW, Forecast, Progress, Spread
 from vorq_lab.forecasting.long_run import LongRun, long_runs, one_long_run_each
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.deployment import Deployment
+from vorq_lab.rules import MAX_REPUTATION
 
 # Far from the seeds on which a result is shown. The first has the longest incident.
 SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)
@@ -40,18 +41,17 @@ class Prover:
     ) -> None:
         self.risk, self._duration, self._seeds = max(risk, LEAST_RISK), duration, seeds
         self._stated, self._progress, self._seeds_played = stated, progress, 0
-        self._trial_runs: dict[str, LongRun] = {}
-        self.sketches: dict[str, Forecast] = {}
-        self._proofs: dict[str, Forecast | None] = {}
+        self._trial_runs: dict[Deployment, LongRun] = {}
+        self.sketches: dict[Deployment, Forecast] = {}
+        self._proofs: dict[Deployment, Forecast | None] = {}
         self._bad_seeds: set[int] = set()  # Those on which earlier proofs failed.
 
     def trial_runs(self, deployments: Sequence[Deployment]) -> list[LongRun]:
         """Play the long run on one of the search's seeds."""
-        new = {repr(each.config): each.on_burst for each in deployments}
-        new = {key: each for key, each in new.items() if key not in self._trial_runs}
-        played = one_long_run_each(list(new.values()), SEARCH_SEEDS[0])
-        self._trial_runs.update(zip(new, played, strict=True))
-        return [self._trial_runs[repr(each.config)] for each in deployments]
+        veterans = [each.on_burst.under(reputation=MAX_REPUTATION) for each in deployments]
+        new = [each for each in dict.fromkeys(veterans) if each not in self._trial_runs]
+        self._trial_runs.update(zip(new, one_long_run_each(new, SEARCH_SEEDS[0]), strict=True))
+        return [self._trial_runs[each] for each in veterans]
 
     def work(self, deployment: Deployment) -> float:
         return self.trial_runs([deployment])[0].per_hour
@@ -65,35 +65,33 @@ class Prover:
 
     def sketch(self, deployment: Deployment, *, whole: bool = False) -> Forecast:
         """Play the search's few seeds. Unless `whole`, stop at the first that rules it out."""
-        key = _key(deployment)
-        so_far = self.sketches.get(key)
+        so_far = self.sketches.get(deployment)
         if so_far and not whole:
             return so_far
         so_far = so_far or self._empty(deployment)
-        self.sketches[key] = so_far.with_seeds(
+        self.sketches[deployment] = so_far.with_seeds(
             SEARCH_SEEDS[so_far.seeds :],
             self._advance,
             in_full=0,
             goes_on=lambda forecast: whole or self._may_meet_target(forecast),
         )
-        return self.sketches[key]
+        return self.sketches[deployment]
 
     def looks_safe(self, deployment: Deployment) -> bool:
-        if not self._may_meet_target(self.sketch(deployment)):
-            return False
         (run,) = self.trial_runs([deployment])
-        return run.per_hour > 0 and not run.penalties
+        if run.penalties or not run.per_hour:
+            return False
+        return self._may_meet_target(self.sketch(deployment))
 
     def proof(self, deployment: Deployment) -> Forecast | None:
         """Play fresh seeds, until the whole interval of the chance of a collapse is in the risk."""
-        key = _key(deployment)
-        if key not in self._proofs:
-            self._proofs[key] = self._prove(deployment)
-        return self._proofs[key]
+        if deployment not in self._proofs:
+            self._proofs[deployment] = self._prove(deployment)
+        return self._proofs[deployment]
 
     def forecast(self, deployment: Deployment) -> Forecast:
         """Return its proof if it has one, and else as many seeds as any forecast plays."""
-        if proof := self._proofs.get(_key(deployment)):
+        if proof := self._proofs.get(deployment):
             return proof
         seeds = self._seeds
         if not any(self._proofs.values()):  # The report must show why nothing met the target.
@@ -142,8 +140,3 @@ class Prover:
     def _advance(self, _: float) -> None:
         self._seeds_played += 1
         self._progress(self._seeds_played / (self._seeds_played + SEEDS_TO_HALFWAY))
-
-
-def _key(deployment: Deployment) -> str:
-    conditions = deployment.conditions
-    return f"{deployment.config} {conditions.reputation} {conditions.ceiling}"

@@ -5,6 +5,9 @@ fewer, and so is safer. The search bisects each ladder for its highest rung that
 few seeds, ranks those, and has the best one proved on many fresh seeds. If the proof fails, that
 rung and those above it are dropped, and the search goes round again.
 
+The bolder config starts from the safe rung that does most work, and changes one thing at a time
+for as long as that gains more.
+
 A config's `work` is its jobs an hour in one long run, and its `rate` is the mean of several, as a
 report shows it. A `sketch` is its forecast on the search's few seeds.
 """
@@ -28,6 +31,7 @@ from vorq_lab.inputs.conditions import DAYS
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
+from vorq_lab.sizing.steps import STEP_MUST_GAIN, improved
 
 BOLDER_MUST_GAIN = 1 / (1 - NOISE)
 # A rung that holds as many jobs as one that failed is safer only while reputation is low. It is
@@ -44,8 +48,13 @@ RiskierDays = Callable[[Config, Collection[str]], set[str]]
 class Advice:
     met: bool
     current: Forecast
-    found: Forecast  # The advice, or else the safest that was tried.
+    found: Forecast  # The advice. With none it is the safest, unless there is a bolder one.
     bolder: Forecast | None  # More work within the risk, but more penalties or a strained backend.
+
+    def chosen(self, *, bolder: bool) -> Config | None:
+        if bolder and self.bolder:
+            return self.bolder.config
+        return self.found.config if self.met else None
 
 
 class Search:
@@ -65,10 +74,11 @@ class Search:
         ladders = [*self._ladders(tops), [current]]
         advised = self._advised(ladders)
         bolder = self._bolder(ladders, advised)
+        found = advised or (current if bolder else self._safest(ladders))
         return Advice(
             met=bool(advised),
             current=prover.forecast(current),
-            found=prover.forecast(advised or self._safest()),
+            found=prover.forecast(found),
             bolder=prover.forecast(bolder) if bolder else None,
         )
 
@@ -76,7 +86,7 @@ class Search:
         return list(filter(None, (plan.applied(self._current) for plan in some)))
 
     def _ladders(self, tops: Iterable[Deployment]) -> Iterator[Ladder]:
-        for top in {repr(top.config): top for top in tops}.values():
+        for top in dict.fromkeys(tops):
             yield list(map(top.with_config, moves.smaller_requests(top, self._current.config)))
             # A small request starves every model, where only some may need to be held back.
             exposed = [name for name, model in top.models.items() if hang_costs(model)]
@@ -84,10 +94,15 @@ class Search:
                 yield list(map(top.with_config, moves.fewer_running(top, exposed)))
 
     def _advised(self, ladders: list[Ladder]) -> Deployment | None:
-        while leader := self._best(ladders, self._looks_advisable, self._is_advisable):
-            if not self._is_slower_than_needed(leader):
+        """Return the best config that passes both a quick test and a thorough one."""
+        while trials := ranked(self._highest_rungs(ladders, self._looks_advisable)):
+            leader = trials[0].score.result
+            if not self._is_advisable(leader):
+                ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
+            elif self._is_slower_than_needed(leader):
+                ladders = [ladder for ladder in ladders if leader not in ladder]
+            else:
                 return leader
-            ladders = [ladder for ladder in ladders if leader not in ladder]
         return None
 
     def _is_slower_than_needed(self, leader: Deployment) -> bool:
@@ -99,27 +114,32 @@ class Search:
 
     def _bolder(self, ladders: list[Ladder], advised: Deployment | None) -> Deployment | None:
         """Return what does clearly more work within the risk, though it is not advisable."""
-        prover = self._prover
-        least = BOLDER_MUST_GAIN * prover.work(advised) if advised else 0
-        if advised and least > most_conceivable(self._current):
+        prover, current = self._prover, self._current
+        least = BOLDER_MUST_GAIN * prover.rate(advised) if advised else 0
+        if least > most_conceivable(current):
             return None
-        bold = self._planned(plans.bold_plans(self._current, may_overload=self._may_overload))
-        ladders = [*ladders, *self._ladders(bold)]
-        return self._best(ladders, prover.looks_safe, lambda each: bool(prover.proof(each)), least)
-
-    def _best(
-        self, ladders: list[Ladder], looks_good: Test, is_good: Test, least_work: float = 0
-    ) -> Deployment | None:
-        """Return the best config that passes both a quick test and a thorough one."""
-        while trials := ranked(self._highest_rungs(ladders, looks_good, least_work)):
-            leader = trials[0].score.result
-            if is_good(leader):
+        if self._may_overload:
+            ladders = [*ladders, *self._ladders(self._planned(plans.overloading_plans(current)))]
+        work = prover.work(advised) if advised else 0
+        trials = self._highest_rungs(ladders, prover.looks_safe, STEP_MUST_GAIN * work)
+        starts = [trial.score.result for trial in trials]
+        start = max(starts, key=prover.work, default=advised or ladders[0][0])
+        found = improved(start, prover, may_overload=self._may_overload)
+        ladders = list(self._ladders([*starts, *found]))
+        while rungs := list(filter(None, map(self._highest_safe, ladders))):
+            leader = max(rungs, key=prover.work)
+            if prover.rate(leader) <= least:
+                return None
+            if prover.proof(leader):
                 return leader
-            ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
+            ladders = [below(leader, ladder) for ladder in ladders]
         return None
 
+    def _highest_safe(self, ladder: Ladder) -> Deployment | None:
+        return highest_that_passes(ladder, self._prover.looks_safe)
+
     def _highest_rungs(
-        self, ladders: list[Ladder], looks_good: Test, least_work: float
+        self, ladders: list[Ladder], looks_good: Test, least_work: float = 0
     ) -> list[Trial[Deployment]]:
         """Bisect the ladders that could win, starting with those that would win a tie."""
         tops = [ladder[0] for ladder in ladders]
@@ -137,6 +157,8 @@ class Search:
             if hope.score.work < to_tie:
                 continue
             rungs = self._able_to_do(to_win, hope.score.result, hope.score.work)
+            if to_win and not looks_good(rungs[-1]):
+                continue
             rung = highest_that_passes(rungs, looks_good)
             if rung and self._prover.work(rung) >= least_work:
                 trials.append(self._trial(rung))
@@ -205,13 +227,15 @@ class Search:
         self._watched |= riskier
         return not riskier
 
-    def _safest(self) -> Deployment:
+    def _safest(self, ladders: list[Ladder]) -> Deployment:
         def harm(sketch: Forecast) -> tuple[float, ...]:
-            work = self._prover.work(sketch.deployment)
+            (run,) = self._prover.trial_runs([sketch.deployment])
+            on_normal_days = sketch.penalties_on_a_first_day, run.penalties
             on_bad_days = sketch.risk.typical, sketch.penalties_on_a_bad_day
-            return not work, sketch.penalties_on_a_first_day, *on_bad_days, -work
+            return not run.per_hour, *on_normal_days, *on_bad_days, -run.per_hour
 
-        self._prover.sketch(self._current)  # So that the reader's config is among those tried.
+        for each in (self._current, *(ladder[-1] for ladder in ladders)):
+            self._prover.sketch(each)  # Penalties in the long run rule one out with no sketch.
         return min(self._prover.sketches.values(), key=harm).deployment
 
 

@@ -1,21 +1,18 @@
 """What `size` returns."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from vorq_lab.advice.cures import diagnose, warnings_of, worsened
-from vorq_lab.advice.edits import api_keys, as_yaml, edits_between, instruction
-from vorq_lab.advice.file_rules import health_paths, repeated_keys, stray_keys
+from vorq_lab.advice.edits import edits_between, instruction
+from vorq_lab.advice.file_rules import health_paths, stray_keys
 from vorq_lab.advice.moves import A_LONG_TAIL
 from vorq_lab.advice.policies import cut_off, share_cut
 from vorq_lab.advice.ranking import caveat
-from vorq_lab.advice.reasons import reason
 from vorq_lab.advice.rewrite import rewrite
-from vorq_lab.daemon.api import Api
-from vorq_lab.daemon.config import Config, ModelEntry
+from vorq_lab.daemon.config import Config
 from vorq_lab.durations import job_length, spoken
 from vorq_lab.errors import InputError, in_terminal
 from vorq_lab.files import Json
@@ -27,34 +24,11 @@ from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
 from vorq_lab.report.page import Table
 from vorq_lab.sizing import climb, figures, tables, trades
+from vorq_lab.sizing.changes import changes_to, config_json, in_a_few_lines
 from vorq_lab.sizing.forecast_report import PlayedReport
 from vorq_lab.sizing.proving import Prover
 from vorq_lab.sizing.search import Advice
 from vorq_lab.words import counted, joined, percent, sentence
-
-MOST_LINES = 5  # Of changes, on the first screen.
-
-
-class Change(NamedTuple):
-    """An edit, or the tidying of a key that vorqd ignores, as the report gives it."""
-
-    model: str | None
-    key: str
-    old: object
-    new: object
-    why: str
-
-    @property
-    def name(self) -> str:
-        return f"{self.model}: {self.key}" if self.model else self.key
-
-    def note(self) -> Note:
-        return Note("info", f"{self.model}: {self}." if self.model else f"{self}.", self.why)
-
-    def __str__(self) -> str:
-        if self.old == "set":
-            return f"{self.key} deleted"
-        return f"{self.key} {as_yaml(self.old)} → {as_yaml(self.new)}"
 
 
 class SizeReport(PlayedReport):
@@ -66,6 +40,7 @@ class SizeReport(PlayedReport):
         kept = (replace(each, cure="") for each in diagnose(found.deployment))
         self._diagnostics = [*health_paths(file), *kept]
         self.title = self._titled(f"{'Advice' if advice.met else 'No advice'} for {file.source}")
+        self._changes = changes_to(file, found.deployment)
         self._survived, self._choices, self._raises, self._ceiling = {}, {}, [], None
         if advice.met:
             self._survived = {day: trades.survived(found, day) for day in ("outage", "hang")}
@@ -87,7 +62,7 @@ class SizeReport(PlayedReport):
 
     def to_json(self) -> Json:
         advice, found = self._advice, self.forecast
-        limits = _config_json(found.config)
+        limits = config_json(found.config)
         changes = [
             {"key": change.name, "from": change.old, "to": change.new, "why": change.why}
             for change in self._changes
@@ -128,30 +103,13 @@ class SizeReport(PlayedReport):
 
     def chosen(self, *, bolder: bool = False) -> Config | None:
         """Return the advice. With `bolder`, return the config of that row if there is one."""
-        if bolder and self._advice.bolder:
-            return self._advice.bolder.config
-        return self.forecast.config if self.met else None
+        return self._advice.chosen(bolder=bolder)
 
     def advised_text(self, *, bolder: bool = False) -> str:
         config = self.chosen(bolder=bolder)
         if not config:
             raise InputError("No config meets the target, so there is no advice to write.")
         return rewrite(self._file, config, [key.place for key in stray_keys(self._file)])
-
-    @cached_property
-    def _changes(self) -> list[Change]:
-        advised = self.forecast.deployment
-        changes = [
-            Change(edit.model, edit.name, edit.old, edit.new, reason(edit, advised))
-            for edit in edits_between(self._file.config, advised.config)
-        ]
-        for stray in stray_keys(self._file):
-            why = "vorqd ignores this key, so it is deleted."
-            changes.append(Change(None, stray.name, "set", None, why))
-        for each in repeated_keys(self._file):
-            why = f"{each.problem} The copy has it once."
-            changes.append(Change(None, f"line {each.line and each.line.number}", "set", None, why))
-        return changes
 
     @cached_property
     def _curve(self) -> dict[int, Forecast]:
@@ -173,22 +131,13 @@ class SizeReport(PlayedReport):
 
     @property
     def _pair(self) -> dict[str, Forecast]:
-        return {
-            "current": self._advice.current,
-            "advised" if self.met else "safest": self.forecast,
-        }
+        pair = {"current": self._advice.current}
+        if self.met or not self._advice.bolder:
+            pair["advised" if self.met else "safest"] = self.forecast
+        return pair
 
     def _brief(self) -> list[Block]:
-        by_model: dict[str, list[str]] = {}
-        for change in self._changes:
-            by_model.setdefault(change.model or "", []).append(str(change))
-        lines = [
-            f"{model}: {', '.join(keys)}" if model else ", ".join(keys)
-            for model, keys in by_model.items()
-        ]
-        if len(lines) > MOST_LINES:
-            lines[MOST_LINES - 1 :] = [f"and changes to {len(lines) - MOST_LINES + 1} more models"]
-        changes = "\n".join(f"• {line}" for line in lines)
+        changes = in_a_few_lines(self._changes)
         alarms = [*tables.starving(self.forecast), *self._warning_notes()]
         remarks = [*(f"{note.title} {note.text}" for note in alarms), *self._outcome()]
         blocks: list[Block] = [self._verdict(), changes, tables.in_short(self._shown)]
@@ -221,6 +170,12 @@ class SizeReport(PlayedReport):
             f"no penalty on a normal day, and at most a {self._risk:.0%} chance of a "
             "collapse on any kind of bad day."
         )
+        if not self.met and self._advice.bolder:
+            return Note(
+                "bad",
+                "Only a config that is riskier than yours on some bad day meets the target:",
+                f"{target} It is the row 'bolder'." + self._for_whom(),
+            )
         if not self.met:
             return Note(
                 "bad",
@@ -289,12 +244,21 @@ class SizeReport(PlayedReport):
                 continue
             edits = edits_between(advised.config, other.config)
             how = instruction(edits, name_models=len(other.config.entries) > 1) if edits else ""
-            said = f"For the row '{name}', {how} in the advice."
+            base = "the advice" if self.met else "your config"
+            said = f"For the row '{name}', {how} in {base}."
             if other is self._advice.bolder:
                 flag = "--bolder" if in_terminal.get() else "`write(path, bolder=True)`"
                 brought = worsened(warnings_of(advised.deployment), warnings_of(other.deployment))
-                said += f" {flag} writes that.{caveat(brought)}"
+                said += f" {flag} writes that.{self._left_out(other)}{caveat(brought)}"
             yield said
+
+    def _left_out(self, bolder: Forecast) -> str:
+        def rate(forecast: Forecast, model: str) -> float:
+            return forecast.per_hour(forecast.working_day, [model]).typical
+
+        models = bolder.config.entries
+        less = [name for name in models if rate(bolder, name) < rate(self.forecast, name) / 2]
+        return f" It settles under half as many jobs of {joined(less)}." if less else ""
 
     def _about_climb(self) -> str:
         advised = self.forecast.deployment
@@ -347,25 +311,4 @@ class SizeReport(PlayedReport):
 
 
 def _choice_json(choice: Forecast) -> Json:
-    return {"limits": _config_json(choice.config)} | tables.forecast_json(choice)
-
-
-def _config_json(config: Config) -> Json:
-    return {
-        "capacity": config.capacity,
-        "poll_interval_s": config.poll_interval_s,
-        "models": {model: _entry_json(entry) for model, entry in config.entries.items()},
-    }
-
-
-def _entry_json(entry: ModelEntry) -> Json:
-    keys = {key: value for key, value in asdict(entry.limits).items() if value not in (None, {})}
-    keys |= _api_json(entry.api)
-    patches = {sla: _api_json(api) for sla, api in entry.sla_apis.items() if _api_json(api)}
-    if patches:
-        keys["sla_backends"] = patches
-    return keys
-
-
-def _api_json(api: Api) -> Json:
-    return {key: value for key, value in api_keys(api).items() if value is not None}
+    return {"limits": config_json(choice.config)} | tables.forecast_json(choice)
