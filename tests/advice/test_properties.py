@@ -6,7 +6,7 @@ from tests.sizing.configs import KINDS, random_case
 from vorq_lab import check, compare, forecast, parse_config, size
 from vorq_lab.advice.cures import holds_no_more, warnings_of
 from vorq_lab.advice.edits import edited
-from vorq_lab.advice.moves import small_moves
+from vorq_lab.advice.moves import other_policies, small_moves
 from vorq_lab.advice.plans import overloading_plans, usual_plans
 from vorq_lab.advice.review import Review
 from vorq_lab.inputs.config_file import ConfigFile
@@ -64,6 +64,8 @@ def test_no_candidate_raises_or_removes_a_window(kind):
         plans = [*usual_plans(current), *overloading_plans(current)]
         candidates = [*small_moves(current), *(plan.applied(current) for plan in plans)]
         assert len(candidates) > 10
+        steps = [step for model in current.models.values() for step in other_policies(model)]
+        assert all(keeps_every_window(current.config, step) for step in steps), seed
         assert all(keeps_every_window(current.config, c.config) for c in candidates if c), seed
 
 
@@ -74,7 +76,7 @@ def test_the_advice_of_size_is_no_riskier_and_hides_no_warning(kind, tmp_path):
     options |= {"seeds": 4, "risk": "40%"}
     report = size(text, **options)
     if not report.met:
-        assert "No config that was tried meets the target" in report.to_text()
+        assert "No advice for" in report.to_text()
         return
     report.write(advised := tmp_path / "advised.yaml")
     same = {key: value for key, value in options.items() if key != "risk"}

@@ -112,9 +112,41 @@ def test_a_bolder_config_is_shown_and_can_be_written(tmp_path):
     said = report.to_json()
     assert said["recommended"]["models"]["example/chat"]["concurrency"] == 2
     assert said["bolder"]["settled_per_hour"] > 1.1 * said["advised"]["settled_per_hour"]
-    assert "But mind this: example/chat: the config runs up to 3 jobs" in words(report)
+    running = said["bolder"]["limits"]["models"]["example/chat"]["concurrency"]
+    assert f"But mind this: example/chat: the config runs up to {running} jobs" in words(report)
     report.write(tmp_path / "bold.yaml", bolder=True)
-    assert "concurrency: 3" in (tmp_path / "bold.yaml").read_text()
+    assert f"concurrency: {running}" in (tmp_path / "bold.yaml").read_text()
+
+
+def test_where_only_a_riskier_config_meets_the_target_it_is_offered_and_not_advised():
+    text, options = random_provider(104)
+    report = size(text, **options)
+    assert not report.met and report.chosen(bolder=True)
+    assert "Only a config that is riskier than yours" in words(report)
+    assert "safest" not in report.to_text(verbose=True) + json.dumps(report.drawn())
+
+
+def test_jobs_that_would_outlast_their_sla_are_handed_back_and_no_slot_is_cut():
+    config = make_config(concurrency=4, timeout_s=3400, capacity=4)
+    advice = size(config, job_time="8m,p95=24m", **BRIEF).to_json()["recommended"]
+    assert advice["capacity"] == 4 and advice["models"]["example/chat"]["timeout_s"] <= 280
+
+
+def test_the_bolder_config_gives_up_the_few_jobs_that_take_most_of_the_time(tmp_path):
+    (tmp_path / "times.csv").write_text("seconds\n" + "20\n" * 90 + "250\n" * 10)
+    config = make_config(concurrency=4, timeout_s=280)
+    said = size(config, job_time=tmp_path / "times.csv", **BRIEF).to_json()
+    assert said["bolder"]["limits"]["models"]["example/chat"]["timeout_s"] < 60
+    assert said["bolder"]["settled_per_hour"] > 1.5 * said["advised"]["settled_per_hour"]
+
+
+def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so():
+    backend = {"concurrency": 2, "timeout_s": 280}
+    models = [{"model": name, "slas": {"1h": {}}, "backend": backend} for name in ("slow", "quick")]
+    config = json.dumps({"provider": {}, "models": models})
+    report = size(config, job_time=["slow=150s", "quick=20s"], ceiling=2, **BRIEF)
+    assert report.to_json()["bolder"]["settled_per_hour"] > 0.8 * 2 * 3600 / 25
+    assert "It settles under half as many jobs of slow." in words(report)
 
 
 def test_fails_that_would_overflow_the_relay_are_spread_out_before_slots_are_cut():

@@ -114,7 +114,7 @@ def curve(
         _line("ever more jobs held", places[: len(points)], labels, "bottom right"),
         _markers("misses the target", [place(each) for each in missed], marker=_CROSS),
     ]
-    for (name, forecast), marker in zip(pair.items(), (_SQUARE, _STAR), strict=True):
+    for (name, forecast), marker in zip(pair.items(), (_SQUARE, _STAR), strict=False):
         data.append(_markers(name, [place(forecast)], marker=marker))
     notes = []
     if cliff:
