@@ -183,8 +183,13 @@ def test_the_pre_commit_hook_is_the_gate(tmp_path):
     assert statuses == [0, 1]
 
 
-def test_a_rare_penalty_that_no_config_avoids_is_shown_in_the_report_that_refuses():
-    """One streamed job in some 25,000 outlasts its SLA, and the first seeds do not meet it."""
+def test_a_job_that_is_rarer_than_one_in_ten_thousand_does_not_refuse_all_advice():
+    """With no end to the curve, one streamed job in some 25,000 would outlast its SLA."""
     text, options = random_provider(26)
-    report = size(text, **options | {"ceiling": 1})
+    assert size(text, **options | {"ceiling": 1}).met
+
+
+def test_a_penalty_that_no_config_avoids_is_shown_in_the_report_that_refuses():
+    """No key cuts a stream off, and one of these in 3,000 outlasts its SLA."""
+    report = size(make_config(concurrency=1, stream=True), job_time="230s,p95=690s", ceiling=1)
     assert not report.met and report.forecast.penalties_on_a_normal_day

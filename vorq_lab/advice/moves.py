@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from math import ceil, floor
+from math import ceil, floor, inf
 from typing import NamedTuple
 
 from vorq_lab.advice import plans
@@ -102,20 +102,33 @@ def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
     if not may_overload:
         most = min(most, plans.part_of_backend(model) or running)
     counts = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
-    if len(model.deployment.models) > 1:
+    if _competes(model):
         counts |= {running - 1, running // 2}
     return [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
 
 
 def other_policies(model: Model) -> list[Config]:
-    """Return it under other policies. Beside other models, it may also take almost no jobs."""
-    policies: tuple[Policy, ...] = ("retrying", "quick", "hasty", "lasting")
-    changed = [with_policy(policy, model) for policy in policies]
-    if hang_costs(changed[-1]):
-        changed.append(plans.with_wary_breaker(changed[-1]))
-    if len(model.deployment.models) > 1:
+    """Return it under other policies. If it is in another's way, it may take almost no jobs."""
+    lasting = with_policy("lasting", model)
+    changed = [with_policy("quick", model), with_policy("hasty", model), lasting]
+    if hang_costs(lasting):
+        changed.append(plans.with_wary_breaker(lasting))
+    if model.conditions.orders_an_hour(model.name) < inf:  # Else a new job is as good as a retry.
+        changed.append(with_policy("retrying", model))
+    if _competes(model):
         changed.append(plans.with_window(model, model.entry.shortest_sla + 60, 1))
     return [each.in_config for each in changed]
+
+
+def _competes(model: Model) -> bool:
+    """Whether another model could use its part of the grant, of a backend or of the chain."""
+    deployment = model.deployment
+    models = deployment.models.values()
+    return len(models) > 1 and (
+        sum(each.held for each in models) >= deployment.full_grant
+        or any(len(deployment.sharers[name]) > 1 for name in model.backends)
+        or sum(each.pace for each in models) > deployment.conditions.claims_a_second
+    )
 
 
 def ever_more_held(current: Deployment) -> list[Move]:

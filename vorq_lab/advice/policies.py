@@ -65,7 +65,7 @@ def times_at(model: Model, sla: int) -> Times | None:
     if timing.samples:
         slowest = 1.5 * max(timing.samples)
     else:
-        slowest = 1.2 * spread.at(0.9999) if timing.p95 else 3 * timing.mean
+        slowest = 1.2 * spread.at(1) if timing.p95 else 3 * timing.mean
     idle, slowed = (timing.mean, spread.at(0.95), spread.at(0.99), slowest), model.slowed(sla)
     return Times(*(seconds * slowed for seconds in idle))
 

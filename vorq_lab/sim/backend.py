@@ -21,6 +21,8 @@ from vorq_lab.scenario.model import Disturbance
 from vorq_lab.scenario.size import ERROR_TAKES
 
 DEFAULT_P95_RATIO = 4 / 3
+# A curve through a mean and a p95 says nothing of rarer jobs, and has no end of its own.
+LAST_QUANTILE = 0.9999
 TICKS = 64  # Job times are multiples of 1/64 s, which floats add exactly.
 
 
@@ -47,13 +49,17 @@ class JobTimes:
     def at(self, quantile: float) -> float:
         if self.samples:
             return self.samples[int(quantile * len(self.samples))]
+        if quantile > LAST_QUANTILE:
+            quantile = LAST_QUANTILE
         return self.mean * exp(self.sigma * (_z(quantile or 0.5) - self.sigma / 2))
 
     def share_above(self, seconds: float) -> float:
         if self.samples:
             return 1 - bisect_right(self.samples, seconds) / len(self.samples)
+        if seconds >= self.at(1):
+            return 0
         if not self.sigma:
-            return float(self.mean > seconds)
+            return 1
         return NormalDist().cdf(-log(seconds / self.mean) / self.sigma - self.sigma / 2)
 
 
