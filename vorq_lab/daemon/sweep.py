@@ -60,6 +60,7 @@ class Sweeper:
         "_due_tick",
         "_emit",
         "_first_tick",
+        "_has_windows",
         "_head_start",
         "_healthy",
         "_may_idle",
@@ -107,6 +108,7 @@ class Sweeper:
         """Take up the daemon's config."""
         config, self._may_idle = self._daemon.config, False
         self._capacity = config.capacity
+        self._has_windows = any(entry.limits.windows for entry in config.models)
         self._slas: dict[str, frozenset[int]] = {}
         self._polls = []
         for entry in config.models:  # A model that is listed twice is polled twice.
@@ -331,11 +333,11 @@ class Sweeper:
         return self._poll
 
     def _poll(self, answered: bool) -> Step | None:
-        model, slas, book = self._polled
+        model, _, book = self._polled
         if answered and self._room:
             orders = book.open_orders(self._provider, self._slas[model], self._room)
             if orders:
-                self._orders = deque([order for order in orders if order.sla in slas])
+                self._orders = deque(orders)
                 self._shut: tuple[str, ...] = ()  # A registry that refuses one refuses the rest.
                 if self._waited:
                     self._check_room(model)
@@ -345,15 +347,15 @@ class Sweeper:
         return self._next_poll()
 
     def _next_order(self) -> Step | None:
-        orders = self._orders
-        while orders and orders[0].registry in self._shut:
+        orders, (_, slas, book) = self._orders, self._polled
+        while orders:
+            if orders[0].sla in slas and orders[0].registry not in self._shut:
+                return self._fetch if self._daemon.may_fill else self._claim
             orders.popleft()
-        if orders:
-            return self._fetch if self._daemon.may_fill else self._claim
         if self._room and not self._shut:  # The next poll may find orders behind another SLA's.
             self._again = True
         if not self._waited:
-            self._polled[2].polled(self, self._room > 0)
+            book.polled(self, self._room > 0)
         return self._next_poll()
 
     def _check_room(self, model: str) -> None:
@@ -441,8 +443,8 @@ class Sweeper:
         self._may_idle = not (self._emit or self._asks_may_differ or daemon.may_fill)
         if self._again or (daemon.may_fill and not daemon.pool.open):
             self.wake()  # That sweep comes first, and will look for the next change.
-            return
-        for entry in daemon.entries.values():
-            change = entry.next_change(now)
-            if change < inf:
-                self.wake(change)
+        elif self._has_windows or self._asks_may_differ:
+            for entry in daemon.entries.values():
+                change = entry.next_change(now)
+                if change < inf:
+                    self.wake(change)
