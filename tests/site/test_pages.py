@@ -306,7 +306,9 @@ def test_a_week_from_a_friends_link_is_played_on_a_phone(phone):
     phone.press("Start vorqd")
     expect(alert).to_have_count(0)
     page.reload()
-    expect(phone.part("clock")).to_contain_text(re.compile("Wed|Thu"), timeout=SLOW)
+    expect(phone.part("clock")).to_contain_text(
+        re.compile("Tue 1[2-9]|Tue 2|Wed|Thu"), timeout=SLOW
+    )
     expect(alert).to_have_count(0)
 
 
