@@ -112,7 +112,7 @@ def test_the_weeks_log_tells_explain_what_the_real_daemons_does(kind, config):
     assert [cause.name for cause in debrief.causes(model)] == [debrief.CAUSES[found.cause]]
 
 
-def test_where_the_log_leaves_a_doubt_the_debrief_names_what_really_happened():
+def test_a_daemon_that_is_started_while_the_backend_still_hangs_loses_its_jobs_to_the_hang():
     week = Week(hours_with("hang", plan.ADVISED))
     week.run_until(STRIKES_AT + 900)
     week.kill_daemon()

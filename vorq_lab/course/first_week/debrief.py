@@ -109,9 +109,13 @@ def _cause_of(job: JobRecord, read: Diagnosis | None, week: Week) -> Cause:
     met_a_restart = (at <= gave_up <= at + BACKEND_BOOTS_IN + 2 for at in week.backend_restarts)
     if job.reason == "backend_exhausted" and any(met_a_restart):
         return WRONG_ORDER
-    troubles = week.troubles(job.claimed_at or 0, gave_up)
+    suspects = week.troubles(job.claimed_at or 0, gave_up)
+    if read and read.cause == "downtime" and job.reason == "backend_exhausted":
+        suspects = week.troubles(gave_up, gave_up)  # vorqd was back, and the backend was not.
+    elif read:
+        suspects &= {read.cause, read.rival}
     for kind, cause in _OF_THE_BACKEND.items():
-        if kind in troubles and (not read or kind in (read.cause, read.rival)):
+        if kind in suspects:
             return cause
     return _OF_THE_DAEMON.get(read.cause, OWN_LIMITS) if read else OWN_LIMITS
 
