@@ -26,7 +26,7 @@ from vorq_lab.trace.trace import Trace
 from vorq_lab.words import counted
 
 
-class Cause(NamedTuple):
+class Explanation(NamedTuple):
     name: str  # As `explain` calls it, unless it was a move of the reader's.
     story: str
     cure: str
@@ -34,42 +34,42 @@ class Cause(NamedTuple):
     notebook: str
 
 
-HANG = Cause(
+HANG = Explanation(
     CAUSES["hang"],
     "The backend took requests and never answered, and vorqd waited past the grace window.",
     "Set `timeout_s` under 300. Or, when the alert rings: kill vorqd, restart the backend, start.",
     "4",
     "04_overdue",
 )
-OUTAGE = Cause(
+OUTAGE = Explanation(
     CAUSES["outage"],
     "The backend answered with errors, and jobs failed after their grace window had closed.",
     "Retry less, so that a job fails within 300 s. Or kill vorqd, restart the backend, start.",
     "3",
     "03_failing",
 )
-DOWNTIME = Cause(
+DOWNTIME = Explanation(
     CAUSES["downtime"],
     "vorqd was down with jobs held, and came back too late for them.",
     "Start it soon, and it takes its jobs up again. Give a deploy a long stop timeout.",
     "12",
     "12_morning_after",
 )
-STRANDED = Cause(
+STRANDED = Explanation(
     "stranded jobs",
     "The coordinator was away as these jobs ended. vorqd forgot them, and the chain did not.",
     "Restart vorqd within the SLA, and it takes them up again.",
     "4",
     "04_overdue",
 )
-WRONG_ORDER = Cause(
+WRONG_ORDER = Explanation(
     "the order of your moves",
     "vorqd was running while the backend restarted. It saw errors, and failed its old jobs, late.",
     "Kill vorqd first. Start it only once the backend is back.",
     "13",
     "13_going_live",
 )
-OWN_LIMITS = Cause(
+OWN_LIMITS = Explanation(
     "your limits",
     "These jobs waited or ran for longer than your config allowed.",
     "Claim no more than the backend can finish, and set `timeout_s` above your slowest job.",
@@ -92,7 +92,7 @@ def score(trace: Trace) -> int:
     return SETTLE_REWARD * you.outcomes["settled"] + PENALTY * len(you.penalties)
 
 
-def causes(week: Week) -> dict[Cause, list[JobRecord]]:
+def causes(week: Week) -> dict[Explanation, list[JobRecord]]:
     """Return the penalties by their cause, which `explain` reads from the week's log."""
     log, penalties, found = journal(week), week.trace.provider().penalties, defaultdict(list)
     for config, jobs in groupby(penalties, lambda job: week.config_at(job.phases[-1][0])):
@@ -103,7 +103,7 @@ def causes(week: Week) -> dict[Cause, list[JobRecord]]:
     return found
 
 
-def _cause_of(job: JobRecord, read: Diagnosis | None, week: Week) -> Cause:
+def _cause_of(job: JobRecord, read: Diagnosis | None, week: Week) -> Explanation:
     """A log may leave a doubt, and shows no move of the reader's. The lab knows what happened."""
     gave_up = job.phases[-1][0]
     met_a_restart = (at <= gave_up <= at + BACKEND_BOOTS_IN + 2 for at in week.backend_restarts)
@@ -123,7 +123,7 @@ def _cause_of(job: JobRecord, read: Diagnosis | None, week: Week) -> Cause:
 @dataclass(frozen=True, repr=False)
 class Debrief(Shown):
     trace: Trace
-    causes: dict[Cause, list[JobRecord]]
+    causes: dict[Explanation, list[JobRecord]]
     idle: int  # The score of doing nothing, with the config that the reader began with.
     best: int
 
