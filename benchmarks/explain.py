@@ -135,19 +135,25 @@ def _helps(night: Played, changes: list[Json]) -> bool:
     return len(simulate(scenario).provider().penalties) < int(night.truth["late_failures"])
 
 
-def challenge(seeds: range, duration: str | None) -> Counter[str]:
+def challenge(seeds: range, duration: str | None, *, costly: bool) -> Counter[str]:
     """Rehearse a bad night for a provider of each seed, and compare the cause with the truth."""
     tally: Counter[str] = Counter()
     for seed in seeds:
-        night, day, right = bad_night(seed, duration)
+        night, day, right = bad_night(seed, duration, costly=costly)
         report = night.explained()
         is_right, is_decided = report.cause in right, report.case.decided
         tally.update(providers=1, right=is_right, decided=is_decided)
         tally.update({"decided and wrong": is_decided and not is_right})
         tally.update({day: 1, f"{day} decided": is_decided})
+        tally.update({"with penalties": bool(report.case.cost.late)})
         if not (is_right and is_decided):
             said = f"{report.cause}, decided: {is_decided}, true: {sorted(right)}"
             print(f"seed {seed}, {day}: {said}", flush=True)
+    return tally
+
+
+def _shown(nights: str, tally: Counter[str]) -> Counter[str]:
+    print(f"{nights}:", ", ".join(f"{name} {count:d}" for name, count in tally.items()))
     return tally
 
 
@@ -160,11 +166,11 @@ def main() -> None:
         "--duration", help="of each provider's night, in place of a rehearsal's own"
     )
     options = parser.parse_args()
-    causes = challenge(range(options.first, options.first + options.providers), options.duration)
-    print(", ".join(f"{name} {count:d}" for name, count in causes.items()))
-    counts = prove(range(options.first, options.first + options.seeds))
-    print(", ".join(f"{name} {count:d}" for name, count in counts.items()))
-    is_wrong = causes["decided and wrong"] or counts["wrong and sure"]
+    seeds = range(options.first, options.first + options.providers)
+    causes = _shown("As rehearsed", challenge(seeds, options.duration, costly=False))
+    costly = _shown("Costly", challenge(seeds, options.duration, costly=True))
+    counts = _shown("One cause", prove(range(options.first, options.first + options.seeds)))
+    is_wrong = (causes + costly)["decided and wrong"] or counts["wrong and sure"]
     is_vague = causes["decided"] < 0.9 * causes["providers"]
     sys.exit(bool(is_wrong) or is_vague or counts["counts exact"] < counts["nights"])
 

@@ -241,26 +241,32 @@ _OWN_FAULTS = {"timeout", "overclaim", "outage"}  # What can cost on a night wit
 _AFTERMATH = 4200  # The longest that a night goes on after its last claim: past a one-hour SLA.
 
 
-def bad_night(seed, duration=None):
-    """Rehearse a night whose trouble costs a penalty. The kinds of trouble take turns.
+def bad_night(seed, duration=None, *, costly=True):
+    """Rehearse a bad night. The kinds of trouble take turns.
 
     Return the night, its trouble, and the causes that are right for it. Only the trouble's own
     is right, unless the config takes many of its penalties with no trouble at all. With no
     `duration`, the night is as long as `rehearse` makes it, up to six hours.
+
+    For a `costly` night, the trouble is made worse and other providers are drawn, until it costs a
+    penalty. Any other is just what `rehearse --day` plays for this seed's provider.
     """
     from vorq_lab.rehearsing.virtual import Rehearsal
 
     day = list(TROUBLES)[seed % len(TROUBLES)]
-    for file, scenario, anyway in _costly_nights(day, seed, duration):
+    for file, scenario, anyway in _nights(day, seed, duration, costly):
         with Rehearsal(scenario, "twin", file) as rehearsal:
             rehearsal.play_out(scenario.duration - _AFTERMATH + 60, lambda done: None)
         right = _right_causes(rehearsal.trace, day, anyway)
-        if right:
-            return (
-                Played(scenario, [(each.at, each.line) for each in rehearsal.log], {}),
-                day,
-                right,
-            )
+        if right or not costly:
+            night = Played(scenario, [(each.at, each.line) for each in rehearsal.log], {})
+            return night, day, right or _without_the_trouble(rehearsal.trace)
+
+
+def _without_the_trouble(trace):
+    if trace.provider().penalties:
+        return _OWN_FAULTS
+    return {"stranded" if any(isinstance(each, Stranded) for each in trace.events) else "none"}
 
 
 def _right_causes(trace, day, anyway):
@@ -284,8 +290,8 @@ def _right_causes(trace, day, anyway):
     return right
 
 
-def _costly_nights(day, seed, duration):
-    """Yield the nights of the providers whom this trouble costs, all of one kind of backend.
+def _nights(day, seed, duration, costly):
+    """Yield the nights of one provider after another, all of one kind of backend.
 
     Each comes with its config, and with the penalties that it would take without the trouble.
     """
@@ -297,13 +303,13 @@ def _costly_nights(day, seed, duration):
         asked["duration"] = duration or ("6h" if "burst" in options else None)
         planned = planned_day(playable(file, RehearseOptions, options | asked))
         *habits, usual, closing = planned.incidents
-        for change in _ever_worse(day, draw):
+        for change in _ever_worse(day, draw) if costly else [{}]:
             trouble = usual.replace(**change)
             ends = max(closing.at, trouble.at + trouble.lasts) + _AFTERMATH
             calm = planned.replace(incidents=[*habits, closing], duration=ends)
             troubled = calm.replace(incidents=[*habits, trouble, closing])
             anyway, in_all = (tallied(each).late_failures.total() for each in (calm, troubled))
-            if in_all > anyway:
+            if in_all > anyway or not costly:
                 yield file, troubled, anyway
 
 

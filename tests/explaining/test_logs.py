@@ -173,8 +173,8 @@ def test_of_a_long_log_the_worst_stretch_is_replayed():
         ("settle-reverted.log", (4, 1, 0), True),
         ("settle-retried.log", (7, 0, 0), True),
         ("backend-gone.log", (4, 3, 0), True),
-        ("logcli.log", (4, 0, 4), False),
-        ("cloudwatch.json", (4, 0, 4), False),
+        ("logcli.log", (4, 0, 4), True),
+        ("cloudwatch.json", (4, 0, 4), True),
     ],
 )
 def test_every_release_and_collector_is_read(name, counts, decided):
@@ -273,7 +273,7 @@ def one_at_a_time(silent_for, models=("a",), slow=1):
     return report.cause, report.case.decided
 
 
-def test_a_hang_is_decided_only_if_a_backend_ten_times_slower_would_have_answered():
+def test_one_silent_job_is_a_sure_hang_only_if_a_backend_ten_times_slower_would_have_answered():
     assert one_at_a_time(silent_for=500) == ("hang", False)
     assert one_at_a_time(silent_for=1800) == ("hang", True)
 

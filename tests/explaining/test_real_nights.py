@@ -48,9 +48,7 @@ def test_any_shape_of_work_is_counted_exactly_and_never_misjudged(shape, cause, 
     assert counts(report) == counts(night.truth)
     assert report["cause"] == night.truth["cause"] or not report["decided"]
     if cause != "slowdown":
-        assert report["cause"] == cause and report["replay"]["faithful"]
-    if cause == "downtime":
-        assert report["decided"]
+        assert report["decided"] and report["replay"]["faithful"]
 
 
 def test_an_outage_of_one_model_is_replayed_for_that_model_alone(no_remedy):

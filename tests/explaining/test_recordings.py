@@ -23,11 +23,6 @@ TRUTH = {
     "downtime": ("downtime", 89, 0, 8, 680),
     "harmless": ("none", 97, 48, 0, 900),
 }
-# Its jobs take 4 minutes, and its timeout is 10.
-MAY_BE_SLOW = (
-    "The evidence does not decide: a backend that was 4 or more times slower than usual could have "
-    "left the same lines."
-)
 
 
 def text_of(name):
@@ -53,8 +48,7 @@ def figures(report):
 def test_the_cause_the_cost_and_the_remedy(name):
     report = explained(name, metrics=pages(name)).to_json()
     assert figures(report) == TRUTH[name]
-    assert report["decided"] == (name != "hang") and report["replay"]["faithful"]
-    assert report["doubts"] == ([MAY_BE_SLOW] if name == "hang" else [])
+    assert report["decided"] and not report["doubts"] and report["replay"]["faithful"]
     assert report["reclaimed_while_down"] == 8 * (name == "downtime") == 8 * report["restarts"]
     lines = text_of(name).splitlines()
     assert all(each["text"].rstrip(": …") in lines[each["line"] - 1] for each in report["evidence"])
@@ -75,7 +69,7 @@ def test_a_bare_log_gives_the_same_and_says_that_times_are_missing(name):
 
 def test_the_grants_give_a_reputation_that_was_not_stated():
     report = explained("hang", reputation=None, ceiling=None).to_json()
-    assert figures(report) == TRUTH["hang"] and report["doubts"] == [MAY_BE_SLOW]
+    assert figures(report) == TRUTH["hang"] and not report["doubts"]
 
 
 def test_a_wrong_standing_is_noticed():

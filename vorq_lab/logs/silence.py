@@ -18,7 +18,9 @@ from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
 
-SLOWEST = 10  # A hang is sure once a backend that is so many times slower is ruled out.
+# A hang is sure once a backend that is so many times slower is ruled out. The first is a forecast's
+# slowdown. The second is for a lone job, and for a lull beside jobs that were answered late.
+SLOWDOWN, SLOWEST = 3, 10
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
@@ -159,9 +161,11 @@ class Silence:
         """Whether a slowdown, or the load, would have let some attempt through."""
         if any(attempt.was_stream for attempt in lull.silent):
             return True  # A slow stream still sends chunks, and so never times out.
-        if not self.pace or (lulls > 1 and len({attempt.job for attempt in lull.silent}) == 1):
+        is_lone = len({attempt.job for attempt in lull.silent}) == 1
+        if not self.pace or (lulls > 1 and is_lone):
             return False
-        times_slower = max(SLOWEST, self._crowding(lull, self.pace))
+        to_rule_out = SLOWEST if is_lone or self.slow else SLOWDOWN
+        times_slower = max(to_rule_out, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
 
     def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
