@@ -50,6 +50,7 @@ def test_size_writes_a_copy_that_vorqd_accepts_and_shows_no_secret(tmp_path, mon
     assert advice["capacity"] == 20 and advice["models"]["example/chat"]["timeout_s"] <= 300
     assert [change["key"] for change in report["changes"]] == [
         "capacity",
+        "poll_interval_s",
         "example/chat: timeout_s",
     ]
     assert report["advised"]["settled_per_hour"] > report["current"]["settled_per_hour"] > 0.9 * 160

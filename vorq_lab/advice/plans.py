@@ -27,7 +27,7 @@ PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over 
 QUICK_POLL, QUICK_READS_A_JOB = 1, 50
 SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
 LONG_COOLDOWN = 900
-EAGER_MUST_WIN = 1.025  # By so much, to be worth its edits and its requests.
+EAGER_MUST_WIN = 1.015  # By so much, to be worth its edits and its requests.
 
 
 @dataclass(frozen=True)
