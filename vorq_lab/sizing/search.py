@@ -98,7 +98,7 @@ class Search:
         while trials := ranked(self._highest_rungs(ladders, self._looks_advisable)):
             leader = trials[0].score.result
             if not self._is_advisable(leader):
-                ladders = list(filter(None, (below(leader, ladder) for ladder in ladders)))
+                ladders = without(leader, ladders)
             elif self._is_slower_than_needed(leader):
                 ladders = [ladder for ladder in ladders if leader not in ladder]
             else:
@@ -120,40 +120,36 @@ class Search:
             return None
         if self._may_overload:
             ladders = [*ladders, *self._ladders(self._planned(plans.overloading_plans(current)))]
-        work = prover.work(advised) if advised else 0
-        trials = self._highest_rungs(ladders, prover.looks_safe, STEP_MUST_GAIN * work)
-        starts = [trial.score.result for trial in trials]
-        start = max(starts, key=prover.work, default=advised or ladders[0][0])
+        work = STEP_MUST_GAIN * prover.work(advised) if advised else 0
+        start = self._busiest_safe(ladders, work) or advised or ladders[0][0]
         found = improved(start, prover, may_overload=self._may_overload)
-        ladders = list(self._ladders([*starts, *found]))
-        while rungs := list(filter(None, map(self._highest_safe, ladders))):
-            leader = max(rungs, key=prover.work)
-            if prover.rate(leader) <= least:
-                return None
+        ladders = [*ladders, *self._ladders(found)]
+        while (leader := self._busiest_safe(ladders, work)) and prover.rate(leader) > least:
             if prover.proof(leader):
                 return leader
-            ladders = [below(leader, ladder) for ladder in ladders]
+            ladders = without(leader, ladders)
         return None
 
-    def _highest_safe(self, ladder: Ladder) -> Deployment | None:
-        return highest_that_passes(ladder, self._prover.looks_safe)
+    def _busiest_safe(self, ladders: list[Ladder], least_work: float) -> Deployment | None:
+        trials = self._highest_rungs(ladders, self._prover.looks_safe, least_work, noise=0)
+        return ranked(trials, noise=0)[0].score.result if trials else None
 
     def _highest_rungs(
-        self, ladders: list[Ladder], looks_good: Test, least_work: float = 0
+        self, ladders: list[Ladder], looks_good: Test, least_work: float = 0, noise: float = NOISE
     ) -> list[Trial[Deployment]]:
         """Bisect the ladders that could win, starting with those that would win a tie."""
         tops = [ladder[0] for ladder in ladders]
         runs = self._prover.trial_runs(tops)
-        hopes = ranked(list(map(self._hope, ladders, runs)))
+        hopes = ranked(list(map(self._hope, ladders, runs)), noise)
         most = max((hope.score.work for hope in hopes), default=0)
         trials: list[Trial[Deployment]] = []
         for hope in hopes:
             to_tie = to_win = least_work
             if trials:
-                best = ranked(trials)[0].score
-                to_tie = max(least_work, (1 - NOISE) * best.work)
+                best = ranked(trials, noise)[0].score
+                to_tie = max(least_work, (1 - noise) * best.work)
                 # A tie is worth a bisection only if it could spare penalties.
-                to_win = to_tie if round(best.penalties) else best.work / (1 - NOISE)
+                to_win = to_tie if round(best.penalties) else best.work / (1 - noise)
             if hope.score.work < to_tie:
                 continue
             rungs = self._able_to_do(to_win, hope.score.result, hope.score.work)
@@ -165,7 +161,7 @@ class Search:
                 score = trials[-1].score
                 if (
                     rung is rungs[0]
-                    and score.work >= (1 - NOISE) * most
+                    and score.work >= (1 - noise) * most
                     and not round(score.penalties)
                 ):
                     break  # No later ladder does more work, and each needs more edits.
@@ -255,6 +251,10 @@ def below(failed: Deployment, ladder: Ladder) -> Ladder:
     smaller = CLEARLY_SMALLER * failed.full_grant
     lower = ladder[ladder.index(failed) + 1 :]
     return [rung for rung in lower if rung.held < failed.held or rung.full_grant <= smaller]
+
+
+def without(failed: Deployment, ladders: list[Ladder]) -> list[Ladder]:
+    return list(filter(None, (below(failed, ladder) for ladder in ladders)))
 
 
 def _open_points(deployment: Deployment) -> list[Diagnostic]:
