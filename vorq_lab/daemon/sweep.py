@@ -314,9 +314,6 @@ class Sweeper:
             self._go_on(self._next_recovered())
 
     def _next_poll(self) -> Step | None:
-        if not self._unpolled:
-            self._end()
-            return None
         model, _, _ = self._polled = self._unpolled.pop()
         now, held, grant = self._clock.now, self._daemon.held, self.grant
         offer = self._daemon.entries[model].offer(now)
@@ -344,7 +341,7 @@ class Sweeper:
                 return self._next_order()
         if not self._waited:
             book.polled(self, self._room > 0)
-        return self._next_poll()
+        return self._next_poll() if self._unpolled else self._end()
 
     def _next_order(self) -> Step | None:
         orders, (_, slas, book) = self._orders, self._polled
@@ -356,7 +353,7 @@ class Sweeper:
             self._again = True
         if not self._waited:
             book.polled(self, self._room > 0)
-        return self._next_poll()
+        return self._next_poll() if self._unpolled else self._end()
 
     def _check_room(self, model: str) -> None:
         """Give up the rest of a poll's orders, if their room has gone while the sweep waited."""
@@ -429,7 +426,7 @@ class Sweeper:
             self._head_start = not daemon.pool.waiting
         return self._next_order()
 
-    def _end(self) -> None:
+    def _end(self) -> Step | None:
         daemon, now = self._daemon, self._clock.now
         self.under_way = False
         if self._waited:  # vorqd's pause begins when the sweep ends.
@@ -439,7 +436,7 @@ class Sweeper:
                 self._again = self._asks_may_differ or any(map(self._has_room, self._slas))
         if self.is_last:
             daemon.drain()
-            return
+            return None
         self._may_idle = not (self._emit or self._asks_may_differ or daemon.may_fill)
         if self._again or (daemon.may_fill and not daemon.pool.open):
             self.wake()  # That sweep comes first, and will look for the next change.
@@ -448,3 +445,4 @@ class Sweeper:
                 change = entry.next_change(now)
                 if change < inf:
                     self.wake(change)
+        return None

@@ -46,5 +46,10 @@ class Windows:
 
     def next_exit(self, now: float) -> float:
         """Return when a start next leaves a window."""
-        in_use = (window for window in self.windows if self.used(window, now))
-        return min((self.starts[window.oldest] + window.length for window in in_use), default=inf)
+        soonest = inf
+        for window in self.windows:
+            if self.used(window, now):
+                leaves_at = self.starts[window.oldest] + window.length
+                if leaves_at < soonest:
+                    soonest = leaves_at
+        return soonest

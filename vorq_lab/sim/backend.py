@@ -100,7 +100,7 @@ class RunningBackend:
         turned_away = False  # Then a polled backend gives it no handle.
         times = self._own_times.get(order.model, self._job_times)
         if order.script:
-            answer = order.script[min(earlier, len(order.script) - 1)]
+            answer = order.script[earlier if earlier < len(order.script) else -1]
             turned_away = answer.result not in ("ok", "rejected")
         elif times.error_rate:
             # A retry is the same work, with a new chance of an error.

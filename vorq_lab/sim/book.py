@@ -14,53 +14,36 @@ _SERIAL, _SEAT = attrgetter("serial"), attrgetter("seat")
 
 
 class Book:
-    """One model's orders.
-
-    Orders wake only the waiting daemon whose turn comes first. If that one leaves orders behind,
-    it wakes the next. So an order costs the same however many daemons wait.
-    """
+    """One model's orders, for a single daemon."""
 
     __slots__ = (
-        "_arrivals",
         "_clock",
         "_designated",
         "_open",
         "_per_poll",
+        "_poller",
         "_reposted",
-        "_seats",
-        "_seen",
-        "_unchanged_until",
-        "_waiting",
         "on_shortage",
     )
 
-    def __init__(self, clock: Clock, seats: int, per_poll: int) -> None:
-        self._clock, self._seats, self._per_poll = clock, seats, per_poll
+    def __init__(self, clock: Clock, per_poll: int) -> None:
+        self._clock, self._per_poll = clock, per_poll
         self.on_shortage: Callable[[str, Collection[int], int], list[Order]] | None = None
         # In lanes, so that a poll never walks past orders that are not for it.
         self._open: deque[Order] = deque()
         self._designated: dict[str, deque[Order]] = {}
         self._reposted: dict[tuple[str, ...], deque[Order]] = {}  # By who has failed them.
-        self._waiting: dict[Rhythm, list[Poller]] = {}  # Each in the order of seats.
-        self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
-        self._arrivals = 0
-        self._unchanged_until = 0.0  # Until then, another order would wake the same daemons.
+        self._poller: Poller | None = None  # If it is waiting.
 
     def add(self, order: Order) -> None:
         if order.designated is not None:
             self._designated.setdefault(order.designated, deque()).append(order)
             return
-        lane = (
-            self._reposted.setdefault(order.failed_by, deque()) if order.failed_by else self._open
-        )
-        lane.append(order)
-        self._arrivals += 1
-        now = self._clock.now
-        if now >= self._unchanged_until:
-            self._unchanged_until = inf
-            for interval, origin in self._waiting:
-                tick = self._wake_first((interval, origin))
-                self._unchanged_until = min(self._unchanged_until, origin + tick * interval)
+        if order.failed_by:
+            self._reposted.setdefault(order.failed_by, deque()).append(order)
+        else:
+            self._open.append(order)
+        self._announce()
 
     def open_orders(self, provider: str, slas: Collection[int], free: int) -> list[Order]:
         """Answer a poll. It is not filtered by SLA: `slas` bears on unlimited demand alone."""
@@ -79,48 +62,77 @@ class Book:
         return found
 
     def polled(self, poller: Poller, room: bool) -> None:
-        self._unchanged_until = 0
-        if poller not in self._seen:
-            if room:
-                insort(self._waiting.setdefault(poller.rhythm, []), poller, key=_SEAT)
-                self._seen[poller] = self._arrivals
-            return
-        if room:
-            self._seen[poller] = self._arrivals
-        else:
-            del self._seen[poller]
-            pollers = self._waiting[poller.rhythm]
-            if len(pollers) == 1:
-                del self._waiting[poller.rhythm]
-                return
-            del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
-        if self._has_orders():
-            self._wake_first(poller.rhythm)
+        self._poller = poller if room else None
 
     def will_wake(self, poller: Poller) -> bool:
-        if self.on_shortage or self._has_orders() or any(self._designated.values()):
+        lane = self._open
+        while lane and not lane[0].open:
+            lane.popleft()
+        if lane or self.on_shortage or self._reposted or self._designated:
             return False
-        if poller not in self._seen:
-            self.polled(poller, True)
+        self.polled(poller, True)
         return True
+
+    def wake_all(self) -> None:
+        self._announce()
+
+    def _announce(self) -> None:
+        if poller := self._poller:
+            self._poller = None
+            poller.wake()
+
+
+class SharedBook(Book):
+    """The same, for several daemons.
+
+    Orders wake only the waiting daemon whose turn comes first. If that one leaves orders behind,
+    it wakes the next. So an order costs the same however many daemons wait.
+    """
+
+    __slots__ = ("_arrivals", "_seats", "_seen", "_unchanged_until", "_waiting")
+
+    def __init__(self, clock: Clock, per_poll: int, seats: int) -> None:
+        super().__init__(clock, per_poll)
+        self._seats = seats
+        self._waiting: dict[Rhythm, list[Poller]] = {}  # Each in the order of seats.
+        self._seen: dict[Poller, int] = {}  # For each of those, the arrivals by its last poll.
+        self._arrivals = 0
+        self._unchanged_until = 0.0  # Until then, another order would wake the same daemons.
+
+    def polled(self, poller: Poller, room: bool) -> None:
+        self._unchanged_until, waited = 0, poller in self._seen
+        if room:
+            if not waited:
+                insort(self._waiting.setdefault(poller.rhythm, []), poller, key=_SEAT)
+            self._seen[poller] = self._arrivals
+        elif waited:
+            del self._seen[poller]
+            pollers = self._waiting[poller.rhythm]
+            del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
+            if not pollers:
+                del self._waiting[poller.rhythm]
+        while self._open and not self._open[0].open:
+            self._open.popleft()
+        if waited and (self._open or self._reposted) and poller.rhythm in self._waiting:
+            self._wake_first(poller.rhythm)
 
     def wake_all(self) -> None:
         for poller in self._seen:
             poller.wake()
 
-    def _has_orders(self) -> bool:
-        """Whether any may be open to all. One that has expired counts until a poll meets it."""
-        lane = self._open
-        while lane and not lane[0].open:
-            lane.popleft()
-        return bool(lane or self._reposted)
+    def _announce(self) -> None:
+        self._arrivals += 1
+        if self._clock.now >= self._unchanged_until:
+            self._unchanged_until = inf
+            for interval, origin in self._waiting:
+                tick = self._wake_first((interval, origin))
+                self._unchanged_until = min(self._unchanged_until, origin + tick * interval)
 
     def _wake_first(self, rhythm: Rhythm) -> int:
         """Wake the first in turn that has not polled since the last arrival. Return its tick."""
         pollers, (interval, origin) = self._waiting[rhythm], rhythm
         tick = ceil((self._clock.now - origin) / interval)
-        turn = -tick % self._seats
-        first = bisect_left(pollers, turn, key=_SEAT) if turn else 0
+        first = bisect_left(pollers, -tick % self._seats, key=_SEAT)
         for index in range(first - len(pollers), first):
             if self._seen[pollers[index]] < self._arrivals:
                 pollers[index].wake()

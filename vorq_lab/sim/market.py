@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from vorq_lab import rules
 from vorq_lab.clock import Clock
@@ -10,7 +11,7 @@ from vorq_lab.daemon.node import Order
 from vorq_lab.errors import LimitReached
 from vorq_lab.scenario.model import Authorization, CurationChange, Scenario
 from vorq_lab.scenario.values import MAX_ORDERS
-from vorq_lab.sim.book import Book
+from vorq_lab.sim.book import Book, SharedBook
 from vorq_lab.sim.relay import Relay
 
 MOST_REPOSTS = 3
@@ -74,7 +75,8 @@ class Market(ABC):
 
     def book(self, model: str) -> Book:
         if model not in self.books:
-            self.books[model] = Book(self._clock, self._seats, self._per_poll)
+            kind = Book if self._seats == 1 else partial(SharedBook, seats=self._seats)
+            self.books[model] = kind(self._clock, self._per_poll)
         return self.books[model]
 
     def take_order(
