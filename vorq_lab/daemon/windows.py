@@ -24,10 +24,11 @@ class Windows:
 
     def used(self, window: Window, now: float) -> int:
         """Count the starts inside `window`. One leaves it exactly its length after it was made."""
-        starts = self.starts
-        while window.oldest < len(starts) and starts[window.oldest] + window.length <= now:
+        used = len(self.starts) - window.oldest
+        while used and self.starts[-used] + window.length <= now:
             window.oldest += 1
-        return len(starts) - window.oldest
+            used -= 1
+        return used
 
     @property
     def may_be_full(self) -> bool:
