@@ -91,9 +91,8 @@ class Plan:
 
     def _with_limits(self, model: Model) -> Model:
         is_holder = self.holds and model.name in model.conditions.bursts
-        model = with_policy(
-            "patient" if is_holder and self.policy != "kept" else self.policy, model
-        )
+        policy: Policy = "patient" if is_holder and self.policy != "kept" else self.policy
+        model = with_policy(policy, model, _overload(model) if self.overloads else 1)
         if self.wary:
             model = with_wary_breaker(model)
         if self.spreads:
@@ -145,7 +144,8 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
 def overloading_plans(current: Deployment) -> list[Plan]:
     if not current.conditions.bursts:
         return []
-    return [replace(plan, overloads=True) for plan in usual_plans(current) if not plan.holds]
+    policies: tuple[Policy, ...] = ("quick", "lasting", "patient")
+    return [Plan(policy, eager=True, overloads=True) for policy in policies]
 
 
 def requesting(capacity: int, config: Config, current: Config) -> Config:
@@ -249,6 +249,11 @@ def without_holding(model: Model) -> Model:
             window = exact(sla + 60)
         windows[window] = min(count, windows.get(window, count))
     return model.with_limits(rate_limit=windows)
+
+
+def _overload(model: Model) -> float:
+    loads = model.deployment.loads
+    return max([1, *(loads[name] / (each.slots or inf) for name, each in model.backends.items())])
 
 
 def _most_held(model: Model) -> int:

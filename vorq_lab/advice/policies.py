@@ -48,15 +48,15 @@ class Times:
         return _round_up(max(self.slowest, 3 * self.p99))
 
 
-def times_of(model: Model, api: Api) -> Times | None:
+def times_of(model: Model, api: Api, overload: float = 1) -> Times | None:
     """Return the times of the slowest backend that a model reaches through `api`, if known."""
     entry = model.entry
     slas = [sla for sla in entry.sla_seconds if entry.api_for(sla) == api]
-    found = [times_at(model, sla) for sla in slas or entry.sla_seconds]
+    found = [times_at(model, sla, overload) for sla in slas or entry.sla_seconds]
     return max(filter(None, found), default=None)
 
 
-def times_at(model: Model, sla: int) -> Times | None:
+def times_at(model: Model, sla: int, overload: float = 1) -> Times | None:
     backend = model.backend(sla)
     if not backend:
         return None
@@ -66,7 +66,8 @@ def times_at(model: Model, sla: int) -> Times | None:
         slowest = 1.5 * max(timing.samples)
     else:
         slowest = 1.2 * spread.at(1) if timing.p95 else 3 * timing.mean
-    idle, slowed = (timing.mean, spread.at(0.95), spread.at(0.99), slowest), model.slowed(sla)
+    idle = timing.mean, spread.at(0.95), spread.at(0.99), slowest
+    slowed = overload * model.slowed(sla)
     return Times(*(seconds * slowed for seconds in idle))
 
 
@@ -156,10 +157,11 @@ def fails_fast(model: Model) -> bool:
     return model.limits.total_backoff < min(HOUR, model.deployment.incident_range[1])
 
 
-def with_policy(policy: Policy, model: Model) -> Model:
+def with_policy(policy: Policy, model: Model, overload: float = 1) -> Model:
+    """`overload` is how many times what it sustains the backend is meant to be given."""
     entry, grace = model.entry, timeout_in_grace(model.conditions)
     apis = [entry.api, *entry.sla_apis.values()]
-    times = {api: times_of(model, api) for api in apis}
+    times = {api: times_of(model, api, overload) for api in apis}
     if any(api.kind == "openai-batch" for api in apis):  # A batch sent again is billed again.
         limits = replace(entry.limits, retries=0)
     elif policy == "patient":
