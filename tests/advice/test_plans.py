@@ -37,7 +37,8 @@ def test_each_policy(policy, options, retries, timeout_s):
 
 
 def test_a_burst_that_overloads_the_backend_gets_a_timeout_to_match():
-    current = deployed({"sla": "24h"}, job_time="200s", backend_slots=8, ceiling=80, burst=80)
+    keys = {"sla": "24h", "concurrency": 8}
+    current = deployed(keys, job_time="200s", backend_slots=8, ceiling=80, burst=80)
     limits = Plan("patient", overloads=True).applied(current).models[MODEL].limits
     assert limits.concurrency == 80 and limits.timeout_s > 3 * 200 * 80 / 8
 
