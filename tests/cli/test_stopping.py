@@ -8,7 +8,7 @@ import sys
 import psutil
 import pytest
 
-from harness.tools import VORQ_LAB, eventually, vorq_lab
+from harness.tools import VORQ_LAB, eventually, has_ended, vorq_lab
 from vorq_lab import InputError
 from vorq_lab.files import write_text
 
@@ -39,10 +39,7 @@ def start(tmp_path, command=VORQ_LAB):
 
 
 def gone(processes):
-    try:
-        return all(process.status() == "zombie" for process in processes if process.is_running())
-    except psutil.NoSuchProcess:
-        return False
+    return all(map(has_ended, processes))
 
 
 @pytest.mark.parametrize(

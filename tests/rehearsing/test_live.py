@@ -10,7 +10,7 @@ import psutil
 import pytest
 import yaml
 
-from harness.tools import ROOT, VORQ_LAB, eventually, vorq_lab
+from harness.tools import ROOT, VORQ_LAB, eventually, has_ended, vorq_lab
 from vorq_lab import forecast
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.rehearsing import home_config
@@ -166,7 +166,7 @@ def test_no_process_and_no_file_outlives_a_stop(backend, home, stop):
         assert "Traceback" not in process.stderr.read()
     assert len(family) >= 3  # vorqd, anvil and its watchdog.
     psutil.wait_procs(family, timeout=30)
-    eventually(lambda: all(not each.is_running() or each.status() == "zombie" for each in family))
+    eventually(lambda: all(map(has_ended, family)))
     assert not any((home["cwd"] / "tmp").iterdir())
 
 

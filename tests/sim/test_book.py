@@ -55,5 +55,5 @@ def claims(trace):
 @pytest.mark.parametrize("seed", range(40))
 def test_no_skipped_sweep_would_have_claimed(seed, monkeypatch):
     sparing, sweep = claims(simulate(crowd(seed))), Sweeper._end
-    monkeypatch.setattr(Sweeper, "_end", lambda sweeper: (sweeper.wake(), sweep(sweeper)))
+    monkeypatch.setattr(Sweeper, "_end", lambda sweeper: sweeper.wake() or sweep(sweeper))
     assert sparing == claims(simulate(crowd(seed)))

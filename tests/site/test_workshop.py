@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from harness.hosting import room_by_command, room_in_a_thread, short_round
 from harness.reading import LAN_NAME, PHONE, download_course
-from harness.tools import eventually
+from harness.tools import eventually, has_ended
 from tests.room.pages import button
 from tests.site.conftest import lesson_flags
 from vorq_lab import simulate
@@ -73,11 +73,11 @@ def test_a_room_answers_while_it_builds_its_course(site, tmp_path):
         front_page = partial(httpx.get, f"{room.url}/course/", trust_env=False)
         assert room.seat(room.join("ada"))["name"] == "ada"
         assert "being built" in front_page().text and not (course / "index.html").exists()
+        (build,) = (p for p in psutil.Process(process.pid).children() if "site" in p.cmdline())
         shutil.copy(site / "index.html", course)
         assert "Open VORQ Lab" in front_page().text
-        (build,) = (p for p in psutil.Process(process.pid).children() if "site" in p.cmdline())
         process.terminate()
-        eventually(lambda: not build.is_running() or build.status() == "zombie")
+        eventually(lambda: has_ended(build))
 
 
 def test_the_qr_code_leads_to_the_pages_where_a_seat_is_taken_and_played(site, reader_at, tmp_path):
