@@ -19,7 +19,7 @@ from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
 
 # A hang is sure once a backend that is so many times slower is ruled out. The first is a forecast's
-# slowdown. The second is for a lone job, and for a lull beside jobs that were answered late.
+# slowdown. The second is for a lone job, and for a log that hints at a slowdown.
 SLOWDOWN, SLOWEST = 3, 10
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
@@ -164,9 +164,16 @@ class Silence:
         is_lone = len({attempt.job for attempt in lull.silent}) == 1
         if not self.pace or (lulls > 1 and is_lone):
             return False
-        to_rule_out = SLOWEST if is_lone or self.slow else SLOWDOWN
+        to_rule_out = SLOWEST if is_lone or self._hints_at_slowing(lull) else SLOWDOWN
         times_slower = max(to_rule_out, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
+
+    def _hints_at_slowing(self, lull: Lull) -> bool:
+        """Whether jobs were answered late, or were cut off at its edge beside answered ones."""
+        first = min(attempt.began_by for attempt in lull.silent)
+        last = max(attempt.ended for attempt in lull.silent)
+        outside = set(self.attempts).difference(lull.silent)
+        return bool(self.slow) or any(first < a.ended and a.began_by < last for a in outside)
 
     def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
         """Return how likely it is that none of them is answered, on a backend that is only slow."""
