@@ -35,6 +35,12 @@ def test_each_other_kind_of_bad_night_is_decided(seed):
     assert report.cause in right and report.case.decided
 
 
+def test_a_timeout_that_lets_only_the_quickest_jobs_through_is_no_sure_hang():
+    night, _, right = nights.bad_night(9012, costly=False)
+    report = night.explained()
+    assert report.cause in right or not report.case.decided
+
+
 def counts(report):
     keys = ("settled", "free_failures", "late_failures", "lowest_reputation")
     return [report[key] for key in keys]

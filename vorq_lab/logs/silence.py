@@ -161,8 +161,10 @@ class Silence:
         """Whether a slowdown, or the load, would have let some attempt through."""
         if any(attempt.was_stream for attempt in lull.silent):
             return True  # A slow stream still sends chunks, and so never times out.
-        is_lone = len({attempt.job for attempt in lull.silent}) == 1
-        if not self.pace or (lulls > 1 and is_lone):
+        struck = len({attempt.job for attempt in lull.silent})
+        is_lone = struck == 1
+        # If few jobs get through, and only now and then, they may just be the quickest.
+        if not self.pace or (lulls > 1 and (is_lone or struck > len(self.pace.jobs))):
             return False
         to_rule_out = SLOWEST if is_lone or self._hints_at_slowing(lull) else SLOWDOWN
         times_slower = max(to_rule_out, self._crowding(lull, self.pace))
