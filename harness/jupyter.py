@@ -16,6 +16,16 @@ from playwright.sync_api import expect
 from harness.tools import ROOT, VORQ_LAB, eventually
 
 SCREENSHOTS = ROOT / "screenshots"
+# The launcher opens by itself when no tab is left, and may take the focus from a new notebook.
+FOCUSED = """name => {
+    const dialog = document.querySelector(".jp-Dialog");
+    if (dialog) return { dialog: dialog.textContent };
+    const shell = window.jupyterapp?.shell;
+    if (shell?.currentWidget?.context?.path === name) return { name };
+    const tabs = [...(shell?.widgets("main") ?? [])];
+    const notebook = tabs.find((tab) => tab.context?.path === name);
+    if (notebook) shell.activateById(notebook.id);
+}"""
 expect.set_options(timeout=60_000)
 
 
@@ -80,15 +90,18 @@ class Notebook:
     def __init__(self, page, server, name):
         """JupyterLab is slow to load, so a page that already has it keeps it."""
         self.page = page
-        if page.url.startswith(server.url) and not page.locator(".jp-Dialog").count():
-            self.close_all()
-            self.command("docmanager:open", path=name)
-        else:
+        if not (page.url.startswith(server.url) and self._opens_in_place(name)):
             workspace = f"{server.url}/lab/workspaces/{uuid4().hex}"
             page.goto(f"{workspace}/tree/{name}?token={server.token}")
-        self.wait_until_open(name)
+            self.wait_until_open(name)
         self.wait_until_idle()
         self.panel, self.controls = page.locator(".vq-panel").first, page
+
+    def _opens_in_place(self, name):
+        """A dialog about the last test's kernel can come at any moment, and keeps the focus."""
+        self.close_all()
+        self.command("docmanager:open", path=name)
+        return not self._dialog_before_opening(name)
 
     def close_all(self):
         """Close the notebooks, with no question about saving them."""
@@ -97,8 +110,13 @@ class Notebook:
         }""")
 
     def wait_until_open(self, name):
-        is_open = "name => window.jupyterapp?.shell.currentWidget?.context?.path === name"
-        self.page.wait_for_function(is_open, arg=name, timeout=120_000)
+        dialog = self._dialog_before_opening(name)
+        assert not dialog, dialog
+
+    def _dialog_before_opening(self, name):
+        """Wait until the notebook has the focus, or return the text of the dialog that has it."""
+        found = self.page.wait_for_function(FOCUSED, arg=name, polling=100, timeout=120_000)
+        return found.json_value().get("dialog")
 
     def wait_until_idle(self):
         self.page.wait_for_function(

@@ -54,6 +54,7 @@ def open_notebook(jupyter, page):
 
     yield open_notebook
     try:
-        opened[-1].close_all()
+        for notebook in opened[-1:]:
+            notebook.close_all()
     finally:
         jupyter.stop_kernels()
