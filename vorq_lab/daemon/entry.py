@@ -206,16 +206,20 @@ class Entry:
     def _admit_line(self, awake: float) -> None:
         """Start what can start. At a window's edge, only jobs up to rank `awake` have woken yet."""
         now = self._clock.now
-        while head := self._head():
+        while self._line:
             edge = self.windows.edge(now)
+            if edge == now and self._busy >= self._concurrency:
+                return
+            head = self._head()
+            if not head:
+                return
             if edge > now:
                 self._sleep(edge, awake if now == self._asleep_until else inf)
-                return
-            if self._busy >= self._concurrency:
                 return
             if now == self._asleep_until and head.order.rank > awake:
                 self._set_alarm(now, head)
                 return
+            heappop(self._line)
             head.in_line = False
             self._start(head)
 
@@ -247,8 +251,7 @@ class Entry:
 
     def _head(self) -> HeldJob | None:
         while self._line:
-            job = self._held.get(self._line[0])
-            if job and job.in_line:
+            if job := self._in_line(self._line[0]):
                 return job
             heappop(self._line)
         return None
@@ -259,6 +262,8 @@ class Entry:
 
     def _await_expiry(self) -> None:
         cancel(self._expiry)
+        if not self._head():
+            self._deadlines.clear()
         while self._deadlines and not self._in_line(self._deadlines[0][1]):
             heappop(self._deadlines)
         if self._deadlines:

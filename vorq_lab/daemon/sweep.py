@@ -15,7 +15,7 @@ from functools import partial
 from math import ceil, inf
 from typing import Protocol
 
-from vorq_lab.clock import RELAY, SWEEP, Timer, cancel
+from vorq_lab.clock import ARRIVAL, RELAY, SWEEP, Timer, cancel
 from vorq_lab.daemon import events
 from vorq_lab.daemon.config import Config
 from vorq_lab.daemon.entry import Entry, Offer
@@ -52,18 +52,19 @@ class Sweeping(Protocol):
 class Sweeper:
     __slots__ = (
         "_again",
+        "_alarm_at",
         "_asks_may_differ",
         "_capacity",
         "_clock",
         "_daemon",
         "_due",
-        "_due_tick",
         "_emit",
         "_first_tick",
         "_has_windows",
         "_head_start",
         "_healthy",
         "_may_idle",
+        "_may_wake",
         "_node",
         "_offers",
         "_orders",
@@ -94,8 +95,9 @@ class Sweeper:
         self.seat, self._seats = around.seat, around.seats
         self.rhythm = (daemon.config.poll_interval_s, 0.0)
         self._first_tick = 0  # The earliest tick that can still be swept.
-        self._due_tick = inf
+        self._may_wake = True  # False while a sweep is due, or none may come.
         self._due: Timer | None = None
+        self._alarm_at = inf  # When time alone will next change an offer.
         self._waiter: Waiter | None = None
         self._waited = False  # Whether time has passed in this sweep.
         self._again = False  # Whether the next tick needs a sweep.
@@ -128,10 +130,12 @@ class Sweeper:
         self._published = set(self._slas)
         self._asks_may_differ = False
 
-    def wake(self, at: float = 0.0) -> None:
-        """Sweep on the first tick from now, or from `at`, on."""
+    def wake(self) -> None:
+        """Sweep on the first tick from now on."""
         if self.under_way:
             self._again = True
+            return
+        if not self._may_wake:
             return
         if self._may_idle:
             for _, _, book in self._polls:
@@ -141,23 +145,18 @@ class Sweeper:
                 return
         now = self._clock.now
         interval, origin = self.rhythm
-        tick = ceil(((at if at > now else now) - origin) / interval)
+        tick = ceil((now - origin) / interval)
         if tick < self._first_tick:
             tick = self._first_tick
-        if tick < self._due_tick:
-            if self._due:
-                cancel(self._due)
-            self._due_tick, when = tick, origin + tick * interval
-            turn = (self.seat + tick) % self._seats * self._seats + self.seat
-            self._due = self._clock.call_at(
-                when if when > now else now, SWEEP, turn, self._begin, tick
-            )
+        when = origin + tick * interval
+        turn = (self.seat + tick) % self._seats * self._seats + self.seat
+        self._due = self._clock.call_at(when if when > now else now, SWEEP, turn, self._begin, tick)
+        self._may_wake = False
 
     def pause(self) -> None:
         """Sweep no more, until `resume`."""
-        self._may_idle = False
+        self._may_idle = self._may_wake = False
         cancel(self._due)
-        self._due_tick = -inf  # No sweep can come sooner, so none is set.
         self._leave_books()
 
     def resume(self, at: float) -> None:
@@ -166,7 +165,7 @@ class Sweeper:
             return
         interval, origin = self.rhythm
         self._first_tick = max(self._first_tick, ceil((at - origin) / interval))
-        self._due_tick = inf
+        self._may_wake = True
         self.wake()
 
     def start_now(self) -> None:
@@ -180,9 +179,8 @@ class Sweeper:
             self._published.discard(model)
 
     def _begin(self, tick: int) -> None:
-        self._due_tick, self._due = inf, None
         self._first_tick = tick + 1
-        self.under_way = True
+        self.under_way = self._may_wake = True
         self._waited = self._again = self._head_start = False
         if self._daemon.entries:
             self._go_on(self._read_grant)
@@ -443,6 +441,12 @@ class Sweeper:
         elif self._has_windows or self._asks_may_differ:
             for entry in daemon.entries.values():
                 change = entry.next_change(now)
-                if change < inf:
-                    self.wake(change)
+                if change < self._alarm_at:
+                    self._alarm_at = change
+                    self._clock.call_at(change, ARRIVAL, 0, self._alarm, change)
         return None
+
+    def _alarm(self, set_for: float) -> None:
+        if set_for == self._alarm_at:  # Else a sooner one has taken its place.
+            self._alarm_at = inf
+            self.wake()

@@ -60,9 +60,10 @@ class Twin:
         }
 
     def send(self, op: ops.Op, at: float) -> Receipt:
+        function = self._functions.get(type(op)) or self._curate
         # Nothing is rolled back, so every function makes all its checks before its first write.
         try:
-            return Receipt(at, op, self._functions.get(type(op), self._curate)(op, int(at)))
+            return Receipt(at, op, function(op, int(at)))
         except reverts.Revert as revert:
             return Receipt(at, op, (), type(revert).__name__)
 

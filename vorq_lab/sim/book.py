@@ -65,16 +65,19 @@ class Book:
         self._poller = poller if room else None
 
     def will_wake(self, poller: Poller) -> bool:
-        lane = self._open
-        while lane and not lane[0].open:
-            lane.popleft()
-        if lane or self.on_shortage or self._reposted or self._designated:
+        if self.on_shortage or self._reposted or self._designated or self._has_open():
             return False
         self.polled(poller, True)
         return True
 
     def wake_all(self) -> None:
         self._announce()
+
+    def _has_open(self) -> bool:
+        lane = self._open
+        while lane and not lane[0].open:
+            lane.popleft()
+        return bool(lane)
 
     def _announce(self) -> None:
         if poller := self._poller:
@@ -111,9 +114,7 @@ class SharedBook(Book):
             del pollers[bisect_left(pollers, poller.seat, key=_SEAT)]
             if not pollers:
                 del self._waiting[poller.rhythm]
-        while self._open and not self._open[0].open:
-            self._open.popleft()
-        if waited and (self._open or self._reposted) and poller.rhythm in self._waiting:
+        if waited and (self._has_open() or self._reposted) and poller.rhythm in self._waiting:
             self._wake_first(poller.rhythm)
 
     def wake_all(self) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from math import inf
+from operator import attrgetter
 from random import Random
 
 from vorq_lab import rules
@@ -101,20 +102,25 @@ def supply(
 
 def schedule_scripted(orders: dict[int, Scripted], market: Market, clock: Clock) -> None:
     """Play scripted orders, given by their place in the demand, from a single timer."""
-    for order in orders.values():
-        market.allow(order.model, order.registry, order.sla)
+    for kind in dict.fromkeys(map(attrgetter("model", "registry", "sla"), orders.values())):
+        market.allow(*kind)
     to_come = sorted(((order.at, index) for index, order in orders.items()), reverse=True)
 
     def await_next() -> None:
         if to_come:
-            at, index = to_come.pop()
-            clock.call_at(at, ARRIVAL, index, arrive, orders[index])
+            at, index = to_come[-1]
+            clock.call_at(at, ARRIVAL, index, arrive, index)
 
-    def arrive(order: Scripted) -> None:
-        taken = market.take_order(
-            order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
-        )
-        taken.script, taken.repost = order.attempts, order.repost
+    def arrive(index: int) -> None:
+        """Neighbours in the demand that are due together arrive together."""
+        while to_come and to_come[-1] == (clock.now, index):
+            to_come.pop()
+            order = orders[index]
+            taken = market.take_order(
+                order.model, order.sla, order.registry, order.designated, (0, 0), order.job, inf
+            )
+            taken.script, taken.repost = order.attempts, order.repost
+            index += 1
         await_next()
 
     await_next()
