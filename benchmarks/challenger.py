@@ -124,7 +124,7 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
 
 def a_week(deployment: Deployment) -> Week:
     """Count a veteran's week. A burst gets two after a first, since its mornings can alternate."""
-    veteran = deployment.under(reputation=1000).on_burst
+    veteran = deployment.veteran.on_burst
     begins, lasts = (7 * DAY, 14 * DAY) if veteran.conditions.bursts else (2 * HOUR, 7 * DAY)
     with collector_paused():
         world = TallyWorld(veteran, FRESH_SEEDS[0], begins + lasts)

@@ -12,6 +12,7 @@ from vorq_lab.daemon.loader import ConfigError, config_from
 from vorq_lab.words import joined
 
 PROVIDER_KEYS = ("capacity", "poll_interval_s", "safety_margin_s")
+WORTH_AN_EDIT = 0.015  # So much more work pays for one more edit.
 
 _API_FIELDS = {
     "max_polls": "max_polls",

@@ -1,7 +1,7 @@
 """Changes to try on a config. None raises or removes a window, which may be a vendor's quota."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from math import ceil, floor, inf
 from typing import NamedTuple
@@ -16,14 +16,15 @@ from vorq_lab.advice.policies import (
     timeout_in_grace,
     times_of,
     with_policy,
-    with_quick_reads,
 )
 from vorq_lab.daemon.config import Config, Limits
+from vorq_lab.durations import HOUR
 from vorq_lab.inputs.deployment import Deployment, Model
 
 FEWER = (0.95, 0.85, 0.75, 0.5)  # Shares of a count.
 MOST_EDITS_IN_A_PAIR = 3
 STEP_DOWN = 0.97  # From one count to the next, where each is tried in turn.
+SELDOM = 4 * HOUR  # A model that starts one job in this time is in no other's way.
 A_LONG_TAIL = 0.002  # The share of jobs past the grace window from which there is a choice to make.
 
 
@@ -90,10 +91,7 @@ def bolder_requests(current: Deployment) -> list[Config]:
     """Return it with more slots requested, and with polls and status reads as quick as can help."""
     ceiling, grant = current.conditions.ceiling, current.full_grant
     larger = [current.with_capacity(n) for n in (grant + 1, ceiling) if grant < n <= ceiling]
-    models = current.models.values()
-    eager = current.with_models(with_quick_reads(each, plans.QUICK_READS_A_JOB) for each in models)
-    interval = min(current.config.poll_interval_s, plans.QUICK_POLL)
-    return [*(each.config for each in larger), replace(eager.config, poll_interval_s=interval)]
+    return [each.config for each in (*larger, plans.with_eager_polls(current))]
 
 
 def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
@@ -109,14 +107,15 @@ def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
 
 def other_policies(model: Model) -> list[Config]:
     """Return it under other policies. If it is in another's way, it may take almost no jobs."""
-    lasting = with_policy("lasting", model)
-    changed = [with_policy("quick", model), with_policy("hasty", model), lasting]
+    under = partial(with_policy, model=model, overloads=True)
+    lasting = under("lasting")
+    changed = [under("quick"), under("hasty"), lasting]
     if hang_costs(lasting):
         changed.append(plans.with_wary_breaker(lasting))
     if model.conditions.orders_an_hour(model.name) < inf:  # Else a new job is as good as a retry.
-        changed.append(with_policy("retrying", model))
+        changed.append(under("retrying"))
     if _competes(model):
-        changed.append(plans.with_window(model, model.entry.shortest_sla + 60, 1))
+        changed.append(plans.with_window(model, max(SELDOM, model.entry.shortest_sla + 60), 1))
     return [each.in_config for each in changed]
 
 
@@ -126,7 +125,7 @@ def _competes(model: Model) -> bool:
     models = deployment.models.values()
     return len(models) > 1 and (
         sum(each.held for each in models) >= deployment.full_grant
-        or any(len(deployment.sharers[name]) > 1 for name in model.backends)
+        or plans.shares_a_backend(model)
         or sum(each.pace for each in models) > deployment.conditions.claims_a_second
     )
 

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import ceil, floor, inf, sqrt
 
-from vorq_lab.advice.edits import accepted
+from vorq_lab.advice.edits import WORTH_AN_EDIT, accepted
 from vorq_lab.advice.policies import (
-    READS_A_JOB,
     Policy,
     attempts_in,
     hang_costs,
@@ -27,7 +26,6 @@ PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over 
 QUICK_POLL, QUICK_READS_A_JOB = 1, 50
 SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
 LONG_COOLDOWN = 900
-EAGER_MUST_WIN = 1.015  # By so much, to be worth its edits and its requests.
 
 
 @dataclass(frozen=True)
@@ -38,26 +36,18 @@ class Plan:
     paced: bool = False  # Whether those get an hourly window as well.
     spreads: bool = False  # Whether a short window keeps retries, and so fails, apart.
     wary: bool = False  # Whether its breaker keeps it from claiming into the same incident again.
-    overloads: bool = False  # Whether a whole burst goes to the backend, past what it sustains.
+    overloads: bool = False  # Whether a burst, or each model that shares a backend, gets it all.
 
     def applied(self, current: Deployment) -> Deployment | None:
         """Return `current` under this plan, or None if vorqd would refuse that."""
-        planned = current.with_config(replace(current.config, poll_interval_s=self._poll(current)))
-        planned = planned.with_capacity(max(current.conditions.ceiling, 1))
-        reads = QUICK_READS_A_JOB if self.eager else READS_A_JOB
-        planned = planned.with_models(with_quick_reads(m, reads) for m in planned.models.values())
+        planned = current.with_capacity(max(current.conditions.ceiling, 1))
+        planned = with_eager_polls(planned) if self.eager else _with_usual_polls(planned)
         planned = with_spare_connections(self._with_concurrency(planned))
         planned = planned.with_models(map(self._with_limits, planned.models.values()))
         config = accepted(
             requesting(self._request(current, planned), planned.config, current.config)
         )
         return current.with_config(config) if config else None
-
-    def _poll(self, current: Deployment) -> float:
-        interval = current.config.poll_interval_s
-        if self.eager:
-            return min(interval, QUICK_POLL)
-        return interval if interval <= LIVE_AFTER_POLL else DEFAULT_POLL_INTERVAL_S
 
     def _with_concurrency(self, planned: Deployment) -> Deployment:
         most = max(1, planned.conditions.ceiling)
@@ -83,6 +73,8 @@ class Plan:
             return model.running
         if self.overloads and model.name in model.conditions.bursts:
             return _most_held(model)  # None waits in the daemon, so an error still comes in time.
+        if self.overloads and shares_a_backend(model):  # Then none leaves a part of it idle.
+            return min(best_load(each) or model.running for each in model.backends.values()) + 1
         spare = min(
             (backend.slots or inf) / model.deployment.loads[name]
             for name, backend in model.backends.items()
@@ -92,7 +84,7 @@ class Plan:
     def _with_limits(self, model: Model) -> Model:
         is_holder = self.holds and model.name in model.conditions.bursts
         policy: Policy = "patient" if is_holder and self.policy != "kept" else self.policy
-        model = with_policy(policy, model, _overload(model) if self.overloads else 1)
+        model = with_policy(policy, model, overloads=self.overloads)
         if self.wary:
             model = with_wary_breaker(model)
         if self.spreads:
@@ -127,7 +119,7 @@ class Plan:
 def usual_plans(current: Deployment) -> Iterator[Plan]:
     """Yield the plans that take the most work. Each is safer with a smaller request."""
     calm, keen = (Plan("roomy", eager).applied(current) or current for eager in (False, True))
-    eager = keen.pace > EAGER_MUST_WIN * calm.pace
+    eager = keen.pace > (1 + WORTH_AN_EDIT) * calm.pace
     plans = [Plan(policy, eager) for policy in POLICIES]
     yield from plans
     if any(map(hang_costs, keen.models.values())):
@@ -142,10 +134,31 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
 
 
 def overloading_plans(current: Deployment) -> list[Plan]:
-    if not current.conditions.bursts:
+    if not (current.conditions.bursts or any(map(shares_a_backend, current.models.values()))):
         return []
     policies: tuple[Policy, ...] = ("quick", "lasting", "patient")
-    return [Plan(policy, eager=True, overloads=True) for policy in policies]
+    plans = [Plan(policy, eager=True, overloads=True) for policy in policies]
+    return [*plans, replace(plans[-1], wary=True)]
+
+
+def shares_a_backend(model: Model) -> bool:
+    return any(len(model.deployment.sharers[name]) > 1 for name in model.backends)
+
+
+def with_eager_polls(current: Deployment) -> Deployment:
+    """Poll for orders, and read each job's status, as often as can help."""
+    eager = current.with_models(
+        with_quick_reads(model, QUICK_READS_A_JOB) for model in current.models.values()
+    )
+    interval = min(current.config.poll_interval_s, QUICK_POLL)
+    return current.with_config(replace(eager.config, poll_interval_s=interval))
+
+
+def _with_usual_polls(current: Deployment) -> Deployment:
+    usual = current.with_models(map(with_quick_reads, current.models.values()))
+    if current.config.poll_interval_s <= LIVE_AFTER_POLL:
+        return usual
+    return current.with_config(replace(usual.config, poll_interval_s=DEFAULT_POLL_INTERVAL_S))
 
 
 def requesting(capacity: int, config: Config, current: Config) -> Config:
@@ -249,11 +262,6 @@ def without_holding(model: Model) -> Model:
             window = exact(sla + 60)
         windows[window] = min(count, windows.get(window, count))
     return model.with_limits(rate_limit=windows)
-
-
-def _overload(model: Model) -> float:
-    loads = model.deployment.loads
-    return max([1, *(loads[name] / (each.slots or inf) for name, each in model.backends.items())])
 
 
 def _most_held(model: Model) -> int:

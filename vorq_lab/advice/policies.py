@@ -1,7 +1,7 @@
 """Policies for meeting trouble. Each sets a model's retries, and the keys that end an attempt."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from itertools import accumulate
 from math import ceil, floor, inf
 from typing import Literal, NamedTuple
@@ -47,16 +47,19 @@ class Times:
         """A timeout that lets jobs finish through a threefold slowdown."""
         return _round_up(max(self.slowest, 3 * self.p99))
 
+    def stretched(self, times: float) -> "Times":
+        return Times(*(seconds * times for seconds in astuple(self)))
 
-def times_of(model: Model, api: Api, overload: float = 1) -> Times | None:
+
+def times_of(model: Model, api: Api) -> Times | None:
     """Return the times of the slowest backend that a model reaches through `api`, if known."""
     entry = model.entry
     slas = [sla for sla in entry.sla_seconds if entry.api_for(sla) == api]
-    found = [times_at(model, sla, overload) for sla in slas or entry.sla_seconds]
+    found = [times_at(model, sla) for sla in slas or entry.sla_seconds]
     return max(filter(None, found), default=None)
 
 
-def times_at(model: Model, sla: int, overload: float = 1) -> Times | None:
+def times_at(model: Model, sla: int) -> Times | None:
     backend = model.backend(sla)
     if not backend:
         return None
@@ -66,9 +69,8 @@ def times_at(model: Model, sla: int, overload: float = 1) -> Times | None:
         slowest = 1.5 * max(timing.samples)
     else:
         slowest = 1.2 * spread.at(1) if timing.p95 else 3 * timing.mean
-    idle = timing.mean, spread.at(0.95), spread.at(0.99), slowest
-    slowed = overload * model.slowed(sla)
-    return Times(*(seconds * slowed for seconds in idle))
+    idle = Times(timing.mean, spread.at(0.95), spread.at(0.99), slowest)
+    return idle.stretched(model.slowed(sla))
 
 
 class Cut(NamedTuple):
@@ -98,9 +100,8 @@ def _hasty_timeout(model: Model) -> float:
     backend = model.backend(sla)
     if not backend:
         return inf
-    timing = backend.timing(model.name)
     # The curve is flat past its peak, and a slot also idles between jobs, so later is better.
-    return 1.2 * best_cut(timing).after * model.job_time(sla) / timing.mean
+    return 1.2 * best_cut(backend.timing(model.name)).after * model.slowed(sla)
 
 
 def timeout_in_grace(conditions: Conditions) -> int:
@@ -157,11 +158,12 @@ def fails_fast(model: Model) -> bool:
     return model.limits.total_backoff < min(HOUR, model.deployment.incident_range[1])
 
 
-def with_policy(policy: Policy, model: Model, overload: float = 1) -> Model:
-    """`overload` is how many times what it sustains the backend is meant to be given."""
+def with_policy(policy: Policy, model: Model, *, overloads: bool = False) -> Model:
+    """Unless the config `overloads` its backend on purpose, that load is a fault of its own."""
     entry, grace = model.entry, timeout_in_grace(model.conditions)
     apis = [entry.api, *entry.sla_apis.values()]
-    times = {api: times_of(model, api, overload) for api in apis}
+    stretch = model.overload if overloads else 1
+    times = {api: job.stretched(stretch) if (job := times_of(model, api)) else None for api in apis}
     if any(api.kind == "openai-batch" for api in apis):  # A batch sent again is billed again.
         limits = replace(entry.limits, retries=0)
     elif policy == "patient":
@@ -169,7 +171,8 @@ def with_policy(policy: Policy, model: Model, overload: float = 1) -> Model:
     else:
         limits = _retries(policy, entry.limits, times, grace)
     if policy == "hasty":  # Each job that is cut off would count as a fault.
-        limits, grace = replace(limits, trip_after=0), _round_up(min(grace, _hasty_timeout(model)))
+        limits = replace(limits, trip_after=0)
+        grace = _round_up(min(grace, stretch * _hasty_timeout(model)))
     in_grace = (grace - limits.total_backoff) / (limits.retries + 1)
     in_sla = entry.shortest_sla - model.config.safety_margin_s - 60
 

@@ -6,12 +6,12 @@ from typing import Generic, NamedTuple, TypeVar
 
 from vorq_lab.advice.cures import warnings_of, worsened
 from vorq_lab.advice.diagnostic import Diagnostic
+from vorq_lab.advice.edits import WORTH_AN_EDIT
 from vorq_lab.advice.moves import Move, pairs, small_moves
 from vorq_lab.daemon.config import Config
 from vorq_lab.inputs.deployment import Deployment
 
 NOISE = 0.035  # Work this close to the most is a tie.
-WORTH_AN_EDIT = 0.015  # So much more work pays for one more edit.
 LEAST_KEPT = 0.75  # Of the work, for a goal about penalties. Doing none would prevent them all.
 
 Played = TypeVar("Played")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import lru_cache
 from math import ceil
 
-from vorq_lab import rules
 from vorq_lab.clock import collector_paused
 from vorq_lab.durations import DAY, HOUR
 from vorq_lab.forecasting import days, workers
@@ -34,7 +33,7 @@ class LongRun:
 
 def long_runs(deployment: Deployment) -> list[LongRun]:
     """Play seeds that depend on nothing else, so that every command gets the same rate."""
-    return _long_runs(deployment.under(reputation=rules.MAX_REPUTATION))
+    return _long_runs(deployment.veteran)
 
 
 @lru_cache(maxsize=32)
@@ -52,7 +51,7 @@ def one_long_run_each(deployments: Sequence[Deployment], seed: int) -> list[Long
 
 def play_long_run(deployment: Deployment, seed: int) -> LongRun:
     """Start at full reputation. A config that cannot keep it loses it before the count begins."""
-    deployment = deployment.under(reputation=rules.MAX_REPUTATION)
+    deployment = deployment.veteran
     begins, lasts = _span(deployment)
     with collector_paused():
         world = TallyWorld(deployment, seed, begins + lasts)
@@ -67,8 +66,7 @@ def play_long_run(deployment: Deployment, seed: int) -> LongRun:
 
 
 def _jobs(deployment: Deployment) -> float:
-    deployment = deployment.under(reputation=rules.MAX_REPUTATION)
-    return deployment.pace * sum(_span(deployment))
+    return deployment.pace * sum(_span(deployment.veteran))
 
 
 def _span(deployment: Deployment) -> tuple[float, float]:

@@ -58,6 +58,11 @@ class Deployment:
         return self.under(burst=self.conditions.bursts, assumed_burst={})
 
     @cached_property
+    def veteran(self) -> Self:
+        """The same, at full reputation."""
+        return self.under(reputation=rules.MAX_REPUTATION)
+
+    @cached_property
     def models(self) -> dict[str, "Model"]:
         return {name: Model(self, entry) for name, entry in self.config.entries.items()}
 
@@ -225,6 +230,12 @@ class Model:
         name = self.conditions.backend_name(self.name, sla) or ""
         backend, load = self.backends[name], self.deployment.loads[name]
         return backend.weights.get(self.name, 1) * backend.slowed(min(load, backend.slots or load))
+
+    @cached_property
+    def overload(self) -> float:
+        """How many times the load that its backends sustain the config can give them."""
+        loads = self.deployment.loads
+        return max([1, *(loads[name] / (b.slots or inf) for name, b in self.backends.items())])
 
     def job_time(self, sla: int) -> float:
         """Return a job's mean time when the config is at full stretch."""

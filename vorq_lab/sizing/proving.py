@@ -10,7 +10,6 @@ from vorq_lab.forecasting.forecast import FEW, Forecast, Progress, Spread
 from vorq_lab.forecasting.long_run import LongRun, long_runs, one_long_run_each
 from vorq_lab.inputs.conditions import Conditions
 from vorq_lab.inputs.deployment import Deployment
-from vorq_lab.rules import MAX_REPUTATION
 
 # Far from the seeds on which a result is shown. The first has the longest incident.
 SEARCH_SEEDS = range(10**9 + 1, 10**9 + 4)
@@ -48,7 +47,7 @@ class Prover:
 
     def trial_runs(self, deployments: Sequence[Deployment]) -> list[LongRun]:
         """Play the long run on one of the search's seeds."""
-        veterans = [each.on_burst.under(reputation=MAX_REPUTATION) for each in deployments]
+        veterans = [each.on_burst.veteran for each in deployments]
         new = [each for each in dict.fromkeys(veterans) if each not in self._trial_runs]
         self._trial_runs.update(zip(new, one_long_run_each(new, SEARCH_SEEDS[0]), strict=True))
         return [self._trial_runs[each] for each in veterans]

@@ -122,13 +122,16 @@ class Search:
             ladders = [*ladders, *self._ladders(self._planned(plans.overloading_plans(current)))]
         work = STEP_MUST_GAIN * prover.work(advised) if advised else 0
         start = self._busiest_safe(ladders, work) or advised or ladders[0][0]
-        found = improved(start, prover, may_overload=self._may_overload)
+        found = improved(start, prover, self._made_safe, may_overload=self._may_overload)
         ladders = [*ladders, *self._ladders(found)]
         while (leader := self._busiest_safe(ladders, work)) and prover.rate(leader) > least:
             if prover.proof(leader):
                 return leader
             ladders = without(leader, ladders)
         return None
+
+    def _made_safe(self, tops: list[Deployment], least_work: float) -> Deployment | None:
+        return self._busiest_safe(list(self._ladders(tops)), least_work)
 
     def _busiest_safe(self, ladders: list[Ladder], least_work: float) -> Deployment | None:
         trials = self._highest_rungs(ladders, self._prover.looks_safe, least_work, noise=0)

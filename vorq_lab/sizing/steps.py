@@ -1,4 +1,4 @@
-"""Gets more work from a config by changing one thing at a time, while it still looks safe."""
+"""Gets more work from a config by changing one thing at a time, while it can be made safe."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -14,9 +14,14 @@ from vorq_lab.sizing.proving import Prover
 STEP_MUST_GAIN = 1.01
 
 KindOfStep = Callable[[Deployment], list[Config]]
+# Given some configs, it returns the busiest that looks safe, as it is or holding fewer jobs, and
+# does at least so much work.
+MadeSafe = Callable[[list[Deployment], float], Deployment | None]
 
 
-def improved(start: Deployment, prover: Prover, *, may_overload: bool) -> list[Deployment]:
+def improved(
+    start: Deployment, prover: Prover, made_safe: MadeSafe, *, may_overload: bool
+) -> list[Deployment]:
     """Return `start`, and what each step then makes of it."""
     found, most = [start], most_conceivable(start)
     kinds, tried_in_vain = deque(_kinds_of_step(start, may_overload)), 0
@@ -28,8 +33,7 @@ def improved(start: Deployment, prover: Prover, *, may_overload: bool) -> list[D
         steps = list(map(latest.with_config, filter(accepted, kinds[0](latest))))
         runs = zip(steps, prover.trial_runs(steps), strict=True)
         gains = [step for step, run in runs if run.per_hour > to_beat]
-        gains.sort(key=prover.work, reverse=True)
-        if best := next(filter(prover.looks_safe, gains), None):
+        if best := made_safe(gains, to_beat):
             found.append(best)
             tried_in_vain = 0
         else:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from vorq_lab import rules
 from vorq_lab.advice import moves
 from vorq_lab.advice.moves import Move
 from vorq_lab.advice.ranking import Score, advise
@@ -76,7 +75,7 @@ class Holding:
 
 def holding_trade(advised: Deployment) -> list[Holding]:
     """Vary `capacity` alone, at full reputation."""
-    veteran = advised.on_burst.under(reputation=rules.MAX_REPUTATION)
+    veteran = advised.on_burst.veteran
 
     def point(deployment: Deployment) -> Holding:
         played = Forecast(deployment, DAY, kinds=()).with_seeds(SEEDS[:1])
@@ -88,7 +87,7 @@ def holding_trade(advised: Deployment) -> list[Holding]:
 
 def holding_curve(advised: Forecast) -> dict[int, Forecast]:
     """Play ever more jobs held, at full reputation."""
-    veteran = advised.deployment.under(reputation=rules.MAX_REPUTATION, assumed_burst={})
+    veteran = advised.deployment.veteran.under(assumed_burst={})
 
     def point(deployment: Deployment) -> Forecast:
         return Forecast(deployment, advised.duration, ("outage", "hang")).with_seeds(
