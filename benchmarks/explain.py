@@ -16,7 +16,7 @@ from harness.nights import CAUSES, SAVERS, Played, bad_night, play, random_night
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
 from vorq_lab.files import Json
-from vorq_lab.logs.night import read_night
+from vorq_lab.logs.fold import read_night
 
 LINES = 1_000_000
 _SLOTS = 64
@@ -140,13 +140,15 @@ def challenge(seeds: range, duration: str | None, *, costly: bool) -> Counter[st
     tally: Counter[str] = Counter()
     for seed in seeds:
         night, day, right = bad_night(seed, duration, costly=costly)
-        report = night.explained()
+        report, bare = night.explained(backend=night.backend_file), night.explained()
         is_right, is_decided = report.cause in right, report.case.decided
         tally.update(providers=1, right=is_right, decided=is_decided)
-        tally.update({"decided and wrong": is_decided and not is_right})
+        tally.update({"decided with no job times": bare.case.decided})
+        is_wrong = any(each.case.decided and each.cause not in right for each in (report, bare))
+        tally.update({"decided and wrong": is_wrong})
         tally.update({day: 1, f"{day} decided": is_decided})
         tally.update({"with penalties": bool(report.case.cost.late)})
-        if not (is_right and is_decided):
+        if is_wrong or not is_decided:
             said = f"{report.cause}, decided: {is_decided}, true: {sorted(right)}"
             print(f"seed {seed}, {day}: {said}", flush=True)
     return tally

@@ -131,6 +131,7 @@ class Played:
     scenario: Scenario
     lines: list
     truth: dict
+    backend_file: Upload | None = None  # What the rehearsal was told of the backends.
 
     def explained(self, saver="docker logs -t", **changes):
         from vorq_lab import explain
@@ -254,12 +255,13 @@ def bad_night(seed, duration=None, *, costly=True):
     from vorq_lab.rehearsing.virtual import Rehearsal
 
     day = list(TROUBLES)[seed % len(TROUBLES)]
-    for file, scenario, anyway in _nights(day, seed, duration, costly):
+    for file, backend_file, scenario, anyway in _nights(day, seed, duration, costly):
         with Rehearsal(scenario, "twin", file) as rehearsal:
             rehearsal.play_out(scenario.duration - _AFTERMATH + 60, lambda done: None)
         right = _right_causes(rehearsal.trace, day, anyway)
         if right or not costly:
-            night = Played(scenario, [(each.at, each.line) for each in rehearsal.log], {})
+            lines = [(each.at, each.line) for each in rehearsal.log]
+            night = Played(scenario, lines, {}, backend_file)
             return night, day, right or _without_the_trouble(rehearsal.trace)
 
 
@@ -293,7 +295,7 @@ def _right_causes(trace, day, anyway):
 def _nights(day, seed, duration, costly):
     """Yield the nights of one provider after another, all of one kind of backend.
 
-    Each comes with its config, and with the penalties that it would take without the trouble.
+    Each comes with its config, its backend file, and its penalties without the trouble.
     """
     draw = Random(f"night/{seed}")
     for provider in count(seed, 10_000 * len(KINDS)):
@@ -310,7 +312,7 @@ def _nights(day, seed, duration, costly):
             troubled = calm.replace(incidents=[*habits, trouble, closing])
             anyway, in_all = (tallied(each).late_failures.total() for each in (calm, troubled))
             if in_all > anyway or not costly:
-                yield file, troubled, anyway
+                yield file, options["backend"], troubled, anyway
 
 
 def _ever_worse(day, draw):

@@ -13,8 +13,8 @@ from vorq_lab import InputError, explain, make_config
 from vorq_lab.daemon.loader import config_from
 from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.files import Upload
+from vorq_lab.logs.fold import read_night
 from vorq_lab.logs.lines import MAX_LOG_BYTES
-from vorq_lab.logs.night import read_night
 
 LOGS = Path(__file__).with_name("logs")  # Written from the source of each release, not recorded.
 CONFIG = make_config(concurrency=4, timeout_s=600)
@@ -287,3 +287,39 @@ def test_a_job_that_only_a_restart_made_old_is_put_down_to_downtime():
     lines = [grant(0, 4), line(1, "claimed", 1), grant(200, 4), line(200, "recovered", 1)]
     report = told(saved([*lines, line(400, TIMED_OUT), line(400, UNANSWERED, 1)]))
     assert (report["cause"], report["decided"]) == ("downtime", True)
+
+
+def never_answered(jobs=3):
+    """One job after another is cut off at the timeout of 600 s."""
+    events = ((0, "claimed", True), (600, TIMED_OUT, False), (600, UNANSWERED, True))
+    ids = range(1, jobs + 1)
+    return saved([line(610 * n + d, e, n if own else None) for n in ids for d, e, own in events])
+
+
+@pytest.mark.parametrize(
+    ("job_time", "cause", "decided"),
+    [
+        (None, "timeout", False),
+        ("20m", "timeout", True),
+        ("10m", "timeout", False),
+        ("60s", "hang", False),
+    ],
+)
+def test_a_stated_job_time_decides_only_if_it_is_surely_past_the_timeout(job_time, cause, decided):
+    report = told(never_answered(), job_time=job_time)
+    assert (report["cause"], report["decided"]) == (cause, decided)
+
+
+def test_a_model_that_settled_nothing_is_replayed_with_its_stated_job_time():
+    report = explain(CONFIG, never_answered(), reputation=1000, ceiling=4, job_time="20m")
+    assert report.scenario.providers[0].backends["example/chat"].mean == pytest.approx(1200, 0.01)
+    assert "is taken to need" not in " ".join(report.to_text().split())
+
+
+@pytest.mark.parametrize(("windows", "decided"), [({}, True), ({"61m": 100}, False)])
+def test_a_restart_may_explain_a_429_only_if_it_forgot_a_window(windows, decided):
+    log = [grant(0, 4), grant(10, 4), *failing(310, "backend failed (HTTP 429): http://x")[:-1]]
+    log.append(line(2010, GAVE_UP.replace("503", "429"), 4))
+    config = make_config(concurrency=4, rate_limit=windows)
+    report = explain(config, saved(log), reputation=1000, ceiling=4)
+    assert (report.cause, report.case.decided) == ("overclaim", decided)

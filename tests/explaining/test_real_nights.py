@@ -35,6 +35,12 @@ def test_each_other_kind_of_bad_night_is_decided(seed):
     assert report.cause in right and report.case.decided
 
 
+def test_two_long_jobs_that_a_slowdown_keeps_silent_are_no_sure_hang():
+    night, _, right = nights.bad_night(9036)
+    report = night.explained()
+    assert report.cause in right or not report.case.decided
+
+
 def test_a_timeout_that_lets_only_the_quickest_jobs_through_is_no_sure_hang():
     night, _, right = nights.bad_night(9012, costly=False)
     report = night.explained()

@@ -181,8 +181,10 @@ def _diagnose(job: LoggedJob, episode: Episode) -> Diagnosis:
         return Diagnosis("downtime", "expired", rival="outage" if met_outage else None)
     if "throttled" in symptoms:
         # A restart forgets what the daemon has spent of a quota.
-        rival: Cause | None = "downtime" if episode.night.restarts else None
-        return Diagnosis("overclaim", "throttled", rival=rival)
+        entry = episode.night.config.entries.get(job.model)
+        restarted = any(each.after.line < job.end.line for each in episode.night.restarts)
+        forgot = restarted and (entry is None or bool(entry.limits.windows))
+        return Diagnosis("overclaim", "throttled", rival="downtime" if forgot else None)
     if "error" in symptoms:
         return _diagnose_errors(job, episode)
     if symptoms or job.reason in ("deadline_wait", "sla_abandon"):

@@ -13,6 +13,7 @@ from vorq_lab.logs.night import LoggedJob, Night
 from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, backend_time, run_time, runs_of_errors
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
+from vorq_lab.sim.backend import job_times
 
 MOST_JOBS = 1000  # Of a longer log, the part around its worst episode is played.
 UNKNOWN_JOB_TIME = 240  # Long, so that a cure leaves all the room that the grace window has.
@@ -46,7 +47,8 @@ class LogExcerpt:
         for job in known:
             if job.model in self._calm and job not in slowed and run_time(job):
                 self._calm[job.model].append(job)
-        self.guessed = tuple(model for model, jobs in self._calm.items() if not jobs)
+        untimed = (model for model, jobs in self._calm.items() if not jobs)
+        self.guessed = tuple(model for model in untimed if model not in night.backends)
 
     @property
     def has_silence(self) -> bool:
@@ -95,7 +97,7 @@ class LogExcerpt:
     def _backend(self, model: str, slots: int | None, error_rate: float) -> Json:
         jobs = self._calm[model]
         if not jobs:
-            return {"samples": [UNKNOWN_JOB_TIME], "slots": None, "error_rate": error_rate}
+            return {"samples": self._unseen_times(model), "slots": None, "error_rate": error_rate}
         times = []
         for job in jobs[:: len(jobs) // MOST_JOBS + 1]:
             seconds = backend_time(self._night, job, self._relay["block_time"]) or 1
@@ -116,6 +118,13 @@ class LogExcerpt:
             times = times[:: len(times) // _SAMPLES + 1]
         samples = [max(0.5, round(seconds, 1)) for seconds in times]
         return {"samples": samples, "slots": slots, "error_rate": error_rate}
+
+    def _unseen_times(self, model: str) -> list[float]:
+        stated = self._night.backends.get(model)
+        if not stated:
+            return [UNKNOWN_JOB_TIME]
+        times, weight = job_times(stated.timing(model)), stated.weights.get(model, 1)
+        return [round(weight * times.at((i + 0.5) / _SAMPLES), 1) for i in range(_SAMPLES)]
 
     def _claimed_orders(self) -> list[Json]:
         """The orders that the daemon claimed, each posted in time for the poll before its claim."""

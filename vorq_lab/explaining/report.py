@@ -20,13 +20,13 @@ from vorq_lab.explaining.timeline import (
 from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.metrics_pages import read_pages
-from vorq_lab.inputs.options import Options, Pages, RelayOptions, StandingOptions
-from vorq_lab.inputs.project import read_options
-from vorq_lab.logs.night import read_night
+from vorq_lab.inputs.options import BackendOptions, RelayOptions, StandingOptions
+from vorq_lab.inputs.reading import Inputs, read_inputs
+from vorq_lab.logs.fold import read_night
 from vorq_lab.logs.timing import time_between_claims
 from vorq_lab.outputs import Outputs
 from vorq_lab.report.document import Block, Note
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.stage.report import Report
 
@@ -34,30 +34,37 @@ if TYPE_CHECKING:
     from vorq_lab.stage.widgets.side_by_side import SideBySide
 
 
-class ExplainOptions(Pages, StandingOptions, RelayOptions):
+class ExplainOptions(BackendOptions, StandingOptions, RelayOptions):
     pass
 
 
 def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) -> "ExplainReport":
     """Read a daemon's log, and say what happened, what it cost and what would have prevented it.
 
-    `reputation` and `ceiling` are those at the start of the log.
+    `reputation` and `ceiling` are those at the start of the log. A job time is that of a healthy
+    backend. It is used only where the log leaves a doubt.
     """
-    asked = read_options(ExplainOptions, options)
-    file = ConfigFile.of(config)
-    paths = asked.get("metrics", [])
-    pages = read_pages(paths, file.config) if paths else None
-    case = Case(read_night(log, file.config), asked, pages)
-    return ExplainReport(file, case, log, asked)
+    inputs = read_inputs(ConfigFile.of(config), ExplainOptions, options)
+    night = read_night(log, inputs.file.config, _stated_backends(inputs))
+    return ExplainReport(inputs, Case(night, inputs.options, inputs.pages), log)
+
+
+def _stated_backends(inputs: Inputs) -> dict[str, Backend]:
+    """Pages from a bad night do not show a healthy backend, nor does a log give a job's SLA."""
+    return {
+        name: next(iter(model.backends.values()))
+        for name, model in inputs.deployment.models.items()
+        if model.is_timed and len(model.backends) == 1 and name not in inputs.timed_by_pages
+    }
 
 
 class ExplainReport(Report):
     watch = "Watch the night"
 
-    def __init__(self, file: ConfigFile, case: Case, log: Readable, asked: Options) -> None:
-        self._file, self.case, self.title = file, case, f"What happened in {log}"
-        self._inputs = [file.path, log, *asked.get("metrics", ())]
-        self._project = asked.get("project")
+    def __init__(self, inputs: Inputs, case: Case, log: Readable) -> None:
+        self._file, self.case, self.title = inputs.file, case, f"What happened in {log}"
+        self._inputs = [*inputs.files, log]
+        self._project = inputs.options.get("project")
 
     @property
     def cause(self) -> str:

@@ -40,6 +40,8 @@ _WHY = {
     "cut": "`timeout_s` cut off long jobs after their grace window had closed. The backend was "
     "healthy: other jobs settled as usual all the while. The log cannot say how long these needed.",
     "never": "No job of this model was ever answered before its timeout.",
+    "stated": "Jobs were cut off after their grace window had closed. By the job times that you "
+    "gave, a healthy backend needs longer than they were allowed.",
     "spent-quota": "The backend failed for a while, and the daemon held too many jobs to leave "
     "room in its quota for that.",
     "pool": f"All of vorqd's {CONNECTIONS} connections were in use, and jobs waited for one until "
@@ -186,6 +188,8 @@ def doubts(case: Case) -> list[str]:
     if diagnosis and diagnosis.rival:
         rival = _rival(case, diagnosis.rival)
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
+        if diagnosis.cause == "timeout" and not night.backends:
+            found[-1] += f" With {option('job_time')}, it may."
     elif diagnosis and case.inquiry.lead < 0:
         found.append("The evidence does not decide which of several causes cost most.")
     if cost.most_late > len(cost.late):

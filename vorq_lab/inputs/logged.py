@@ -14,7 +14,8 @@ from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.measured import LoadPoint, Measured
 from vorq_lab.inputs.options import Options
 from vorq_lab.logs.demand import orders_an_hour
-from vorq_lab.logs.night import LoggedJob, Night, read_night
+from vorq_lab.logs.fold import read_night
+from vorq_lab.logs.night import LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, Pace
 from vorq_lab.logs.silence import Silence
 from vorq_lab.logs.timing import (

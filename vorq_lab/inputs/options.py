@@ -141,14 +141,11 @@ class RelayOptions(TypedDict, total=False):
     ]
 
 
-class Pages(TypedDict, total=False):
+class BackendOptions(TypedDict, total=False):
     metrics: Annotated[
         Sequence[Readable] | Readable | None,
         _backend("One or two saved /metrics pages.", "FILE", repeats=True, files=True),
     ]
-
-
-class BackendOptions(Pages, total=False):
     apart: Annotated[
         str | None,
         _backend(

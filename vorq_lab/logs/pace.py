@@ -46,6 +46,10 @@ class Pace:
         return exp(self.centre)
 
     @property
+    def upper_quartile(self) -> float:
+        return exp(self.centre + 0.67 * self.spread)
+
+    @property
     def long(self) -> float:
         """The time that one job in a hundred takes."""
         return exp(self.centre + 2.3 * self.spread)

@@ -2,30 +2,33 @@
 
 The answered attempts around them decide. A hang answers nothing, so it leaves a lull in which no
 answered attempt was running. In a slowdown the others are answered late. If they are answered as
-usual, the timeout cut off a long job. Where they leave a doubt, sure trouble that another model met
-at the same time decides.
+usual, the timeout cut off a long job. Where they leave a doubt, the job times that the reader
+states decide, or sure trouble that another model met at the same time.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
-from math import inf, prod
+from math import inf, prod, sqrt
+from statistics import median
 from typing import NamedTuple
 
 from vorq_lab.logs.diagnosis import Diagnosis
 from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
+from vorq_lab.sim.backend import job_times
 
-# A hang is sure once a backend that is so many times slower is ruled out. The first is a forecast's
-# slowdown. The second is for a lone job, and for a log that hints at a slowdown.
+# A hang is sure once every slowdown that would still answer most jobs in time is ruled out. That is
+# at least so many times slower, as in a forecast, and at most so many.
 SLOWDOWN, SLOWEST = 3, 10
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
 _SURE_HANG = Diagnosis("hang", "silence")
 _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
+_TIMEOUT_TOO_SHORT = Diagnosis("timeout", "stated")
 _LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
 
 
@@ -110,6 +113,8 @@ class Silence:
         doubtful = [lull for lull in lulls if lull not in self.hangs]
         fullest = max(doubtful, key=lambda lull: len(lull.silent), default=None)
         diagnosis = self.slowdown or self._judge_by_neighbours(rest, fullest)
+        if diagnosis.rival:
+            diagnosis = self._judge_by_stated_times(rest) or diagnosis
         if diagnosis.cause == "hang" and fullest:
             self.hangs.append(fullest)
         self.diagnoses |= dict.fromkeys(rest, diagnosis)
@@ -162,12 +167,12 @@ class Silence:
         if any(attempt.was_stream for attempt in lull.silent):
             return True  # A slow stream still sends chunks, and so never times out.
         struck = len({attempt.job for attempt in lull.silent})
-        is_lone = struck == 1
         # If few jobs get through, and only now and then, they may just be the quickest.
-        if not self.pace or (lulls > 1 and (is_lone or struck > len(self.pace.jobs))):
+        if not self.pace or (lulls > 1 and struck > len(self.pace.jobs)):
             return False
-        to_rule_out = SLOWEST if is_lone or self._hints_at_slowing(lull) else SLOWDOWN
-        times_slower = max(to_rule_out, self._crowding(lull, self.pace))
+        answers_most = max(each.waited for each in lull.silent) / self.pace.upper_quartile
+        to_rule_out = SLOWEST if self._hints_at_slowing(lull) else min(answers_most, SLOWEST)
+        times_slower = max(SLOWDOWN, to_rule_out, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
 
     def _hints_at_slowing(self, lull: Lull) -> bool:
@@ -229,6 +234,30 @@ class Silence:
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang" if may_be_partial else None)
 
+    def _judge_by_stated_times(self, silent: list[FailedAttempt]) -> Diagnosis | None:
+        """Ask how many would have been cut off on the healthy backend that the reader describes."""
+        night, model = self._night, silent[0].job.model
+        backend, waits = night.backends.get(model), [each.waited for each in silent if each.waited]
+        if not (backend and waits):
+            return None
+        timing = backend.timing(model)
+
+        def share_cut(load: int) -> float:
+            stretch = backend.mean_for(model, load) / timing.mean
+            return job_times(timing).share_above(median(waits) / stretch)
+
+        cut = {each.job for each in silent}
+        first, last = min(map(night.began, cut)), max(map(night.began, cut))
+        tried = len(cut) + sum(j.settled and first <= night.began(j) <= last for j in self._jobs)
+        usual_load = round(self.pace.load) if self.pace else 1  # Trouble itself piles jobs up.
+        if 2 * _fewest(tried, share_cut(usual_load)) >= len(cut):
+            is_crowded = usual_load > (backend.slots or inf)
+            return Diagnosis("overclaim", "crowded") if is_crowded else _TIMEOUT_TOO_SHORT
+        if any(job.settled for job in self._jobs):
+            return None
+        chance = share_cut(max(each.load for each in silent)) ** len(cut)
+        return _LIKELY_HANG if chance < UNLIKELY else None
+
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
         beside: set[LoggedJob] = set()
@@ -247,6 +276,11 @@ class Silence:
         if _starts_a_second(slow.jobs) < 1.2 * _starts_a_second(self.pace.jobs):
             return Diagnosis("slowdown", "slow", "overclaim")
         return Diagnosis("overclaim", "crowded", "slowdown")
+
+
+def _fewest(tries: int, chance: float) -> float:
+    """Return a count of successes that is reached nine times in ten."""
+    return tries * chance - 1.3 * sqrt(tries * chance * (1 - chance))
 
 
 def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
