@@ -66,9 +66,13 @@ def row(name: str) -> str:
     (backend,) = advised.conditions.backends.values()
     load = best_load(backend)
     rate, peak = settled * 3600 / duration, 3600 * load / backend.mean / backend.slowed(load)
+    expected = advised.rate
+    if "burst" in setting:  # A first morning meets an empty window, which the long run does not.
+        first_days = advised.normal.spread(lambda run: run.of(config.entries).settled)
+        expected = first_days.typical * 3600 / duration
     return (
         f"{name}: target met {report.met}. A normal day settles {rate:,.1f} an hour, which is "
-        f"{rate / peak:.0%} of the backend's peak (forecast {advised.rate:,.1f})"
+        f"{rate / peak:.0%} of the backend's peak (forecast {expected:,.1f})"
         f", with {penalties} penalties. The worst outage takes {in_outage} "
         f"(forecast {outage.penalties})."
     )

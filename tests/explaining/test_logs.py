@@ -323,3 +323,27 @@ def test_a_restart_may_explain_a_429_only_if_it_forgot_a_window(windows, decided
     config = make_config(concurrency=4, rate_limit=windows)
     report = explain(config, saved(log), reputation=1000, ceiling=4)
     assert (report.cause, report.case.decided) == ("overclaim", decided)
+
+
+@pytest.mark.parametrize(("timeout", "why"), [(300, "unread"), (700, "never")])
+def test_a_polled_job_that_times_out_before_its_first_read_is_no_hang(timeout, why):
+    poll = {"interval_s": 600, "timeout_s": timeout}
+    config = make_config(concurrency=4, response={"mode": "poll", "poll": poll})
+    end = 600 * (timeout // 600 + 1)
+    gave_up = "abandoned (backend): gave up after 1 attempt(s): backend poll timed out"
+    case = explain(config, saved([line(0, "claimed", 1), line(end, gave_up, 1)])).case
+    assert (case.diagnosis.why, case.decided) == (why, why == "unread")
+
+
+def test_a_job_that_a_new_daemon_takes_up_backs_off_from_the_start():
+    retried = [line(10, "backend_retry", 1), line(50, "backend_retry", 1)]
+    again = [line(100, "recovered", 1), line(110, "backend_retry", 1)]
+    config = make_config(concurrency=4, retries=4, retry_backoff_s=30)
+    (job,) = read_night(saved([line(0, "claimed", 1), *retried, *again]), config).jobs.values()
+    assert job.started - job.claim.at == 110 + 30
+
+
+@pytest.mark.parametrize(("back_after", "decided"), [(60, True), (400, False)])
+def test_a_job_that_ended_unseen_is_no_doubt_while_a_fail_was_still_free(back_after, decided):
+    report = told(saved([grant(0, 4), line(10, "claimed", 1), grant(10 + back_after, 4)]))
+    assert (report["cause"], report["decided"]) == ("none", decided)

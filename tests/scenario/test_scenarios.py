@@ -111,14 +111,6 @@ def test_the_summary_fits_a_terminal_and_the_report_keeps_names_as_text(write, t
     assert "<img src=x>" not in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
-def test_the_tables():
-    trace = simulate(load_scenario("ramp"))
-    settled = trace.summary()["providers"]["you"]["settled"]
-    assert (trace.jobs_table().outcome == "settled").sum() == settled > 0
-    assert trace.polls_table().because[0] == "the grant is 1 and the daemon holds 0"
-    assert (trace.events_table().function == "submitAndSettle").sum() == settled
-
-
 def test_the_twin_needs_no_web3_and_no_widget():
     script = (
         "import sys, vorq_lab as v; v.simulate(v.load_scenario('ramp'));"

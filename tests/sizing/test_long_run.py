@@ -1,6 +1,7 @@
 """One rate for the long run, and advice that is for it."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,12 @@ from benchmarks import challenger, rates
 from harness.providers import random_provider
 from harness.tools import ROOT, vorq_lab
 from vorq_lab import check, compare, forecast, make_config, size
+from vorq_lab.advice.plans import overloading_plans
 from vorq_lab.forecasting.days import open_scenario
+from vorq_lab.forecasting.forecast import Forecast
+from vorq_lab.forecasting.preparing import playable
+from vorq_lab.inputs.config_file import ConfigFile
+from vorq_lab.inputs.options import SizeOptions
 from vorq_lab.sim.tally import tallied
 from vorq_lab.sizing.climb import later_requests
 from vorq_lab.sizing.proving import Prover
@@ -147,6 +153,22 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so():
     report = size(config, job_time=["slow=150s", "quick=20s"], ceiling=2, **BRIEF)
     assert report.to_json()["bolder"]["settled_per_hour"] > 0.8 * 2 * 3600 / 25
     assert "It settles under half as many jobs of slow." in words(report)
+
+
+def test_a_plan_lets_a_slow_model_fill_what_a_quick_one_leaves_of_their_backend():
+    text, options = random_provider(5000)
+    current = playable(ConfigFile.of(text), SizeOptions, options).deployment
+    planned = [plan.applied(current) for plan in overloading_plans(current)]
+    orders, left = 102, 2 * 3600 - 102 * 25  # Of the quick model. Then the backend's idle seconds.
+    rates = [Forecast(each, 3600).rate for each in planned]
+    assert max(rates, default=0) > 0.96 * (orders + left / 200)
+
+
+def test_no_rate_and_no_range_passes_what_the_chain_can_claim():
+    config = replace(make_config(concurrency=90, timeout_s=280), poll_interval_s=1)
+    report = forecast(config, job_time="9s", incident_lasts="1m", seeds=2).to_json()
+    rate = report["days"]["normal"]["settled_per_hour"]
+    assert 1790 < rate["typical"] <= rate["high"] < 1800.01
 
 
 def test_fails_that_would_overflow_the_relay_are_spread_out_before_slots_are_cut():

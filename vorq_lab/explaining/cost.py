@@ -36,6 +36,7 @@ class Cost:
     untimed: int = 0  # Failures whose age does not say whether they were late.
     held: list[LoggedJob] = field(default_factory=list)  # At the end of the log.
     missing: list[LoggedJob] = field(default_factory=list)  # Ended, but no line says so.
+    missing_in_grace: int = 0  # Of those, the ones that had ended before a fail could be late.
     course: list[tuple[float, int]] = field(default_factory=list)  # Reputation, from a time on.
     lowest_range: tuple[int, int] = (0, 0)
     misfits: list[Grant] = field(default_factory=list)
@@ -183,6 +184,7 @@ def _endings(night: Night, cost: Cost) -> Iterator[Charge]:
             boot = boots[later]
             if night.timed and job.claim and boot.at < began + min(slas):
                 cost.missing.append(job)
+                cost.missing_in_grace += boot.at < began + rules.FAIL_GRACE
             else:
                 yield Charge(min(began + min(slas), boot.at), boot.line - 1, job, penalty)
         elif not night.timed or night.lines.end <= began + max(slas):

@@ -103,12 +103,8 @@ class LogExcerpt:
             seconds = backend_time(self._night, job, self._relay["block_time"]) or 1
             # Take out the slowing that this many slots will put back.
             times.append(seconds / max(1, job.load / slots) if slots else seconds)
-        cut = {
-            attempt.job
-            for episode in self._episodes
-            for attempt, diagnosis in episode.silence.diagnoses.items()
-            if diagnosis.cause == "timeout" and episode.model == model
-        }
+        episodes = (episode for episode in self._episodes if episode.model == model)
+        cut = {job for episode in episodes for job in episode.silence.cut_off}
         if cut:  # Nothing shows that they would ever have ended, so no cure may count on it.
             own = sum(job.model == model for job in self.jobs)
             endless = max(self._night.config.entries[model].sla_seconds)

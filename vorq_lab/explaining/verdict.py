@@ -40,8 +40,10 @@ _WHY = {
     "cut": "`timeout_s` cut off long jobs after their grace window had closed. The backend was "
     "healthy: other jobs settled as usual all the while. The log cannot say how long these needed.",
     "never": "No job of this model was ever answered before its timeout.",
+    "unread": "These jobs timed out before their status was read even once, so none could have "
+    "settled. `poll.timeout_s` is no longer than the time between two reads.",
     "stated": "Jobs were cut off after their grace window had closed. By the job times that you "
-    "gave, a healthy backend needs longer than they were allowed.",
+    "gave, that happens on a healthy backend too.",
     "spent-quota": "The backend failed for a while, and the daemon held too many jobs to leave "
     "room in its quota for that.",
     "pool": f"All of vorqd's {CONNECTIONS} connections were in use, and jobs waited for one until "
@@ -213,7 +215,8 @@ def doubts(case: Case) -> list[str]:
     if cost.missing:
         found.append(
             f"The log gives no end for {counted(len(cost.missing), 'job')} that cannot still be "
-            "held. Lines seem to be missing, and the counts leave these out."
+            "held. Lines seem to be missing, or else vorqd was killed as a settle was on its way. "
+            "The counts leave these out."
         )
     if night.lines.damaged:
         found.append(f"Cut short, and so left out: {counted(night.lines.damaged, 'line')}.")

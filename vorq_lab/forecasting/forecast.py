@@ -195,7 +195,7 @@ class Forecast:
         ]
         rates = self.rates(day, lanes)
         if self.days[day].is_normal:
-            return _with_room(rates)
+            return _with_room(rates, most=HOUR * self.conditions.claims_a_second)
         return Spread(fmean(rates), min(rates), max(rates))  # By the incident's length, not chance.
 
     def rates(self, day: str, lanes: Collection[Lane]) -> list[float]:
@@ -302,12 +302,13 @@ class Forecast:
         return self.scenario(name, runs[name])
 
 
-def _with_room(rates: Sequence[float]) -> Spread:
+def _with_room(rates: Sequence[float], most: float) -> Spread:
     """The mean, and three standard deviations either side: a new run should fall inside."""
     mean = fmean(rates)
     deviation = stdev(rates) if len(rates) > 1 else 0
     reach = max(3 * deviation, mean / 100)
-    return Spread(mean, max(0, min(mean - reach, *rates)), max(mean + reach, *rates))
+    low, high = min(mean - reach, *rates), max(mean + reach, *rates)
+    return Spread(mean, max(0, low), max(mean, min(most, high)))
 
 
 def jobs_played(deployment: Deployment, duration: float) -> float:

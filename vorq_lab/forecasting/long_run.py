@@ -62,6 +62,9 @@ def play_long_run(deployment: Deployment, seed: int) -> LongRun:
 
     allowed = _shares_allowed(deployment, {m: an_hour(world.starts(m)) for m in deployment.models})
     rates = {lane: an_hour(times) * allowed[lane[0]] for lane, times in world.tally.settled.items()}
+    # Fewer jobs may be held at the end of the count than at its start, which is no gain.
+    excess = max(1, sum(rates.values()) / (HOUR * deployment.conditions.claims_a_second))
+    rates = {lane: rate / excess for lane, rate in rates.items()}
     return LongRun(rates, world.tally.late_failures.total(), begins + lasts)
 
 

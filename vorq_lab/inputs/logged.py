@@ -180,8 +180,7 @@ def _read_job_times(
     if reads > pace.mean / 2:
         return f"its status is read only every {job_length(reads)}, so the log gives no job time."
     # A job that the timeout cut off took longer than that, by an unknown amount.
-    diagnoses = silence.diagnoses.items()
-    cut = {attempt.job: attempt.waited for attempt, why in diagnoses if why.cause == "timeout"}
+    cut = silence.cut_off
     log.load, top = round(pace.load) + beside, _top_load(timed)
     groups = {top: timed}
     heavy, light = pace.at_load(top), [job for job in timed if job.load < SAME_LOAD * top]

@@ -4,8 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import lru_cache
+from math import inf
 
-from vorq_lab.daemon.config import Config
+from vorq_lab.daemon.config import Config, ModelEntry
 from vorq_lab.daemon.log import Symptom, failure_reason, own_words, symptom
 from vorq_lab.files import Json, Readable
 from vorq_lab.logs.lines import LogLines
@@ -51,6 +52,17 @@ def _repeat(runs: list[Repeats], quote: Quote, within: float) -> None:
         runs[-1].count += 1
     else:
         runs.append(Repeats(quote, quote.at))
+
+
+def _last_interval(entry: ModelEntry, waited: float) -> float:
+    """vorqd gives a polled job up in place of a read. The wait shows which SLA the job had."""
+    apis = {sla: entry.api_for(sla) for sla in entry.sla_seconds}
+    intervals = (
+        api.interval(sla)
+        for sla, api in apis.items()
+        if api.polled and abs(api.gives_up_after(sla) - waited) <= SETTLE_LAG
+    )
+    return min(intervals, default=0)
 
 
 class _Fold:
@@ -206,6 +218,8 @@ class _Fold:
         began = quote.at if began is None else min(began, quote.at)
         met_deadline = "budget" in sign.text
         attempt = FailedAttempt(job, began, quote.at, job.load, seen, met_deadline, was_stream)
+        if entry and seen == "silence":
+            attempt.unread = _last_interval(entry, attempt.waited)
         job.failed_attempts += (attempt,)
         self._sign = None
         self._free_slot(job, quote.at, lag=0)
@@ -224,7 +238,9 @@ class _Fold:
         was_throttled = job.failed_attempts[-1].symptom == "throttled"  # Then the wait is not ours.
         job.started = None
         if entry and not was_throttled:
-            job.started = quote.at + entry.limits.backoff(job.retries)
+            since = job.recovered.at if job.recovered else -inf  # A new daemon counts from one.
+            failed = sum(attempt.ended >= since for attempt in job.failed_attempts)
+            job.started = quote.at + entry.limits.backoff(failed)
 
     def _free_slot(self, job: LoggedJob, at: float, lag: float) -> None:
         """The slot came free up to `lag` ago. A job that has not queued again since has it."""

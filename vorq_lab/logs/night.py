@@ -47,10 +47,20 @@ class FailedAttempt:
     symptom: Symptom
     met_deadline: bool  # Whether it was the job's SLA that ended it.
     was_stream: bool  # Whether it was a stream that fell silent.
+    unread: float = 0  # For so long before it timed out, a polled job's status was not read.
 
     @property
     def waited(self) -> float:
         return self.ended - self.began_by
+
+    @property
+    def allowed(self) -> float:
+        """How long the backend had, for an answer that the daemon would have seen."""
+        return max(0, self.waited - self.unread)
+
+    @property
+    def was_never_read(self) -> bool:
+        return bool(self.unread) and self.allowed <= SETTLE_LAG
 
 
 @dataclass(slots=True, eq=False)

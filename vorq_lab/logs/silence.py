@@ -18,6 +18,7 @@ from vorq_lab.logs.diagnosis import Diagnosis
 from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
+from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.backend import job_times
 
 # A hang is sure once every slowdown that would still answer most jobs in time is ruled out. That is
@@ -26,9 +27,9 @@ SLOWDOWN, SLOWEST = 3, 10
 UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
+_NEVER_READ = Diagnosis("timeout", "unread")
 _SURE_HANG = Diagnosis("hang", "silence")
 _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
-_TIMEOUT_TOO_SHORT = Diagnosis("timeout", "stated")
 _LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
 
 
@@ -63,14 +64,15 @@ class Silence:
         self.pace = Pace(calm) if calm else None
         if self.slow and not (_start(self.slow[0]) < end and max(map(_end, slow)) > start - 60):
             self.slow = []  # That was other trouble.
-        self.attempts = [
+        silent = [
             attempt
             for job in jobs
             for attempt in job.failed_attempts
             if start <= attempt.ended and attempt.began_by <= end and self._had_time(attempt)
         ]
+        self.attempts = [attempt for attempt in silent if not attempt.was_never_read]
         self.hangs: list[Lull] = []
-        self.diagnoses: dict[FailedAttempt, Diagnosis] = {}
+        self.diagnoses = {attempt: _NEVER_READ for attempt in silent if attempt.was_never_read}
         if self.attempts:
             self._judge()
         if night.timed and any(each.rival for each in self.diagnoses.values()):
@@ -81,6 +83,12 @@ class Silence:
     def slowdown(self) -> Diagnosis | None:
         """What the slow stretch was, if there is one: the backend's doing, or the load's."""
         return self._why_slow(Pace(self.slow)) if self.slow else None
+
+    @property
+    def cut_off(self) -> dict[LoggedJob, float]:
+        """The jobs that were too long for their timeout, each with the time that it was allowed."""
+        timeouts = (each for each in self.attempts if self.diagnoses[each].cause == "timeout")
+        return {attempt.job: attempt.allowed for attempt in timeouts}
 
     @property
     def least_slowdown(self) -> int | None:
@@ -101,7 +109,7 @@ class Silence:
 
     def _judge(self) -> None:
         if not self._night.timed:
-            self.diagnoses = dict.fromkeys(self.attempts, _LIKELY_HANG)
+            self.diagnoses |= dict.fromkeys(self.attempts, _LIKELY_HANG)
             return
         lulls = [lull for lull in self._lulls() if lull.silent]
         self.hangs = [lull for lull in lulls if self._is_surely_a_hang(lull, len(lulls))]
@@ -170,7 +178,7 @@ class Silence:
         # If few jobs get through, and only now and then, they may just be the quickest.
         if not self.pace or (lulls > 1 and struck > len(self.pace.jobs)):
             return False
-        answers_most = max(each.waited for each in lull.silent) / self.pace.upper_quartile
+        answers_most = max(each.allowed for each in lull.silent) / self.pace.upper_quartile
         to_rule_out = SLOWEST if self._hints_at_slowing(lull) else min(answers_most, SLOWEST)
         times_slower = max(SLOWDOWN, to_rule_out, self._crowding(lull, self.pace))
         return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
@@ -191,7 +199,7 @@ class Silence:
         by_job: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
         for attempt in lull.silent:
             done = max(0, onset - attempt.began_by)
-            can_do = done + (attempt.waited - done) / times_slower
+            can_do = done + max(0, attempt.allowed - done) / times_slower
             chance = pace.share_above(can_do) / pace.share_above(done)
             by_job[attempt.job] = min(chance, by_job.get(attempt.job, 1))
         return prod(by_job.values())
@@ -222,11 +230,11 @@ class Silence:
             self.slow = list(beside.jobs)
             return self._why_slow(beside)
         load = max(attempt.load for attempt in silent)
-        if load > 1 and 2 * pace.usual > min(attempt.waited for attempt in silent):
+        if load > 1 and 2 * pace.usual > min(attempt.allowed for attempt in silent):
             if load > pace.load / SAME_LOAD:
                 return Diagnosis("overclaim", "crowded", "timeout")
-            return Diagnosis("timeout", "cut", "overclaim")
-        if not beside or beside.errors_above(pace, times=2) > -3:
+            return self._cut_or_crowded(silent[0].job.model, pace)
+        if not beside or beside.errors_above(pace, times=SLOWDOWN) > -3:
             return Diagnosis("timeout", "cut", "slowdown")
         entry = self._night.config.entries.get(silent[0].job.model)
         is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
@@ -234,10 +242,20 @@ class Silence:
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang" if may_be_partial else None)
 
+    def _cut_or_crowded(self, model: str, pace: Pace) -> Diagnosis:
+        """Most jobs came near the timeout. Only a backend's slots show whether load did that."""
+        backend, load = self._night.backends.get(model), round(pace.load)
+        if not backend or pace.mean > SLOWER * backend.mean_for(model, load):
+            return Diagnosis("timeout", "cut", "overclaim")
+        return _too_long_on(backend, load)
+
     def _judge_by_stated_times(self, silent: list[FailedAttempt]) -> Diagnosis | None:
         """Ask how many would have been cut off on the healthy backend that the reader describes."""
         night, model = self._night, silent[0].job.model
-        backend, waits = night.backends.get(model), [each.waited for each in silent if each.waited]
+        backend, waits = (
+            night.backends.get(model),
+            [each.allowed for each in silent if each.allowed],
+        )
         if not (backend and waits):
             return None
         timing = backend.timing(model)
@@ -251,8 +269,7 @@ class Silence:
         tried = len(cut) + sum(j.settled and first <= night.began(j) <= last for j in self._jobs)
         usual_load = round(self.pace.load) if self.pace else 1  # Trouble itself piles jobs up.
         if 2 * _fewest(tried, share_cut(usual_load)) >= len(cut):
-            is_crowded = usual_load > (backend.slots or inf)
-            return Diagnosis("overclaim", "crowded") if is_crowded else _TIMEOUT_TOO_SHORT
+            return _too_long_on(backend, usual_load)
         if any(job.settled for job in self._jobs):
             return None
         chance = share_cut(max(each.load for each in silent)) ** len(cut)
@@ -276,6 +293,12 @@ class Silence:
         if _starts_a_second(slow.jobs) < 1.2 * _starts_a_second(self.pace.jobs):
             return Diagnosis("slowdown", "slow", "overclaim")
         return Diagnosis("overclaim", "crowded", "slowdown")
+
+
+def _too_long_on(backend: Backend, load: int) -> Diagnosis:
+    if load > (backend.slots or inf):
+        return Diagnosis("overclaim", "crowded")
+    return Diagnosis("timeout", "stated")
 
 
 def _fewest(tries: int, chance: float) -> float:
