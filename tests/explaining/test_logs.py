@@ -313,7 +313,8 @@ def test_a_stated_job_time_decides_only_if_it_is_surely_past_the_timeout(job_tim
 def test_a_model_that_settled_nothing_is_replayed_with_its_stated_job_time():
     report = explain(CONFIG, never_answered(), reputation=1000, ceiling=4, job_time="20m")
     assert report.scenario.providers[0].backends["example/chat"].mean == pytest.approx(1200, 0.01)
-    assert "is taken to need" not in " ".join(report.to_text().split())
+    said = " ".join(report.to_text().split())
+    assert "is taken to need" not in said and "It also holds with other luck." in said
 
 
 @pytest.mark.parametrize(("windows", "decided"), [({}, True), ({"61m": 100}, False)])

@@ -49,6 +49,10 @@ def find_remedy(replay: Replay, *, downtime: bool) -> Remedy | None:
     return best if best.played.late_failures < replay.played.late_failures else None
 
 
+def troubles_of(night: Scenario) -> list[Disturbance]:
+    return [each for each in night.incidents if isinstance(each, Disturbance)]
+
+
 def _with_edits(so_far: Remedy, least_settled: float) -> Remedy:
     night = so_far.scenario
     current, others = Deployment.of(night.providers[0], night), list(_other_nights(night))
@@ -107,7 +111,7 @@ def _without_idle_edits(old: Config, new: Config, play: Callable[[Config], Score
 def _other_nights(night: Scenario) -> Iterator[Scenario]:
     """Each runs on until its last job has ended, so that no penalty falls after its close."""
     tail = max(sla for entry in night.providers[0].config.models for sla in entry.sla_seconds)
-    troubles = [each for each in night.incidents if isinstance(each, Disturbance)]
+    troubles = troubles_of(night)
     for times in (*OTHER_LENGTHS, 1) if troubles else (1,):
         incidents = [
             each.replace(lasts=times * each.lasts) if isinstance(each, Disturbance) else each
@@ -123,7 +127,7 @@ def _other_nights(night: Scenario) -> Iterator[Scenario]:
 
 def _costs_at_worst_moment(night: Scenario, config: Config) -> bool:
     """Strike a busy day with the night's trouble where it hurts most, as a forecast does."""
-    troubles = [each for each in night.incidents if isinstance(each, Disturbance)]
+    troubles = troubles_of(night)
     if not troubles:
         return False
     worst = max(troubles, key=lambda trouble: trouble.lasts)

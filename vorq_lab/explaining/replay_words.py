@@ -9,7 +9,7 @@ from vorq_lab.durations import spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.rebuilding import UNKNOWN_JOB_TIME
-from vorq_lab.explaining.remedy import Remedy
+from vorq_lab.explaining.remedy import Remedy, troubles_of
 from vorq_lab.explaining.replay import Replay, reputations_in
 from vorq_lab.explaining.timeline import when
 from vorq_lab.forecasting.assumptions import relay_assumed
@@ -95,7 +95,9 @@ def _remedy(remedy: Remedy, before: int) -> Note:
             "SLA lasts."
         )
     if remedy.changes:
-        if remedy.lasting:
+        if remedy.lasting and not troubles_of(remedy.scenario):
+            said.append("It also holds with other luck.")
+        elif remedy.lasting:
             said.append(
                 "It also holds if the trouble lasts twice as long, or comes at the worst moment."
             )

@@ -1,8 +1,8 @@
 """`explain`, and the report that it returns."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from vorq_lab.advice.rewrite import rewrite
 from vorq_lab.daemon.config import Config
@@ -20,7 +20,13 @@ from vorq_lab.explaining.timeline import (
 from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
-from vorq_lab.inputs.options import BackendOptions, RelayOptions, StandingOptions
+from vorq_lab.inputs.options import (
+    BackendOptions,
+    InProject,
+    RelayOptions,
+    StandingOptions,
+    declared,
+)
 from vorq_lab.inputs.reading import Inputs, read_inputs
 from vorq_lab.logs.fold import read_night
 from vorq_lab.logs.timing import time_between_claims
@@ -34,8 +40,15 @@ if TYPE_CHECKING:
     from vorq_lab.stage.widgets.side_by_side import SideBySide
 
 
-class ExplainOptions(BackendOptions, StandingOptions, RelayOptions):
-    pass
+_STANDING = declared(StandingOptions)
+_REPUTATION = replace(
+    _STANDING["reputation"], help="Your reputation at the start of the log. Inferred if unset."
+)
+
+
+class ExplainOptions(InProject, BackendOptions, RelayOptions, total=False):
+    reputation: Annotated[int | None, _REPUTATION]
+    ceiling: Annotated[int | None, _STANDING["ceiling"]]
 
 
 def explain(config: Source, log: Readable, **options: Unpack[ExplainOptions]) -> "ExplainReport":

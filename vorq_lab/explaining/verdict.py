@@ -191,7 +191,7 @@ def doubts(case: Case) -> list[str]:
         rival = _rival(case, diagnosis.rival)
         found.append(f"The evidence does not decide: {rival} could have left the same lines.")
         if diagnosis.cause == "timeout" and not night.backends:
-            found[-1] += f" With {option('job_time')}, it may."
+            found[-1] += f" Give {option('job_time')}, which may settle that."
     elif diagnosis and case.inquiry.lead < 0:
         found.append("The evidence does not decide which of several causes cost most.")
     if cost.most_late > len(cost.late):
