@@ -15,6 +15,7 @@ from benchmarks.engines import seconds
 from harness.nights import CAUSES, SAVERS, Played, bad_night, play, random_night, saved
 from vorq_lab import explain, make_config, simulate
 from vorq_lab.advice.edits import Edit, edited
+from vorq_lab.explaining.report import ExplainReport
 from vorq_lab.files import Json
 from vorq_lab.logs.fold import read_night
 
@@ -100,7 +101,8 @@ def prove(seeds: range) -> Counter[str]:
     for seed in seeds:
         for cause in CAUSES:
             night = play(random_night(seed, cause), cause)
-            report = night.explained(savers[tally["nights"] % len(savers)]).to_json()
+            explained = night.explained(savers[tally["nights"] % len(savers)])
+            report, is_allowed_for = explained.to_json(), _allows_for_slowdown(explained, night)
             wrong = {
                 key: (report[key], true) for key, true in night.truth.items() if report[key] != true
             }
@@ -112,7 +114,8 @@ def prove(seeds: range) -> Counter[str]:
                     "counts exact": not wrong.keys() - {"cause"},
                     "cause right": "cause" not in wrong,
                     "said to be undecided": not report["decided"],
-                    "wrong and sure": "cause" in wrong and report["decided"],
+                    "wrong and sure": "cause" in wrong and report["decided"] and not is_allowed_for,
+                    "a slowdown called a hang, as the report allows": is_allowed_for,
                     "with penalties": costly,
                     "replayed closely": costly
                     and bool(report["replay"])
@@ -126,6 +129,14 @@ def prove(seeds: range) -> Counter[str]:
             if wrong:
                 print(f"seed {seed}, {cause}: (said, true) {wrong}, decided: {report['decided']}")
     return tally
+
+
+def _allows_for_slowdown(report: ExplainReport, night: Played) -> bool:
+    """Whether it names a hang, and says that a slowdown like the true one would look the same."""
+    if (report.cause, night.truth["cause"]) != ("hang", "slowdown"):
+        return False
+    least = report.case.inquiry.worst.silence.least_slowdown
+    return bool(least) and least <= night.scenario.incidents[0].factor
 
 
 def _helps(night: Played, changes: list[Json]) -> bool:

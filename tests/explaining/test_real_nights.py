@@ -35,6 +35,17 @@ def test_each_other_kind_of_bad_night_is_decided(seed):
     assert report.cause in right and report.case.decided
 
 
+@pytest.mark.parametrize("seed", [13001, 13004, 13007, 13047, 13054])
+def test_a_slowdown_that_the_timeout_hides_is_no_sure_hang_and_no_sure_timeout(seed):
+    report = play(random_night(seed, "slowdown"), "slowdown").explained()
+    assert report.cause == "slowdown" or not report.case.decided
+
+
+def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
+    report = play(random_night(13022, "slowdown"), "slowdown").explained()
+    assert "4 or more times slower than usual" in " ".join(report.to_text().split())
+
+
 def test_two_long_jobs_that_a_slowdown_keeps_silent_are_no_sure_hang():
     night, _, right = nights.bad_night(9036)
     report = night.explained()

@@ -150,6 +150,8 @@ def _measures(night: Night, episode: Episode, diagnosis: Diagnosis) -> str:
             min(lull.end, night.last.at) - max(lull.start, night.first.at) for lull in lulls
         )
         said += f" No job of this model was answered for {spoken(longest)}."
+        if not diagnosis.rival and (times := episode.silence.least_slowdown):
+            said += f" A backend {times} or more times slower than usual would look the same."
     ages = [
         each.job.end.at - each.job.claim.at
         for each in episode.penalties

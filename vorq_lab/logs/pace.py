@@ -62,6 +62,10 @@ class Pace:
         deviations = (log(max(seconds, 0.1)) - self.centre) / self.spread
         return max(NormalDist().cdf(-deviations), 1e-9)
 
+    def density(self, seconds: float) -> float:
+        seconds = max(seconds, 0.1)
+        return max(NormalDist(self.centre, self.spread).pdf(log(seconds)) / seconds, 1e-12)
+
     def at_load(self, load: float) -> "Pace | None":
         """Return the pace of the jobs that ran at about this load, or a higher one."""
         alike = [job for job in self.jobs if job.load >= SAME_LOAD * load]

@@ -92,11 +92,13 @@ class Silence:
 
     @property
     def least_slowdown(self) -> int | None:
-        """How many times slower a backend must be to pass for the likely hang, if that is known."""
+        """How many times slower a backend must be to pass for the hang, if any can."""
         pace, lull = self.pace, max(self.hangs, key=lambda each: len(each.silent), default=None)
-        if not (pace and lull):
+        if not (pace and lull) or any(attempt.was_stream for attempt in lull.silent):
             return None
-        fit = (n for n in range(2, SLOWEST + 1) if self._chance_of(lull, pace, n) >= UNLIKELY)
+        fit = (
+            n for n in range(2, SLOWEST + 1) if self._odds_of_slowdown(lull, pace, n) >= UNLIKELY
+        )
         return next(fit, None)
 
     def _had_time(self, attempt: FailedAttempt) -> bool:
@@ -152,8 +154,7 @@ class Silence:
         for job in self._answered:
             if _start(job) > busy_until + handover:
                 spans.append((busy_until, _start(job)))
-            answered_by = _end(job) - read_interval(night, job) - SETTLE_LAG
-            busy_until = max(busy_until, _start(job), answered_by)
+            busy_until = max(busy_until, self._earliest_answer(job))
         spans.append((busy_until, inf))
         lulls = [Lull(start, end, []) for start, end in spans]
 
@@ -171,38 +172,49 @@ class Silence:
         yield from lulls
 
     def _is_surely_a_hang(self, lull: Lull, lulls: int) -> bool:
-        """Whether a slowdown, or the load, would have let some attempt through."""
+        """Whether a slowdown, or the load, would have left other lines."""
         if any(attempt.was_stream for attempt in lull.silent):
             return True  # A slow stream still sends chunks, and so never times out.
-        struck = len({attempt.job for attempt in lull.silent})
+        pace, struck = self.pace, len({attempt.job for attempt in lull.silent})
         # If few jobs get through, and only now and then, they may just be the quickest.
-        if not self.pace or (lulls > 1 and struck > len(self.pace.jobs)):
+        if not pace or (lulls > 1 and struck > len(pace.jobs)):
             return False
-        answers_most = max(each.allowed for each in lull.silent) / self.pace.upper_quartile
-        to_rule_out = SLOWEST if self._hints_at_slowing(lull) else min(answers_most, SLOWEST)
-        times_slower = max(SLOWDOWN, to_rule_out, self._crowding(lull, self.pace))
-        return lulls * self._chance_of(lull, self.pace, times_slower) < UNLIKELY
+        if any(self._odds_of_slowdown(lull, pace, n) > 1 for n in range(SLOWDOWN, SLOWEST + 1)):
+            return False
+        answers_most = max(each.allowed for each in lull.silent) / pace.upper_quartile
+        to_rule_out = max(SLOWDOWN, min(answers_most, SLOWEST), self._crowding(lull, pace))
+        return lulls * self._odds_of_slowdown(lull, pace, to_rule_out) < UNLIKELY
 
-    def _hints_at_slowing(self, lull: Lull) -> bool:
-        """Whether jobs were answered late, or were cut off at its edge beside answered ones."""
-        first = min(attempt.began_by for attempt in lull.silent)
-        last = max(attempt.ended for attempt in lull.silent)
-        outside = set(self.attempts).difference(lull.silent)
-        return bool(self.slow) or any(first < a.ended and a.began_by < last for a in outside)
+    def _odds_of_slowdown(self, lull: Lull, pace: Pace, times_slower: float) -> float:
+        """Return how likely a lull is on a backend that is only slow, beside on one that hung.
 
-    def _chance_of(self, lull: Lull, pace: Pace, times_slower: float) -> float:
-        """Return how likely it is that none of them is answered, on a backend that is only slow."""
-        # Had it begun any earlier, the last answers would have been late.
-        onset = lull.start - pace.usual * min(pace.spread, 1) / 2
-        if self.slow:
-            onset = min(onset, _start(self.slow[0]))
-        by_job: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
-        for attempt in lull.silent:
-            done = max(0, onset - attempt.began_by)
-            can_do = done + max(0, attempt.allowed - done) / times_slower
-            chance = pace.share_above(can_do) / pace.share_above(done)
-            by_job[attempt.job] = min(chance, by_job.get(attempt.job, 1))
-        return prod(by_job.values())
+        A hang began after the last answer. A slowdown may have begun before, and made that late.
+        """
+        onsets = [lull.start - pace.long * step / 10 for step in range(21)]
+        recent = self._started_between(lull.start - SLOWEST * pace.long, lull.start)
+        last = [job for job in recent if self._earliest_answer(job) <= lull.start]
+
+        def odds_from(onset: float) -> float:
+            def work(began: float, seconds: float) -> float:
+                before = min(seconds, max(0, onset - began))
+                return before + (seconds - before) / times_slower
+
+            odds: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
+            for each in lull.silent:
+                until_hang = min(each.allowed, max(0, lull.start - each.began_by))
+                chance = pace.share_above(work(each.began_by, each.allowed))
+                odds[each.job] = min(chance / pace.share_above(until_hang), odds.get(each.job, inf))
+            for job in (job for job in last if self._earliest_answer(job) > onset):
+                took = _end(job) - _start(job)
+                odds[job] = (
+                    pace.density(work(_start(job), took)) / pace.density(took) / times_slower
+                )
+            return prod(odds.values())
+
+        return max(map(odds_from, onsets))
+
+    def _earliest_answer(self, job: LoggedJob) -> float:
+        return max(_start(job), _end(job) - read_interval(self._night, job) - SETTLE_LAG)
 
     def _crowding(self, lull: Lull, pace: Pace) -> float:
         """Return how many times the usual load there was, before hung jobs could pile up."""
@@ -219,12 +231,12 @@ class Silence:
         beside = self._started_beside(silent, pace)
         if lull and 2 * len(lull.silent) > len(silent):
             crowding = self._crowding(lull, pace)
-            if crowding > 1 / SAME_LOAD and self._chance_of(lull, pace, crowding) > UNLIKELY:
+            if crowding > 1 / SAME_LOAD and self._odds_of_slowdown(lull, pace, crowding) > UNLIKELY:
                 return Diagnosis("overclaim", "crowded", "hang")
             if beside and beside.times[-1] > SLOWER * pace.long:
                 self.slow = [max(beside.jobs, key=lambda job: run_time(job) or 0)]
                 return Diagnosis("slowdown", "slow", "hang")
-            if len(self._jobs) * self._chance_of(lull, pace, 1) < UNLIKELY:
+            if len(self._jobs) * self._odds_of_slowdown(lull, pace, 1) < UNLIKELY:
                 return _LIKELY_HANG
         if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
             self.slow = list(beside.jobs)
@@ -234,7 +246,9 @@ class Silence:
             if load > pace.load / SAME_LOAD:
                 return Diagnosis("overclaim", "crowded", "timeout")
             return self._cut_or_crowded(silent[0].job.model, pace)
-        if not beside or beside.errors_above(pace, times=SLOWDOWN) > -3:
+        # Where the timeout would cut off slowed jobs, those that were answered cannot show it.
+        hides_slowdown = SLOWDOWN * pace.usual > min(attempt.allowed for attempt in silent)
+        if hides_slowdown or not beside or beside.errors_above(pace, times=SLOWDOWN) > -3:
             return Diagnosis("timeout", "cut", "slowdown")
         entry = self._night.config.entries.get(silent[0].job.model)
         is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
@@ -279,10 +293,13 @@ class Silence:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
         beside: set[LoggedJob] = set()
         for attempt in silent:
-            first = bisect_right(self._answered, attempt.began_by - pace.usual, key=_start)
-            last = bisect_right(self._answered, attempt.began_by + pace.long, key=_start)
-            beside.update(self._answered[first:last])
+            began = attempt.began_by
+            beside.update(self._started_between(began - pace.usual, began + pace.long))
         return Pace(sorted(beside, key=_start)) if beside else None
+
+    def _started_between(self, start: float, end: float) -> list[LoggedJob]:
+        first, last = (bisect_right(self._answered, at, key=_start) for at in (start, end))
+        return self._answered[first:last]
 
     def _why_slow(self, slow: Pace) -> Diagnosis:
         assert self.pace
