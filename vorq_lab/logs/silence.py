@@ -6,39 +6,26 @@ usual, the timeout cut off a long job. Where they leave a doubt, the job times t
 states decide, or sure trouble that another model met at the same time.
 """
 
-from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
-from math import inf, prod, sqrt
+from math import inf, sqrt
 from statistics import median
-from typing import NamedTuple
 
 from vorq_lab.logs.diagnosis import Diagnosis
-from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
+from vorq_lab.logs.lulls import SLOWDOWN, UNLIKELY, Answers, Lull
+from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
-from vorq_lab.logs.timing import read_interval, run_time, shows_its_time
+from vorq_lab.logs.timing import ended_at, run_time, started_at
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.backend import job_times
 
-# A hang is sure once every slowdown that would still answer most jobs in time is ruled out. That is
-# at least so many times slower, as in a forecast, and at most so many.
-SLOWDOWN, SLOWEST = 3, 10
-UNLIKELY = 0.02  # An account under which the log is less likely than this is ruled out.
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
 _NEVER_READ = Diagnosis("timeout", "unread")
 _SURE_HANG = Diagnosis("hang", "silence")
 _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
 _LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
-
-
-class Lull(NamedTuple):
-    """A span in which no attempt was running that was later answered."""
-
-    start: float
-    end: float
-    silent: list[FailedAttempt]  # Those that it may have struck.
 
 
 class Silence:
@@ -56,13 +43,14 @@ class Silence:
         others: Iterable["Silence"] = (),
     ) -> None:
         self._night, self._jobs = night, jobs
-        answered = (job for job in jobs if night.timed and shows_its_time(night, job))
-        self._answered = sorted(answered, key=_start)
-        self.slow = slow_stretch(self._answered)
+        self._answers = Answers(night, jobs)
+        self.slow = slow_stretch(self._answers.jobs)
         slow = set(self.slow)
-        calm = [job for job in self._answered if job not in slow]
+        calm = [job for job in self._answers.jobs if job not in slow]
         self.pace = Pace(calm) if calm else None
-        if self.slow and not (_start(self.slow[0]) < end and max(map(_end, slow)) > start - 60):
+        if self.slow and not (
+            started_at(self.slow[0]) < end and max(map(ended_at, slow)) > start - 60
+        ):
             self.slow = []  # That was other trouble.
         silent = [
             attempt
@@ -94,12 +82,11 @@ class Silence:
     def least_slowdown(self) -> int | None:
         """How many times slower a backend must be to pass for the hang, if any can."""
         pace, lull = self.pace, max(self.hangs, key=lambda each: len(each.silent), default=None)
-        if not (pace and lull) or any(attempt.was_stream for attempt in lull.silent):
-            return None
-        fit = (
-            n for n in range(2, SLOWEST + 1) if self._odds_of_slowdown(lull, pace, n) >= UNLIKELY
-        )
-        return next(fit, None)
+        return self._answers.least_slowdown(lull, pace) if pace and lull else None
+
+    @cached_property
+    def _lulls(self) -> list[Lull]:
+        return self._answers.lulls(self.attempts, self.pace)
 
     def _had_time(self, attempt: FailedAttempt) -> bool:
         """An attempt that started just before its job's deadline says nothing of the backend."""
@@ -113,8 +100,8 @@ class Silence:
         if not self._night.timed:
             self.diagnoses |= dict.fromkeys(self.attempts, _LIKELY_HANG)
             return
-        lulls = [lull for lull in self._lulls() if lull.silent]
-        self.hangs = [lull for lull in lulls if self._is_surely_a_hang(lull, len(lulls))]
+        lulls, is_sure = self._lulls, self._answers.is_surely_a_hang
+        self.hangs = [lull for lull in lulls if is_sure(lull, self.pace, len(lulls))]
         for lull in self.hangs:
             self.diagnoses |= dict.fromkeys(lull.silent, _SURE_HANG)
         rest = [attempt for attempt in self.attempts if attempt not in self.diagnoses]
@@ -131,10 +118,10 @@ class Silence:
 
     def _learn_from(self, other: "Silence") -> None:
         if other.slowdown == _SURE_SLOWDOWN:
-            start, end = _start(other.slow[0]), max(map(_end, other.slow))
+            start, end = started_at(other.slow[0]), max(map(ended_at, other.slow))
             self._decide(self.attempts, _SURE_SLOWDOWN, start, end)
         sure = [hang for hang in other.hangs if other.diagnoses[hang.silent[0]] == _SURE_HANG]
-        for lull, hang in product(self._lulls(), sure):
+        for lull, hang in product(self._lulls, sure):
             was_struck = self._decide(lull.silent, _SURE_HANG, hang.start, hang.end)
             if was_struck and lull not in self.hangs:
                 self.hangs.append(lull)
@@ -148,80 +135,6 @@ class Silence:
         self.diagnoses |= dict.fromkeys(doubtful, diagnosis)
         return bool(doubtful)
 
-    def _lulls(self) -> Iterator[Lull]:
-        night, busy_until, spans = self._night, -inf, []
-        handover = night.config.poll_interval_s + 3 * SETTLE_LAG  # From one job to the next.
-        for job in self._answered:
-            if _start(job) > busy_until + handover:
-                spans.append((busy_until, _start(job)))
-            busy_until = max(busy_until, self._earliest_answer(job))
-        spans.append((busy_until, inf))
-        lulls = [Lull(start, end, []) for start, end in spans]
-
-        def lull_from(moment: float) -> Lull:
-            return lulls[bisect_right(lulls, moment, key=lambda lull: lull.end)]
-
-        for attempt in self.attempts:
-            middle = attempt.began_by + attempt.waited / 2
-            first, later = lull_from(attempt.began_by), lull_from(middle)
-            would_be_done = attempt.began_by + (self.pace.long if self.pace else inf)
-            if later.start < middle and later.end >= attempt.ended - SETTLE_LAG:
-                later.silent.append(attempt)  # It spent most of its wait in that lull.
-            elif first.start < min(would_be_done, attempt.ended):
-                first.silent.append(attempt)
-        yield from lulls
-
-    def _is_surely_a_hang(self, lull: Lull, lulls: int) -> bool:
-        """Whether a slowdown, or the load, would have left other lines."""
-        if any(attempt.was_stream for attempt in lull.silent):
-            return True  # A slow stream still sends chunks, and so never times out.
-        pace, struck = self.pace, len({attempt.job for attempt in lull.silent})
-        # If few jobs get through, and only now and then, they may just be the quickest.
-        if not pace or (lulls > 1 and struck > len(pace.jobs)):
-            return False
-        if any(self._odds_of_slowdown(lull, pace, n) > 1 for n in range(SLOWDOWN, SLOWEST + 1)):
-            return False
-        answers_most = max(each.allowed for each in lull.silent) / pace.upper_quartile
-        to_rule_out = max(SLOWDOWN, min(answers_most, SLOWEST), self._crowding(lull, pace))
-        return lulls * self._odds_of_slowdown(lull, pace, to_rule_out) < UNLIKELY
-
-    def _odds_of_slowdown(self, lull: Lull, pace: Pace, times_slower: float) -> float:
-        """Return how likely a lull is on a backend that is only slow, beside on one that hung.
-
-        A hang began after the last answer. A slowdown may have begun before, and made that late.
-        """
-        onsets = [lull.start - pace.long * step / 10 for step in range(21)]
-        recent = self._started_between(lull.start - SLOWEST * pace.long, lull.start)
-        last = [job for job in recent if self._earliest_answer(job) <= lull.start]
-
-        def odds_from(onset: float) -> float:
-            def work(began: float, seconds: float) -> float:
-                before = min(seconds, max(0, onset - began))
-                return before + (seconds - before) / times_slower
-
-            odds: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
-            for each in lull.silent:
-                until_hang = min(each.allowed, max(0, lull.start - each.began_by))
-                chance = pace.share_above(work(each.began_by, each.allowed))
-                odds[each.job] = min(chance / pace.share_above(until_hang), odds.get(each.job, inf))
-            for job in (job for job in last if self._earliest_answer(job) > onset):
-                took = _end(job) - _start(job)
-                odds[job] = (
-                    pace.density(work(_start(job), took)) / pace.density(took) / times_slower
-                )
-            return prod(odds.values())
-
-        return max(map(odds_from, onsets))
-
-    def _earliest_answer(self, job: LoggedJob) -> float:
-        return max(_start(job), _end(job) - read_interval(self._night, job) - SETTLE_LAG)
-
-    def _crowding(self, lull: Lull, pace: Pace) -> float:
-        """Return how many times the usual load there was, before hung jobs could pile up."""
-        first = min(attempt.began_by for attempt in lull.silent)
-        loads = (each.load for each in lull.silent if each.began_by <= first + pace.long)
-        return max(loads) / pace.load
-
     def _judge_by_neighbours(self, silent: list[FailedAttempt], lull: Lull | None) -> Diagnosis:
         pace = self.pace
         if not pace:  # Nothing settled, so the jobs may simply be too long.
@@ -230,13 +143,13 @@ class Silence:
             return Diagnosis("timeout", "never", "hang")
         beside = self._started_beside(silent, pace)
         if lull and 2 * len(lull.silent) > len(silent):
-            crowding = self._crowding(lull, pace)
-            if crowding > 1 / SAME_LOAD and self._odds_of_slowdown(lull, pace, crowding) > UNLIKELY:
+            crowding, odds = lull.crowding(pace), self._answers.odds_of_slowdown
+            if crowding > 1 / SAME_LOAD and odds(lull, pace, crowding) > UNLIKELY:
                 return Diagnosis("overclaim", "crowded", "hang")
             if beside and beside.times[-1] > SLOWER * pace.long:
                 self.slow = [max(beside.jobs, key=lambda job: run_time(job) or 0)]
                 return Diagnosis("slowdown", "slow", "hang")
-            if len(self._jobs) * self._odds_of_slowdown(lull, pace, 1) < UNLIKELY:
+            if len(self._jobs) * odds(lull, pace, 1) < UNLIKELY:
                 return _LIKELY_HANG
         if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
             self.slow = list(beside.jobs)
@@ -266,10 +179,8 @@ class Silence:
     def _judge_by_stated_times(self, silent: list[FailedAttempt]) -> Diagnosis | None:
         """Ask how many would have been cut off on the healthy backend that the reader describes."""
         night, model = self._night, silent[0].job.model
-        backend, waits = (
-            night.backends.get(model),
-            [each.allowed for each in silent if each.allowed],
-        )
+        backend = night.backends.get(model)
+        waits = [each.allowed for each in silent if each.allowed]
         if not (backend and waits):
             return None
         timing = backend.timing(model)
@@ -294,12 +205,8 @@ class Silence:
         beside: set[LoggedJob] = set()
         for attempt in silent:
             began = attempt.began_by
-            beside.update(self._started_between(began - pace.usual, began + pace.long))
-        return Pace(sorted(beside, key=_start)) if beside else None
-
-    def _started_between(self, start: float, end: float) -> list[LoggedJob]:
-        first, last = (bisect_right(self._answered, at, key=_start) for at in (start, end))
-        return self._answered[first:last]
+            beside.update(self._answers.started_between(began - pace.usual, began + pace.long))
+        return Pace(sorted(beside, key=started_at)) if beside else None
 
     def _why_slow(self, slow: Pace) -> Diagnosis:
         assert self.pace
@@ -324,12 +231,4 @@ def _fewest(tries: int, chance: float) -> float:
 
 
 def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
-    return len(jobs) / max(1, _start(jobs[-1]) - _start(jobs[0]))
-
-
-def _start(job: LoggedJob) -> float:
-    return job.started or 0
-
-
-def _end(job: LoggedJob) -> float:
-    return job.end.at if job.end else inf
+    return len(jobs) / max(1, started_at(jobs[-1]) - started_at(jobs[0]))

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections import defaultdict
 from itertools import pairwise
+from math import inf
 from statistics import fmean
 
 from vorq_lab.logs.night import SETTLE_LAG, LoggedJob, Night
@@ -21,6 +22,14 @@ def time_between_claims(night: Night) -> float | None:
     gaps = [later - earlier for earlier, later in pairwise(claims)]
     back_to_back = [gap for gap in gaps if gap < night.config.poll_interval_s - 0.01]
     return fmean(back_to_back) if len(back_to_back) >= FEWEST_GAPS else None
+
+
+def started_at(job: LoggedJob) -> float:
+    return job.started or 0
+
+
+def ended_at(job: LoggedJob) -> float:
+    return job.end.at if job.end else inf
 
 
 def run_time(job: LoggedJob) -> float | None:
