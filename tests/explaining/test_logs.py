@@ -310,6 +310,11 @@ def test_a_stated_job_time_decides_only_if_it_is_surely_past_the_timeout(job_tim
     assert (report["cause"], report["decided"]) == (cause, decided)
 
 
+def test_an_error_rate_is_refused_since_the_log_has_the_errors():
+    with pytest.raises(InputError, match="error_rate"):
+        told(never_answered(), job_time="20m", error_rate="5%")
+
+
 def test_a_model_that_settled_nothing_is_replayed_with_its_stated_job_time():
     report = explain(CONFIG, never_answered(), reputation=1000, ceiling=4, job_time="20m")
     assert report.scenario.providers[0].backends["example/chat"].mean == pytest.approx(1200, 0.01)

@@ -21,10 +21,10 @@ from vorq_lab.explaining.verdict import basis, cost_table, doubts, verdict_notes
 from vorq_lab.files import Json, Readable
 from vorq_lab.inputs.config_file import ConfigFile, Source
 from vorq_lab.inputs.options import (
-    BackendOptions,
     InProject,
     RelayOptions,
     StandingOptions,
+    TimingOptions,
     declared,
 )
 from vorq_lab.inputs.reading import Inputs, read_inputs
@@ -46,7 +46,7 @@ _REPUTATION = replace(
 )
 
 
-class ExplainOptions(InProject, BackendOptions, RelayOptions, total=False):
+class ExplainOptions(InProject, TimingOptions, RelayOptions, total=False):
     reputation: Annotated[int | None, _REPUTATION]
     ceiling: Annotated[int | None, _STANDING["ceiling"]]
 

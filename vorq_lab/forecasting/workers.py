@@ -26,9 +26,8 @@ def each(work: Callable[..., T], tasks: Tasks, jobs: float) -> Generator[T, None
         sys.platform == "linux" and threading.active_count() == 1 and "joblib" not in sys.modules
     )
     worth = WORTH_A_FORK if forks else WORTH_A_NEW_PYTHON
-    if (
-        sys.platform == "emscripten" or len(tasks) < 2 or jobs < worth
-    ):  # A browser has no processes.
+    has_processes = sys.platform != "emscripten"  # A browser has none.
+    if not has_processes or len(tasks) < 2 or jobs < worth:
         yield from (work(*task) for task in tasks)
         return
     from concurrent.futures import BrokenExecutor

@@ -141,7 +141,7 @@ class RelayOptions(TypedDict, total=False):
     ]
 
 
-class BackendOptions(TypedDict, total=False):
+class TimingOptions(TypedDict, total=False):
     metrics: Annotated[
         Sequence[Readable] | Readable | None,
         _backend("One or two saved /metrics pages.", "FILE", repeats=True, files=True),
@@ -175,12 +175,6 @@ class BackendOptions(TypedDict, total=False):
             values.whole(1, MAX_ORDERS["twin"]),
             per_model=True,
             label="at a time",
-        ),
-    ]
-    error_rate: Annotated[
-        PerModel,
-        _backend(
-            "The share of attempts that fail.", "2%", values.share, per_model=True, label="errors"
         ),
     ]
     backend: Annotated[
@@ -227,6 +221,15 @@ class BackendOptions(TypedDict, total=False):
             str,
             label="load",
             about="job_time",
+        ),
+    ]
+
+
+class BackendOptions(TimingOptions, total=False):
+    error_rate: Annotated[
+        PerModel,
+        _backend(
+            "The share of attempts that fail.", "2%", values.share, per_model=True, label="errors"
         ),
     ]
 
