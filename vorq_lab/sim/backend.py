@@ -210,6 +210,7 @@ class RunningBackend:
     def _answer(self, attempt: Attempt) -> None:
         if attempt.timer:
             del self._timed[attempt]
+            attempt.timer = None  # Each holds the other, and a run pauses the collector.
         else:
             self._work, self._as_of = heappop(self._marks)[0], self._clock.now
             self._load -= 1
