@@ -82,6 +82,29 @@ def test_a_log_that_ends_before_the_reclaims_says_to_restart():
     assert "restart vorqd" in " ".join(report.to_text().split())
 
 
+@pytest.mark.parametrize("reputation", [200, 1000])
+def test_a_stranded_job_of_a_long_sla_is_no_penalty_yet(reputation):
+    slas = {"1h": {}, "24h": {}}
+    config = {"models": [{"model": "a", "slas": slas, "backend": {"concurrency": 4}}]}
+    config["provider"] = {"capacity": 20}
+    provider = {"config": config, "reputation": reputation, "backend": {"job_time": 90}}
+    scenario = Scenario(
+        duration=5400,
+        block_time=2,
+        providers=[provider],
+        demand=[{"kind": "unlimited", "model": "a", "sla": sla} for sla in slas],
+        incidents=[{"kind": "away", "at": 600, "lasts": 200}],
+    )
+    night = play(scenario, "stranded")
+    report = night.explained()
+    found, late = report.to_json(), night.truth["late_failures"]
+    assert (found["cause"], found["decided"]) == ("stranded", True)
+    assert 0 < late == found["late_failures"] == 4 - found["stranded_at_end"] < 4
+    assert f"There were {late} to 4 penalties" in found["doubts"][0]
+    assert found["replay"]["played"]["late_failures"] < 4
+    assert "restart vorqd" in " ".join(report.to_text().split())
+
+
 def test_a_cure_that_fails_at_the_worst_moment_is_not_said_to_hold():
     """With four-minute jobs, some job is always near the end of its grace window."""
     outage = {"kind": "outage", "at": 600, "lasts": 1500}

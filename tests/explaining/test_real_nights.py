@@ -46,16 +46,32 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
     assert "4 or more times slower than usual" in " ".join(report.to_text().split())
 
 
-def test_two_long_jobs_that_a_slowdown_keeps_silent_are_no_sure_hang():
-    night, _, right = nights.bad_night(9036)
+@pytest.mark.parametrize(
+    ("seed", "costly"),
+    [
+        pytest.param(9036, True, id="a slowdown keeps two long jobs silent"),
+        pytest.param(9012, False, id="a timeout lets only the quickest jobs through"),
+        pytest.param(14032, True, id="polled jobs that were given up crowd the backend"),
+        pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
+    ],
+)
+def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, costly):
+    night, _, right = nights.bad_night(seed, costly=costly)
     report = night.explained()
     assert report.cause in right or not report.case.decided
 
 
-def test_a_timeout_that_lets_only_the_quickest_jobs_through_is_no_sure_hang():
-    night, _, right = nights.bad_night(9012, costly=False)
-    report = night.explained()
-    assert report.cause in right or not report.case.decided
+@pytest.mark.parametrize(
+    ("seed", "cause"),
+    [
+        pytest.param(14127, "timeout", id="a job is cut off now and then, all night"),
+        pytest.param(14197, "overclaim", id="another model fills the backend"),
+    ],
+)
+def test_job_times_decide_a_night_whose_own_limits_cut_jobs_off(seed, cause):
+    night, _, _ = nights.bad_night(seed, costly=False)
+    report = night.explained(backend=night.backend_file)
+    assert (report.cause, report.case.decided) == (cause, True)
 
 
 def counts(report):

@@ -50,6 +50,8 @@ class Case:
         if not night.has_info or self.doubts_the_clock:
             return False
         open_ends = cost.most_late - len(cost.late) + len(cost.missing) - cost.missing_in_grace
+        if self.cause == "stranded":  # Whether those have been reclaimed yet changes no cause.
+            open_ends -= cost.maybe_reclaimed
         if not self.diagnosis:
             return not (open_ends or cost.misfits or night.lines.damaged or self.unlogged)
         is_ahead = self.inquiry.lead >= open_ends and self.inquiry.blame[self.cause] > open_ends

@@ -1,17 +1,18 @@
 """What the chain charged. The log shows no reputation, so it is worked out from the rules.
 
-Where a failure's age or the first reputation is not known, every possibility is followed, and the
-grants that the daemon logged rule out those that do not fit.
+Where a failure's age, a stranded job's SLA or the first reputation is not known, every possibility
+is followed, and the grants that the daemon logged rule out those that do not fit.
 """
 
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 from vorq_lab import rules
 from vorq_lab.durations import HOUR
-from vorq_lab.logs.night import Grant, LoggedJob, Night, Quote
+from vorq_lab.logs.night import APART, Grant, LoggedJob, Night, Quote
 
 _LAG = 2  # Seconds by which a line's time may differ from its transaction's.
 _EXPIRED = ("deadline_wait", "claim_expired")
@@ -35,6 +36,7 @@ class Cost:
     most_late: int = 0
     untimed: int = 0  # Failures whose age does not say whether they were late.
     held: list[LoggedJob] = field(default_factory=list)  # At the end of the log.
+    maybe_reclaimed: int = 0  # Of those, the stranded ones whose shortest SLA has run out.
     missing: list[LoggedJob] = field(default_factory=list)  # Ended, but no line says so.
     missing_in_grace: int = 0  # Of those, the ones that had ended before a fail could be late.
     course: list[tuple[float, int]] = field(default_factory=list)  # Reputation, from a time on.
@@ -91,6 +93,8 @@ def reckon(night: Night, reputation: int | None, ceiling: int | None) -> Cost:
     lows = [low for past in pasts.values() for low in past.lowest]
     cost.lowest_range, cost.most_late = (min(lows), max(lows)), max(p.most for p in pasts.values())
     _follow(cost, night, endings, best)
+    # Settles can make up for a reclaim before any grant shows it.
+    cost.most_late = max(cost.most_late, len(cost.late) + cost.maybe_reclaimed)
     return cost
 
 
@@ -102,11 +106,14 @@ def _follow(cost: Cost, night: Night, endings: list[Charge], past: _Past) -> Non
     cost.course.append((night.first.at, reputation))
     for ending in endings:
         delta = rules.PENALTY if ending.job in late else ending.deltas[0]
-        cost.untimed += len(ending.deltas) > 1
+        cost.untimed += len(ending.deltas) > 1 and ending.job.handed_back
         if delta > 0:
             cost.settled += 1
         elif delta:
             cost.late.append(ending)
+        elif not ending.job.handed_back:
+            cost.held.append(ending.job)
+            cost.maybe_reclaimed += 1
         else:
             cost.free.append(ending.job)
         before, reputation = reputation, rules.moved(reputation, delta)
@@ -171,12 +178,10 @@ def _endings(night: Night, cost: Cost) -> Iterator[Charge]:
                 yield Charge(end.at, end.line, job, _deltas(night, job, end, aged=aged))
             elif job.resettled and job.reason == "settle_NotClaimed":  # It may have landed.
                 cost.missing.append(job)
+            elif reclaim := _reclaim(night, job, end):
+                yield reclaim
             else:
-                due = max(end.at, night.began(job) + min(night.slas(job)))
-                if night.timed and due > night.lines.end:
-                    cost.held.append(job)
-                else:
-                    yield Charge(due, end.line, job, penalty)
+                cost.held.append(job)
             continue
         slas, began = night.slas(job), night.began(job)
         later = bisect_right(boots, job.seen, key=lambda boot: boot.line)
@@ -193,6 +198,20 @@ def _endings(night: Night, cost: Cost) -> Iterator[Charge]:
             yield Charge(began + max(slas), night.lines.count, job, penalty)
         else:
             cost.missing.append(job)
+
+
+def _reclaim(night: Night, job: LoggedJob, end: Quote) -> Charge | None:
+    """Return the reclaim of a job that the daemon let go, unless the log ends before it."""
+    slas, began = night.slas(job), night.began(job)
+    due = max(end.at, began + min(slas))
+    if night.timed and due > night.lines.end:
+        return None
+    if not (night.timed and job.is_stranded) or began + max(slas) <= night.lines.end:
+        return Charge(due, end.line, job, (rules.PENALTY,))
+    # The keeper takes its time, so the grants are asked from when they next fell.
+    falls = (new.quote.at for old, new in pairwise(night.grants) if new.slots < old.slots)
+    shown_at = next((at for at in falls if due <= at <= due + APART), due)
+    return Charge(shown_at, end.line, job, (0, rules.PENALTY))
 
 
 def _deltas(night: Night, job: LoggedJob, end: Quote, *, aged: bool) -> tuple[int, ...]:

@@ -150,7 +150,8 @@ class LogExcerpt:
         slas = self._night.slas(job)
         if not job.end or job.reason == "claim_expired":
             return job.model, min(slas)
-        age = job.end.at - self._night.began(job)
+        is_held = job.is_stranded and job in self.cost.held
+        age = (self._night.lines.end if is_held else job.end.at) - self._night.began(job)
         return job.model, min((sla for sla in slas if age <= sla), default=max(slas))
 
     def _incident(self, kind: str, start: float, end: float, **keys: object) -> Iterator[Json]:

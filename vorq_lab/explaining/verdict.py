@@ -9,7 +9,7 @@ from vorq_lab.durations import exact, spoken
 from vorq_lab.errors import option
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import Episode
-from vorq_lab.explaining.timeline import when
+from vorq_lab.explaining.cost import Cost
 from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import Night
 from vorq_lab.logs.timing import run_time, time_between_claims
@@ -85,13 +85,14 @@ def verdict_notes(case: Case) -> Iterator[Note]:
 
 def _still_stranded(case: Case) -> Note:
     night, jobs = case.night, case.cost.still_stranded
-    due = min(night.began(job) + min(night.slas(job)) for job in jobs)
+    dues = (night.began(job) + sla for job in jobs for sla in night.slas(job))
+    left = min(at - night.lines.end for at in dues if at >= night.lines.end)
     return Note(
         "bad",
         f"The log ends with {counted(len(jobs), 'stranded job')}.",
         "The coordinator did not take their settle or fail, and vorqd has forgotten them. Each "
-        f"costs {-rules.PENALTY} when its SLA runs out, from {when(night, due)} on. If there is "
-        "still time, restart vorqd, which takes them up again.",
+        f"costs {-rules.PENALTY} when its SLA runs out, which is {spoken(left)} after the log ends "
+        "at the soonest. If there is still time, restart vorqd, which takes them up again.",
     )
 
 
@@ -198,9 +199,9 @@ def doubts(case: Case) -> list[str]:
         found.append("The evidence does not decide which of several causes cost most.")
     if cost.most_late > len(cost.late):
         found.append(
-            f"The evidence does not decide whether {counted(cost.untimed, 'fail')} came inside "
-            f"the grace window. There were {len(cost.late):,} to {cost.most_late:,} penalties, and "
-            "the figures here are for the fewest."
+            f"The evidence does not decide {', or '.join(_open_counts(cost))}. There were "
+            f"{len(cost.late):,} to {cost.most_late:,} penalties, and the figures here are for the "
+            "fewest."
         )
     low, high = cost.lowest_range
     if low < high and night.has_info:
@@ -240,6 +241,13 @@ def doubts(case: Case) -> list[str]:
     if case.pages and case.pages.restarted and not night.restarts:
         found.append("The /metrics pages show a restart, and the log shows no sign of one.")
     return found
+
+
+def _open_counts(cost: Cost) -> Iterator[str]:
+    if cost.untimed:
+        yield f"whether {counted(cost.untimed, 'fail')} came inside the grace window"
+    if cost.maybe_reclaimed:
+        yield f"whether the SLA of {counted(cost.maybe_reclaimed, 'stranded job')} has run out"
 
 
 def _rival(case: Case, rival: Cause) -> str:

@@ -103,9 +103,10 @@ class Answers:
 
             odds: dict[LoggedJob, float] = {}  # A retry is the same work, and no new chance.
             for each in lull.silent:
+                needs = _cut_off_after(each.job, before=lull.start)
                 until_hang = min(each.allowed, max(0, lull.start - each.began_by))
-                if_slow = pace.share_above(work(each.began_by, each.allowed))
-                if_hung = pace.share_above(until_hang)
+                if_slow = pace.share_above(max(needs, work(each.began_by, each.allowed)))
+                if_hung = pace.share_above(max(needs, until_hang))
                 odds[each.job] = min(if_slow / if_hung, odds.get(each.job, inf))
             for job in recent:
                 if self._earliest_answer(job) > onset:
@@ -119,3 +120,9 @@ class Answers:
     def _earliest_answer(self, job: LoggedJob) -> float:
         unseen_for = read_interval(self._night, job) + SETTLE_LAG
         return max(started_at(job), ended_at(job) - unseen_for)
+
+
+def _cut_off_after(job: LoggedJob, *, before: float) -> float:
+    """Return how long a job is known to need, from its attempts that had timed out by then."""
+    earlier = (each for each in job.failed_attempts if each.ended < before)
+    return max((each.allowed for each in earlier if each.symptom == "silence"), default=0)

@@ -137,6 +137,12 @@ class Night:
             by_model.setdefault(job.model, []).append(job)
         return by_model
 
+    @cached_property
+    def polls_given_up(self) -> list[float]:
+        """When each attempt at a polled backend timed out, in order."""
+        attempts = (each for job in self.jobs.values() for each in job.failed_attempts)
+        return sorted(attempt.ended for attempt in attempts if attempt.unread)
+
     def slas(self, job: LoggedJob) -> tuple[int, ...]:
         """Return the SLAs that a job may have had. The log does not say which."""
         entries = [entry for entry in self.config.models if entry.model == job.model]

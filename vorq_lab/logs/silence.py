@@ -9,14 +9,14 @@ states decide, or sure trouble that another model met at the same time.
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
-from math import inf, sqrt
+from math import ceil, inf, sqrt
 from statistics import median
 
 from vorq_lab.logs.diagnosis import Diagnosis
 from vorq_lab.logs.lulls import SLOWDOWN, UNLIKELY, Answers, Lull
 from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
-from vorq_lab.logs.timing import ended_at, run_time, started_at
+from vorq_lab.logs.timing import ended_at, mean_load, run_time, started_at
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.backend import job_times
 
@@ -192,13 +192,25 @@ class Silence:
         cut = {each.job for each in silent}
         first, last = min(map(night.began, cut)), max(map(night.began, cut))
         tried = len(cut) + sum(j.settled and first <= night.began(j) <= last for j in self._jobs)
-        usual_load = round(self.pace.load) if self.pace else 1  # Trouble itself piles jobs up.
-        if 2 * _fewest(tried, share_cut(usual_load)) >= len(cut):
+        # Trouble itself piles jobs up, so the load is that of the calm times.
+        others = sum(mean_load(night, other) for other in backend.models if other != model)
+        usual_load = round(others + (self.pace.load if self.pace else 1))
+        if 2 * _likely_counts(tried, share_cut(usual_load))[0] >= len(cut):
             return _too_long_on(backend, usual_load)
+        if elsewhere := self._cut_elsewhere(cut):
+            load = round(others + median(job.load for job in elsewhere))
+            if len(cut) + len(elsewhere) <= _likely_counts(len(self._jobs), share_cut(load))[1]:
+                return _too_long_on(backend, load)
         if any(job.settled for job in self._jobs):
             return None
-        chance = share_cut(max(each.load for each in silent)) ** len(cut)
+        chance = share_cut(round(others) + max(each.load for each in silent)) ** len(cut)
         return _LIKELY_HANG if chance < UNLIKELY else None
+
+    def _cut_elsewhere(self, cut: set[LoggedJob]) -> list[LoggedJob]:
+        """Return the jobs that were cut off at other times, if they are at least as many."""
+        others = [job for job in self._jobs if job.symptom == "silence" and job not in cut]
+        elsewhere = [job for job in others if not job.settled]
+        return elsewhere if len(elsewhere) >= len(cut) else []
 
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
@@ -211,12 +223,25 @@ class Silence:
     def _why_slow(self, slow: Pace) -> Diagnosis:
         assert self.pace
         alike = self.pace.at_load(slow.load)
-        if alike and slow.usual > SLOWER * alike.usual:
+        if alike and slow.usual > SLOWER * alike.usual and self._came_before_a_pile(slow, alike):
             return _SURE_SLOWDOWN
         # Slow jobs pile up, and a pile of jobs is slow. Only the claims show which came first.
         if _starts_a_second(slow.jobs) < 1.2 * _starts_a_second(self.pace.jobs):
             return Diagnosis("slowdown", "slow", "overclaim")
         return Diagnosis("overclaim", "crowded", "slowdown")
+
+    def _came_before_a_pile(self, slow: Pace, usual: Pace) -> bool:
+        """A polled job that the daemon gives up runs on at the backend, where it slows the rest.
+
+        So only the jobs that were answered before many were given up can show a slowdown.
+        """
+        began = started_at(slow.jobs[0])
+        since = [at for at in self._night.polls_given_up if at > began - usual.long]
+        enough = ceil(slow.load * (1 / SAME_LOAD - 1))
+        if len(since) <= enough:
+            return True
+        early = [job for job in slow.jobs if ended_at(job) <= since[enough]]
+        return bool(early) and Pace(early).errors_above(usual) > 3
 
 
 def _too_long_on(backend: Backend, load: int) -> Diagnosis:
@@ -225,9 +250,10 @@ def _too_long_on(backend: Backend, load: int) -> Diagnosis:
     return Diagnosis("timeout", "stated")
 
 
-def _fewest(tries: int, chance: float) -> float:
-    """Return a count of successes that is reached nine times in ten."""
-    return tries * chance - 1.3 * sqrt(tries * chance * (1 - chance))
+def _likely_counts(tries: int, chance: float) -> tuple[float, float]:
+    """Return a count of successes that is reached nine times in ten, and one that seldom is."""
+    mean, deviation = tries * chance, sqrt(tries * chance * (1 - chance))
+    return mean - 1.3 * deviation, mean + 2.3 * deviation
 
 
 def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:

@@ -39,6 +39,14 @@ def run_time(job: LoggedJob) -> float | None:
     return None
 
 
+def mean_load(night: Night, model: str) -> float:
+    """Return how many of a model's jobs were at its backend, on average over the log."""
+    jobs = night.jobs_by_model.get(model, ())
+    answered = sum(run_time(job) or 0 for job in jobs)
+    unanswered = sum(attempt.waited for job in jobs for attempt in job.failed_attempts)
+    return (answered + unanswered) / max(1, night.last.at - night.first.at)
+
+
 def read_interval(night: Night, job: LoggedJob) -> float:
     """Return the most time that can have passed between two reads of a settled job's status."""
     entry, took = night.config.entries.get(job.model), run_time(job) or 0
