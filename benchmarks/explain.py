@@ -115,7 +115,8 @@ def prove(seeds: range) -> Counter[str]:
                     "cause right": "cause" not in wrong,
                     "said to be undecided": not report["decided"],
                     "wrong and sure": "cause" in wrong and report["decided"] and not is_allowed_for,
-                    "a slowdown called a hang, as the report allows": is_allowed_for,
+                    "a sure hang that allows for the slowdown": is_allowed_for
+                    and report["decided"],
                     "with penalties": costly,
                     "replayed closely": costly
                     and bool(report["replay"])
