@@ -129,6 +129,7 @@ def test_where_only_a_riskier_config_meets_the_target_it_is_offered_and_not_advi
     report = size(text, **options)
     assert not report.met and report.chosen(bolder=True)
     assert "Only a config that is riskier than yours" in words(report)
+    assert report.to_json()["current"]["days"]["normal"]["late_failures"]["high"], "its own fault"
     assert "safest" not in report.to_text(verbose=True) + json.dumps(report.drawn())
 
 

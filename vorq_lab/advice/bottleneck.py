@@ -103,7 +103,7 @@ def _bounds(model: Model) -> Iterator[Bottleneck]:
         taken = (model.held + slots.pace * conditions.burst_lasts) / DAY
         if model.held == model.deployment.full_grant:
             yield _grant(model.deployment, taken)._replace(is_daily=True)
-        words = f"its limits, which hold {counted(model.held, 'job')} of a burst at once"
+        words = f"the config, which holds {counted(model.held, 'job')} of a burst at once"
         yield Bottleneck(taken, "window" if model.queues else "concurrency", words, True)
 
 

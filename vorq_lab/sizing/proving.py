@@ -89,11 +89,12 @@ class Prover:
         return self._proofs[deployment]
 
     def forecast(self, deployment: Deployment) -> Forecast:
-        """Return its proof if it has one, and else as many seeds as any forecast plays."""
+        """Return its proof if it has one, and else at least the seeds that any forecast plays."""
         if proof := self._proofs.get(deployment):
             return proof
         seeds = self._seeds
-        if not any(self._proofs.values()):  # The report must show why nothing met the target.
+        if deployment in self._proofs or not any(self._proofs.values()):
+            # The report must show why it did not meet the target.
             seeds = range(1, max([*seeds, *self._bad_seeds]) + 1)
         return self._empty(deployment).with_seeds(seeds, self._advance, in_full=FEW)
 
