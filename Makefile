@@ -19,7 +19,7 @@ author: .venv/lab.stamp  ## Open the tracked notebooks, to change the course
 setup: .venv/test.stamp $(NODE_MODULES) $(JS_TOOLS)  ## Install what lint and the tests need from pip and npm
 
 test: .venv/test.stamp compiler test-scripts  ## Run the tests, and every notebook
-	$(PYTEST) -m "not repeat"
+	$(PYTEST)
 	@$(MAKE) --no-print-directory test-notebooks
 
 compiler:

@@ -25,14 +25,6 @@ def need(*programs):
     return next(filter(None, map(shutil.which, programs)), None) or missing(programs[0])
 
 
-def mostly_repeats(names, *, but):
-    """Mark a browser test's notebooks as repeats, but for those whose names start as in `but`."""
-    return [
-        pytest.param(name, marks=() if name.startswith(but) else pytest.mark.repeat)
-        for name in names
-    ]
-
-
 def vorq_lab(*arguments, **options):
     command = [*VORQ_LAB, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)

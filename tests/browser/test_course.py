@@ -4,7 +4,6 @@ import pytest
 from playwright.sync_api import expect
 
 from harness.jupyter import screenshot, serious_faults
-from harness.tools import mostly_repeats
 from vorq_lab.bundled import NOTEBOOKS
 from vorq_lab.progress.record import parse_record
 
@@ -14,7 +13,7 @@ FITS = "all => all.map((drawn) => drawn.scrollWidth <= drawn.clientWidth)"
 LESSONS = [path.name for path in sorted(NOTEBOOKS.glob("[01][0-9]*.ipynb"))][1:]
 
 
-@pytest.mark.parametrize("name", mostly_repeats(LESSONS, but=("01", "07_", "09")))
+@pytest.mark.parametrize("name", LESSONS)
 def test_a_lesson_works_by_keyboard_and_fits_800_pixels_in_both_themes(open_notebook, page, name):
     page.set_viewport_size({"width": 800, "height": 1000})
     notebook = open_notebook(name)
