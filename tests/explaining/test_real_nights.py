@@ -52,14 +52,15 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(9036, True, id="a slowdown keeps two long jobs silent"),
         pytest.param(9012, False, id="a timeout lets only the quickest jobs through"),
         pytest.param(14457, False, id="only one job ever gets through"),
+        pytest.param(16052, True, id="the job times would have cut off far more jobs"),
         pytest.param(14032, True, id="polled jobs that were given up crowd the backend"),
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
     ],
 )
 def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, costly):
     night, _, right = nights.bad_night(seed, costly=costly)
-    report = night.explained()
-    assert report.cause in right or not report.case.decided
+    for report in (night.explained(), night.explained(backend=night.backend_file)):
+        assert report.cause in right or not report.case.decided
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
-from math import comb, inf, prod
+from math import inf, prod
 from typing import NamedTuple
 
 from vorq_lab.logs.night import SETTLE_LAG, FailedAttempt, LoggedJob, Night
@@ -75,7 +75,9 @@ class Answers:
         if lull.struck_a_stream:
             return True
         struck = {attempt.job for attempt in lull.silent}
-        if not pace or _may_be_the_quickest(len(pace.jobs), len(struck), lulls):
+        # A few jobs that get through now and then, or only at last, may just be the quickest.
+        follows_calm = lulls == 1 and lull.start > -inf
+        if not pace or (len(struck) > len(pace.jobs) and not follows_calm):
             return False
         if any(self.odds_of_slowdown(lull, pace, n) > 1 for n in range(SLOWDOWN, SLOWEST + 1)):
             return False
@@ -119,17 +121,6 @@ class Answers:
     def _earliest_answer(self, job: LoggedJob) -> float:
         unseen_for = read_interval(self._night, job) + SETTLE_LAG
         return max(started_at(job), ended_at(job) - unseen_for)
-
-
-def _may_be_the_quickest(answered: int, struck: int, lulls: int) -> bool:
-    """Whether the few jobs that were answered may just be those that beat the timeout.
-
-    They would then come now and then, and the struck jobs would be in one row only by chance.
-    """
-    if answered >= struck:
-        return False
-    chance_of_one_row = (answered + 1) / comb(answered + struck, answered)
-    return lulls > 1 or chance_of_one_row > UNLIKELY
 
 
 def _cut_off_after(job: LoggedJob, *, before: float) -> float:

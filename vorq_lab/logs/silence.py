@@ -195,6 +195,9 @@ class Silence:
         # Trouble itself piles jobs up, so the load is that of the calm times.
         others = sum(mean_load(night, other) for other in backend.models if other != model)
         usual_load = round(others + (self.pace.load if self.pace else 1))
+        fewest_in_all, _ = _likely_counts(len(self._jobs), share_cut(usual_load))
+        if fewest_in_all > 2 * sum(job.symptom == "silence" for job in self._jobs):
+            return None  # The log shows a quicker backend than that.
         if 2 * _likely_counts(tried, share_cut(usual_load))[0] >= len(cut):
             return _too_long_on(backend, usual_load)
         if elsewhere := self._cut_elsewhere(cut):
