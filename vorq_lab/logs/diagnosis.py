@@ -13,3 +13,6 @@ class Diagnosis:
     cause: Cause
     why: str  # Which evidence gave it.
     rival: Cause | None = None  # What would have left the same lines.
+
+
+LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")

@@ -9,23 +9,20 @@ states decide, or sure trouble that another model met at the same time.
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import product
-from math import ceil, inf, sqrt
-from statistics import median
+from math import ceil
 
-from vorq_lab.logs.diagnosis import Diagnosis
+from vorq_lab.logs.diagnosis import LIKELY_HANG, Diagnosis
 from vorq_lab.logs.lulls import SLOWDOWN, UNLIKELY, Answers, Lull
 from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
-from vorq_lab.logs.timing import ended_at, mean_load, run_time, started_at
-from vorq_lab.scenario.backend import Backend
-from vorq_lab.sim.backend import job_times
+from vorq_lab.logs.stated import judge_by_stated_times, too_long_on
+from vorq_lab.logs.timing import ended_at, run_time, started_at
 
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
 _NEVER_READ = Diagnosis("timeout", "unread")
 _SURE_HANG = Diagnosis("hang", "silence")
 _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
-_LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
 
 
 class Silence:
@@ -98,7 +95,7 @@ class Silence:
 
     def _judge(self) -> None:
         if not self._night.timed:
-            self.diagnoses |= dict.fromkeys(self.attempts, _LIKELY_HANG)
+            self.diagnoses |= dict.fromkeys(self.attempts, LIKELY_HANG)
             return
         lulls, is_sure = self._lulls, self._answers.is_surely_a_hang
         self.hangs = [lull for lull in lulls if is_sure(lull, self.pace, len(lulls))]
@@ -111,7 +108,7 @@ class Silence:
         fullest = max(doubtful, key=lambda lull: len(lull.silent), default=None)
         diagnosis = self.slowdown or self._judge_by_neighbours(rest, fullest)
         if diagnosis.rival:
-            diagnosis = self._judge_by_stated_times(rest) or diagnosis
+            diagnosis = judge_by_stated_times(self._night, self._jobs, rest, self.pace) or diagnosis
         if diagnosis.cause == "hang" and fullest:
             self.hangs.append(fullest)
         self.diagnoses |= dict.fromkeys(rest, diagnosis)
@@ -150,7 +147,7 @@ class Silence:
                 self.slow = [max(beside.jobs, key=lambda job: run_time(job) or 0)]
                 return Diagnosis("slowdown", "slow", "hang")
             if len(self._jobs) * odds(lull, pace, 1) < UNLIKELY:
-                return _LIKELY_HANG
+                return LIKELY_HANG
         if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
             self.slow = list(beside.jobs)
             return self._why_slow(beside)
@@ -174,46 +171,7 @@ class Silence:
         backend, load = self._night.backends.get(model), round(pace.load)
         if not backend or pace.mean > SLOWER * backend.mean_for(model, load):
             return Diagnosis("timeout", "cut", "overclaim")
-        return _too_long_on(backend, load)
-
-    def _judge_by_stated_times(self, silent: list[FailedAttempt]) -> Diagnosis | None:
-        """Ask how many would have been cut off on the healthy backend that the reader describes."""
-        night, model = self._night, silent[0].job.model
-        backend = night.backends.get(model)
-        waits = [each.allowed for each in silent if each.allowed]
-        if not (backend and waits):
-            return None
-        timing = backend.timing(model)
-
-        def share_cut(load: int) -> float:
-            stretch = backend.mean_for(model, load) / timing.mean
-            return job_times(timing).share_above(median(waits) / stretch)
-
-        cut = {each.job for each in silent}
-        first, last = min(map(night.began, cut)), max(map(night.began, cut))
-        tried = len(cut) + sum(j.settled and first <= night.began(j) <= last for j in self._jobs)
-        # Trouble itself piles jobs up, so the load is that of the calm times.
-        others = sum(mean_load(night, other) for other in backend.models if other != model)
-        usual_load = round(others + (self.pace.load if self.pace else 1))
-        fewest_in_all, _ = _likely_counts(len(self._jobs), share_cut(usual_load))
-        if fewest_in_all > 2 * sum(job.symptom == "silence" for job in self._jobs):
-            return None  # The log shows a quicker backend than that.
-        if 2 * _likely_counts(tried, share_cut(usual_load))[0] >= len(cut):
-            return _too_long_on(backend, usual_load)
-        if elsewhere := self._cut_elsewhere(cut):
-            load = round(others + median(job.load for job in elsewhere))
-            if len(cut) + len(elsewhere) <= _likely_counts(len(self._jobs), share_cut(load))[1]:
-                return _too_long_on(backend, load)
-        if any(job.settled for job in self._jobs):
-            return None
-        chance = share_cut(round(others) + max(each.load for each in silent)) ** len(cut)
-        return _LIKELY_HANG if chance < UNLIKELY else None
-
-    def _cut_elsewhere(self, cut: set[LoggedJob]) -> list[LoggedJob]:
-        """Return the jobs that were cut off at other times, if they are at least as many."""
-        others = [job for job in self._jobs if job.symptom == "silence" and job not in cut]
-        elsewhere = [job for job in others if not job.settled]
-        return elsewhere if len(elsewhere) >= len(cut) else []
+        return too_long_on(backend, load)
 
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
@@ -245,18 +203,6 @@ class Silence:
             return True
         early = [job for job in slow.jobs if ended_at(job) <= since[enough]]
         return bool(early) and Pace(early).errors_above(usual) > 3
-
-
-def _too_long_on(backend: Backend, load: int) -> Diagnosis:
-    if load > (backend.slots or inf):
-        return Diagnosis("overclaim", "crowded")
-    return Diagnosis("timeout", "stated")
-
-
-def _likely_counts(tries: int, chance: float) -> tuple[float, float]:
-    """Return a count of successes that is reached nine times in ten, and one that seldom is."""
-    mean, deviation = tries * chance, sqrt(tries * chance * (1 - chance))
-    return mean - 1.3 * deviation, mean + 2.3 * deviation
 
 
 def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
