@@ -98,7 +98,8 @@ class Silence:
             self.diagnoses |= dict.fromkeys(self.attempts, LIKELY_HANG)
             return
         lulls, is_sure = self._lulls, self._answers.is_surely_a_hang
-        self.hangs = [lull for lull in lulls if is_sure(lull, self.pace, len(lulls))]
+        telling = (lull for lull in lulls if not self._is_a_mere_gap(lull))
+        self.hangs = [lull for lull in telling if is_sure(lull, self.pace, len(lulls))]
         for lull in self.hangs:
             self.diagnoses |= dict.fromkeys(lull.silent, _SURE_HANG)
         rest = [attempt for attempt in self.attempts if attempt not in self.diagnoses]
@@ -112,6 +113,12 @@ class Silence:
         if diagnosis.cause == "hang" and fullest:
             self.hangs.append(fullest)
         self.diagnoses |= dict.fromkeys(rest, diagnosis)
+
+    def _is_a_mere_gap(self, lull: Lull) -> bool:
+        """Beside a slow stretch, a lull that is shorter than a long job shows no hang."""
+        if lull.struck_a_stream or not (self.slow and self.pace):
+            return False
+        return lull.end - lull.start < self.pace.long
 
     def _learn_from(self, other: "Silence") -> None:
         if other.slowdown == _SURE_SLOWDOWN:
