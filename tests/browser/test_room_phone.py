@@ -37,7 +37,7 @@ def test_everything_that_the_room_says_is_on_the_screen(phone, tmp_path):
         message = phone.locator(where)
         expect(message).to_contain_text(text, timeout=300_000)
         expect(message).to_be_in_viewport(ratio=1)
-        assert message.evaluate(UNCOVERED)
+        eventually(lambda: message.evaluate(UNCOVERED))
         assert phone.evaluate("document.documentElement.scrollWidth") <= 360
 
     def hand_in(**fields):

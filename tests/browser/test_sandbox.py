@@ -154,8 +154,8 @@ def test_the_chain_outlasts_an_interrupt_but_not_a_rerun_or_its_kernel(sandbox):
     sandbox.run_cell_with("sandbox()")
     eventually(lambda: not psutil.pid_exists(first))
     kernel = psutil.Process(int(sandbox.evaluate("__import__('os').getpid()")))
+    eventually(lambda: len(kernel.children(recursive=True)) == 3)  # A watchdog and two anvils.
     family = kernel.children(recursive=True)
-    assert len(family) == 3  # A watchdog and its two anvils.
     kernel.kill()
     eventually(lambda: not any(p.is_running() and p.status() != "zombie" for p in family))
 

@@ -93,6 +93,6 @@ def test_reports_open_offline_and_fit_a_phone(blank_page, tmp_path):
         page.goto((tmp_path / f"{name}.html").as_uri())
         expect(page.locator(".js-line").first).to_be_attached()
         expect(page.locator("img")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        page.wait_for_function("document.documentElement.scrollWidth <= 390")
         screenshot(page, f"report-{name}")
     assert len(fetched) == 2

@@ -3,7 +3,7 @@
 import gzip
 import json
 import re
-from functools import cache
+from functools import cache, partial
 from pprint import pformat
 from urllib.parse import unquote
 
@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 
 from harness.jupyter import screenshot, violations
 from harness.reading import OWN_LESSON, PHONE
-from harness.tools import vorq_lab
+from harness.tools import eventually, vorq_lab
 from tests.browser.test_room_phone import UNCOVERED
 from tests.sizing.test_advice import PLANTED, leaks
 from vorq_lab.bundled import NOTEBOOKS
@@ -61,7 +61,12 @@ def hold_python(reader):
     return release
 
 
+def wait_until_drawn(page):
+    page.wait_for_function("!document.querySelector('[data-widget]:empty')")
+
+
 def moves(clock):
+    wait_until_drawn(clock.page)
     clock.scroll_into_view_if_needed()
     expect(clock).not_to_have_text(clock.text_content())
 
@@ -75,7 +80,7 @@ def test_each_page_reads_and_moves_with_no_python_in_under_1_mb(device, request,
     for name in PAGES:
         fetched.clear()
         reader.read(name)
-        page.wait_for_function("!document.querySelector('[data-widget]:empty')")
+        wait_until_drawn(page)
         if device == "phone" and name[0].isdigit():
             start = page.locator(".vq-stage, [type=range]").first.bounding_box()["y"]
             assert start < 2 * SCREEN and page.evaluate("document.body.scrollHeight") < 9 * SCREEN
@@ -129,7 +134,7 @@ def test_the_whole_course_is_taken_on_a_phone_with_one_python(phone, site):
         task.get_by_role("button", name="Check").tap()
         verdict = task.locator(".vq-reply .vq-card")
         expect(verdict).to_contain_text("Not yet.", timeout=SLOW)
-        assert verdict.evaluate(UNCOVERED), name
+        eventually(partial(verdict.evaluate, UNCOVERED))
         expect(phone.check(code)).to_contain_text("Solved.", timeout=SLOW)
         solved += 1
         expect(page.locator("#tally")).to_have_text(re.compile(f"^{solved}/"))
@@ -255,7 +260,7 @@ def test_the_workbench_sizes_stops_and_outlasts_a_reload_and_keeps_no_file(phone
     add({"name": "bad.yaml", "mimeType": "text/yaml", "buffer": b"models: 3"})
     refusal = page.locator(".vq-reply .vq-card")
     expect(refusal).to_contain_text("bad.yaml", timeout=SLOW)
-    assert refusal.evaluate(UNCOVERED)
+    eventually(partial(refusal.evaluate, UNCOVERED))
     mine = {"name": "mine.yaml", "mimeType": "text/yaml", "buffer": PLANTED.encode()}
     add(mine)
     enter("risk", "50%")
@@ -301,7 +306,7 @@ def test_a_week_from_a_friends_link_is_played_on_a_phone(phone):
     expect(phone.part("clock")).to_contain_text("Tue 11:4")
     page.get_by_role("button", name="Wait").scroll_into_view_if_needed()
     # Each frame draws the card anew, so it is found and measured in one step.
-    assert page.evaluate(f"({UNCOVERED})(document.querySelector('.vq-picture .vq-card'))")
+    page.wait_for_function(f"({UNCOVERED})(document.querySelector('.vq-picture .vq-card'))")
     screenshot(page, "week-alert")
     phone.press("Start vorqd")
     expect(alert).to_have_count(0)
