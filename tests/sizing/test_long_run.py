@@ -147,13 +147,14 @@ def test_the_bolder_config_gives_up_the_few_jobs_that_take_most_of_the_time(tmp_
     assert said["bolder"]["settled_per_hour"] > 1.5 * said["advised"]["settled_per_hour"]
 
 
-def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so():
+def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(monkeypatch):
     backend = {"concurrency": 2, "timeout_s": 280}
     models = [{"model": name, "slas": {"1h": {}}, "backend": backend} for name in ("slow", "quick")]
     config = json.dumps({"provider": {}, "models": models})
     report = size(config, job_time=["slow=150s", "quick=20s"], ceiling=2, **BRIEF)
     assert report.to_json()["bolder"]["settled_per_hour"] > 0.8 * 2 * 3600 / 25
-    assert "It settles under half as many jobs of slow." in words(report)
+    monkeypatch.setattr("vorq_lab.report.document.SCREEN", 10)  # With no room for any remark.
+    assert "settles under half as many jobs of slow." in words(report)
 
 
 def test_a_plan_lets_a_slow_model_fill_what_a_quick_one_leaves_of_their_backend():

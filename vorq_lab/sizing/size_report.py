@@ -140,7 +140,7 @@ class SizeReport(PlayedReport):
         changes = in_a_few_lines(self._changes)
         alarms = [*tables.starving(self.forecast), *self._warning_notes()]
         remarks = [*(f"{note.title} {note.text}" for note in alarms), *self._outcome()]
-        blocks: list[Block] = [self._verdict(), changes, tables.in_short(self._shown)]
+        blocks: list[Block] = [self._verdict(), changes, self._table]
         return self._on_one_screen(blocks, remarks, "each change's reason, and every table")
 
     def _blocks(self) -> list[Block]:
@@ -154,7 +154,7 @@ class SizeReport(PlayedReport):
         return [
             self._verdict(),
             *(change.note() for change in self._changes),
-            tables.in_short(self._shown),
+            self._table,
             "\n".join(filter(None, self._outcome())),
             *tables.alarms(found),
             *self._warning_notes(),
@@ -196,6 +196,23 @@ class SizeReport(PlayedReport):
             elif not (bolder and choice.config == bolder.config):
                 shown[name] = choice
         return shown | {"bolder": bolder} if bolder else shown
+
+    @property
+    def _table(self) -> Table:
+        """The rate of all models together would hide that the bolder row gives some of them up."""
+        table, bolder = tables.in_short(self._shown), self._advice.bolder
+        if not bolder:
+            return table
+
+        def rate(forecast: Forecast, model: str) -> float:
+            return forecast.per_hour(forecast.working_day, [model]).typical
+
+        models = bolder.config.entries
+        less = [name for name in models if rate(bolder, name) < rate(self.forecast, name) / 2]
+        if not less:
+            return table
+        said = f"The row 'bolder' settles under half as many jobs of {joined(less)}."
+        return replace(table, caption=said)
 
     def _outcome(self) -> list[str]:
         """The most needed come first, since a screen may not have room for all."""
@@ -249,16 +266,8 @@ class SizeReport(PlayedReport):
             if other is self._advice.bolder:
                 flag = "--bolder" if in_terminal.get() else "`write(path, bolder=True)`"
                 brought = worsened(warnings_of(advised.deployment), warnings_of(other.deployment))
-                said += f" {flag} writes that.{self._left_out(other)}{caveat(brought)}"
+                said += f" {flag} writes that.{caveat(brought)}"
             yield said
-
-    def _left_out(self, bolder: Forecast) -> str:
-        def rate(forecast: Forecast, model: str) -> float:
-            return forecast.per_hour(forecast.working_day, [model]).typical
-
-        models = bolder.config.entries
-        less = [name for name in models if rate(bolder, name) < rate(self.forecast, name) / 2]
-        return f" It settles under half as many jobs of {joined(less)}." if less else ""
 
     def _about_climb(self) -> str:
         advised = self.forecast.deployment
