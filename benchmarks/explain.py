@@ -107,20 +107,17 @@ def prove(seeds: range) -> Counter[str]:
                 key: (report[key], true) for key, true in night.truth.items() if report[key] != true
             }
             costly = bool(night.truth["late_failures"])
-            remedy = report["remedy"]
+            remedy, replay, is_decided = report["remedy"], report["replay"], report["decided"]
             tally.update(
                 {
                     "nights": 1,
                     "counts exact": not wrong.keys() - {"cause"},
                     "cause right": "cause" not in wrong,
-                    "said to be undecided": not report["decided"],
-                    "wrong and sure": "cause" in wrong and report["decided"] and not is_allowed_for,
-                    "a sure hang that allows for the slowdown": is_allowed_for
-                    and report["decided"],
+                    "said to be undecided": not is_decided,
+                    "wrong and sure": "cause" in wrong and is_decided and not is_allowed_for,
+                    "a sure hang that allows for the slowdown": is_decided and is_allowed_for,
                     "with penalties": costly,
-                    "replayed closely": costly
-                    and bool(report["replay"])
-                    and report["replay"]["faithful"],
+                    "replayed closely": costly and bool(replay and replay["faithful"]),
                     "remedy found": bool(remedy),
                 }
             )
