@@ -1,6 +1,10 @@
-"""Where the notebooks, the contracts and the shipped scenarios are."""
+"""Where the notebooks, the contracts and the shipped scenarios are, and where the lab runs."""
 
+import sys
 from pathlib import Path
+
+# There, Python has no processes, no threads, and no folder that a reader can open.
+IN_BROWSER = sys.platform == "emscripten"
 
 _PACKAGE = Path(__file__).parent
 

@@ -6,7 +6,7 @@ from tests.sizing.configs import KINDS, random_case
 from vorq_lab import check, compare, forecast, parse_config, size
 from vorq_lab.advice.cures import holds_no_more, warnings_of
 from vorq_lab.advice.edits import edited
-from vorq_lab.advice.moves import other_policies, small_moves
+from vorq_lab.advice.moves import kinds_of_step, small_moves
 from vorq_lab.advice.plans import overloading_plans, usual_plans
 from vorq_lab.advice.review import Review
 from vorq_lab.inputs.config_file import ConfigFile
@@ -64,7 +64,8 @@ def test_no_candidate_raises_or_removes_a_window(kind):
         plans = [*usual_plans(current), *overloading_plans(current)]
         candidates = [*small_moves(current), *(plan.applied(current) for plan in plans)]
         assert len(candidates) > 10
-        steps = [step for model in current.models.values() for step in other_policies(model)]
+        ways = kinds_of_step(current, may_overload=True)
+        steps = [step for way in ways for step in way(current)]
         assert all(keeps_every_window(current.config, step) for step in steps), seed
         assert all(keeps_every_window(current.config, c.config) for c in candidates if c), seed
 

@@ -1,6 +1,6 @@
 """Changes to try on a config. None raises or removes a window, which may be a vendor's quota."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import combinations
 from math import ceil, floor, inf
@@ -78,25 +78,39 @@ def smaller_requests(top: Deployment, current: Config) -> list[Config]:
 def fewer_running(top: Deployment, models: Collection[str]) -> list[Config]:
     """Return a config, and then the same with ever fewer jobs of some models at once."""
     held_back = [top.models[name] for name in models]
-    most = max(model.running for model in held_back)
-    return [
-        top.with_models(
-            model.with_limits(concurrency=ceil(model.running * n / most)) for model in held_back
-        ).config
-        for n in counting_down(most)
-    ]
+    most, *fewer = counting_down(max(model.running for model in held_back))
+
+    def with_at_most(count: int) -> Config:
+        changed = (
+            model.with_limits(concurrency=ceil(model.running * count / most)) for model in held_back
+        )
+        return top.with_models(changed).config
+
+    return [top.config, *map(with_at_most, fewer)]
 
 
-def bolder_requests(current: Deployment) -> list[Config]:
+def kinds_of_step(
+    start: Deployment, *, may_overload: bool
+) -> Iterator[Callable[[Deployment], list[Config]]]:
+    """Yield each way to change one thing, in the search for a bolder config."""
+    yield _bolder_requests
+    for name in start.models:
+        yield partial(_other_concurrencies, name, may_overload=may_overload)
+    for name in start.models:
+        yield partial(_other_policies, name)
+
+
+def _bolder_requests(current: Deployment) -> list[Config]:
     """Return it with more slots requested, and with polls and status reads as quick as can help."""
     ceiling, grant = current.conditions.ceiling, current.full_grant
     larger = [current.with_capacity(n) for n in (grant + 1, ceiling) if grant < n <= ceiling]
     return [each.config for each in (*larger, plans.with_eager_polls(current))]
 
 
-def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
+def _other_concurrencies(name: str, current: Deployment, *, may_overload: bool) -> list[Config]:
     """More may keep its backend busier. Fewer may leave slots to a quicker model."""
-    running, most = model.running, model.deployment.full_grant
+    model = current.models[name]
+    running, most = model.running, current.full_grant
     if not may_overload:
         most = min(most, plans.part_of_backend(model) or running)
     counts = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
@@ -105,8 +119,9 @@ def other_concurrencies(model: Model, *, may_overload: bool) -> list[Config]:
     return [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
 
 
-def other_policies(model: Model) -> list[Config]:
+def _other_policies(name: str, current: Deployment) -> list[Config]:
     """Return it under other policies. If it is in another's way, it may take almost no jobs."""
+    model = current.models[name]
     under = partial(with_policy, model=model, overloads=True)
     lasting = under("lasting")
     changed = [under("quick"), under("hasty"), lasting]

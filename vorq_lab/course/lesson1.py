@@ -5,7 +5,6 @@ from vorq_lab.course import tasks
 from vorq_lab.course.evidence import landed, used_curation
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, not_yet, solved
-from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
@@ -84,10 +83,7 @@ def check(lab: Lab) -> Verdict:
 
 
 def hand_back(run: Run) -> Transaction:
-    you = run.lab.provider()
-    if not you.jobs:
-        raise InputError("You hold no job. Claim one first.")
-    return you.fail(you.jobs[0])
+    return run.lab.provider().fail(tasks.oldest_job(run.lab))
 
 
 def formula(run: Run) -> str:

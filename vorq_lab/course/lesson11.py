@@ -8,10 +8,10 @@ from functools import lru_cache
 from textwrap import shorten
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.bundled import IN_BROWSER, NOTEBOOKS
 from vorq_lab.course import recordings, tasks
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
-from vorq_lab.course.recordings import IN_BROWSER, real_step
+from vorq_lab.course.recordings import real_step
 from vorq_lab.course.verdict import Verdict, not_quite, not_yet, solved, unsolved
 from vorq_lab.daemon.events import Stopping
 from vorq_lab.daemon.log import failure_reason

@@ -7,7 +7,6 @@ from vorq_lab.course.evidence import landed, used_curation
 from vorq_lab.course.lesson import Finding, Lesson, Prediction
 from vorq_lab.course.showing import jobs
 from vorq_lab.course.verdict import CURATIONS_DOING, Verdict, not_quite, solved, unsolved
-from vorq_lab.errors import InputError
 from vorq_lab.lab.lab import Lab
 from vorq_lab.lab.transaction import Transaction
 from vorq_lab.network import ops
@@ -106,10 +105,8 @@ def check(lab: Lab) -> Verdict:
 
 
 def reclaim(run: Run) -> Transaction:
-    you = run.lab.provider()
-    if not you.jobs:
-        raise InputError("You hold no job.")
-    return run.lab.attempt(lambda: run.lab.reclaim(you.jobs[0], by=you))
+    job = tasks.oldest_job(run.lab)
+    return run.lab.attempt(lambda: run.lab.reclaim(job, by=run.lab.provider()))
 
 
 def reclaimers(run: Run) -> set[str]:

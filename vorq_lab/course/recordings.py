@@ -2,7 +2,6 @@
 
 import json
 import linecache
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.files import Json
 from vorq_lab.report.document import Document
 from vorq_lab.report.markup import render
@@ -17,7 +17,6 @@ from vorq_lab.report.page import Aside, Shown, card
 
 T = TypeVar("T")
 
-IN_BROWSER = sys.platform == "emscripten"
 _taken: list[Json] = []  # Holds the recordings while a site is being built.
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.course.readiness import score_card
 from vorq_lab.errors import InputError
 from vorq_lab.progress import store
@@ -10,7 +11,6 @@ from vorq_lab.progress.record import Record
 from vorq_lab.report.markup import render
 from vorq_lab.report.page import card, html_table
 from vorq_lab.room.client import send_record
-from vorq_lab.room.link import IN_BROWSER
 from vorq_lab.room.roster import in_course_order
 from vorq_lab.stage.widgets.controls import Button, Control, Heading, Text
 from vorq_lab.stage.widgets.form import KEEP_REPLY, Form

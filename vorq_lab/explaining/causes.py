@@ -18,7 +18,7 @@ from vorq_lab.explaining.cost import Charge, Cost
 from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import APART, LoggedJob, Night
 from vorq_lab.logs.silence import Silence
-from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, run_time, runs_of_errors
+from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, runs_of_errors
 from vorq_lab.rules import FAIL_GRACE
 
 LINES_APART = 200  # Lines without trouble that end an episode, in a log without times.
@@ -236,7 +236,7 @@ def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
         return Diagnosis("slowdown", "tight", rival="hang")
     # A job that waits for a window logs no start, and so a slowdown may not show.
     settled = [each for each in episode.jobs if each.settled]
-    shows_pace = night.timed and 2 * sum(bool(run_time(each)) for each in settled) > len(settled)
+    shows_pace = night.timed and 2 * sum(bool(each.run_time) for each in settled) > len(settled)
     return Diagnosis("overclaim", "queued", rival=None if shows_pace else "slowdown")
 
 

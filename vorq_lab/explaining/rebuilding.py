@@ -10,7 +10,7 @@ from vorq_lab.explaining.causes import Episode, Inquiry
 from vorq_lab.explaining.cost import Cost
 from vorq_lab.files import Json
 from vorq_lab.logs.night import LoggedJob, Night
-from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, backend_time, run_time, runs_of_errors
+from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, backend_time, runs_of_errors
 from vorq_lab.rules import FAIL_GRACE
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.backend import job_times
@@ -29,6 +29,7 @@ class LogExcerpt:
 
     def __init__(self, night: Night, cost: Cost, inquiry: Inquiry, relay: Json) -> None:
         self._night, self.cost, self._relay = night, cost, relay
+        self._still_stranded = set(cost.still_stranded)
         known = [job for job in night.jobs.values() if job.model in night.config.entries]
         claimed = [job for job in known if job.claim]
         self.start, self.end = night.first.at, night.lines.end
@@ -45,7 +46,7 @@ class LogExcerpt:
         slowed = {job for episode in self._episodes for job in episode.silence.slow}
         self._calm: dict[str, list[LoggedJob]] = {job.model: [] for job in self.jobs}
         for job in known:
-            if job.model in self._calm and job not in slowed and run_time(job):
+            if job.model in self._calm and job not in slowed and job.run_time:
                 self._calm[job.model].append(job)
         untimed = (model for model, jobs in self._calm.items() if not jobs)
         self.guessed = tuple(model for model in untimed if model not in night.backends)
@@ -100,7 +101,7 @@ class LogExcerpt:
             return {"samples": self._unseen_times(model), "slots": None, "error_rate": error_rate}
         times = []
         for job in jobs[:: len(jobs) // MOST_JOBS + 1]:
-            seconds = backend_time(self._night, job, self._relay["block_time"]) or 1
+            seconds = backend_time(self._night, job, self._relay["block_time"])
             # Take out the slowing that this many slots will put back.
             times.append(seconds / max(1, job.load / slots) if slots else seconds)
         episodes = (episode for episode in self._episodes if episode.model == model)
@@ -150,8 +151,8 @@ class LogExcerpt:
         slas = self._night.slas(job)
         if not job.end or job.reason == "claim_expired":
             return job.model, min(slas)
-        is_held = job.is_stranded and job in self.cost.held
-        age = (self._night.lines.end if is_held else job.end.at) - self._night.began(job)
+        held_until = self._night.lines.end if job in self._still_stranded else job.end.at
+        age = held_until - self._night.began(job)
         return job.model, min((sla for sla in slas if age <= sla), default=max(slas))
 
     def _incident(self, kind: str, start: float, end: float, **keys: object) -> Iterator[Json]:

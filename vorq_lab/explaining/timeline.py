@@ -9,7 +9,6 @@ from vorq_lab.durations import clock_time
 from vorq_lab.explaining.case import Case
 from vorq_lab.explaining.causes import LINES_APART
 from vorq_lab.logs.night import APART, Night, Quote
-from vorq_lab.logs.timing import run_time
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted
 
@@ -98,7 +97,7 @@ def evidence(case: Case) -> list[tuple[Quote, str]]:
             {restart.before: "last", restart.after: "first"} if restart else {night.last: "last"}
         )
     if case.diagnosis.why == "slow" and worst.silence.slow:
-        slowest = max(worst.silence.slow, key=lambda each: run_time(each) or 0)
+        slowest = max(worst.silence.slow, key=lambda each: each.run_time)
         parts |= {slowest.claim: "slow-claim", slowest.end: "slow-end"}
     parts |= {job.sign: "sign", job.recovered: "recovered", job.end: "end"}
     parts[job.claim] = "claim" if job.end else "unended"

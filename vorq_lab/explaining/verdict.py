@@ -12,7 +12,7 @@ from vorq_lab.explaining.causes import Episode
 from vorq_lab.explaining.cost import Cost
 from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import Night
-from vorq_lab.logs.timing import run_time, time_between_claims
+from vorq_lab.logs.timing import time_between_claims
 from vorq_lab.report.document import Note
 from vorq_lab.report.page import Table
 from vorq_lab.words import counted
@@ -143,7 +143,7 @@ def _measures(night: Night, episode: Episode, diagnosis: Diagnosis) -> str:
         return ""
     said = f" A job usually took {spoken(pace.mean)}."
     if diagnosis.why == "slow" and slow:
-        slowest = max(run_time(job) or 0 for job in slow)
+        slowest = max(job.run_time for job in slow)
         said += f" One settled after {spoken(slowest)}."
     if diagnosis.cause == "hang" and episode.silence.hangs:
         lulls = episode.silence.hangs

@@ -10,6 +10,7 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from typing import Any, TypeVar
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import LabError
 
 T = TypeVar("T")
@@ -26,8 +27,7 @@ def each(work: Callable[..., T], tasks: Tasks, jobs: float) -> Generator[T, None
         sys.platform == "linux" and threading.active_count() == 1 and "joblib" not in sys.modules
     )
     worth = WORTH_A_FORK if forks else WORTH_A_NEW_PYTHON
-    has_processes = sys.platform != "emscripten"  # A browser has none.
-    if not has_processes or len(tasks) < 2 or jobs < worth:
+    if IN_BROWSER or len(tasks) < 2 or jobs < worth:
         yield from (work(*task) for task in tasks)
         return
     from concurrent.futures import BrokenExecutor

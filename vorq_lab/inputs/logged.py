@@ -22,7 +22,6 @@ from vorq_lab.logs.timing import (
     ERRORS_IN_AN_OUTAGE,
     backend_time,
     read_interval,
-    run_time,
     runs_of_errors,
     time_between_claims,
 )
@@ -189,7 +188,7 @@ def _read_job_times(
         groups = {round(Pace(light).load): light, top: list(heavy.jobs)}
     points = []
     for load, group in groups.items():
-        times = [backend_time(night, job, block_time) or 0 for job in group]
+        times = [backend_time(night, job, block_time) for job in group]
         times += [1.25 * waited for waited in cut.values()] if load == top else []
         points.append(LoadPoint.of(times, load + beside))
     log.measured = Measured(reading.source, None, "", "s", points)
@@ -205,7 +204,7 @@ def _read_job_times(
 
 def _usual_jobs(jobs: list[LoggedJob], silence: Silence) -> tuple[list[LoggedJob], str]:
     """Leave out a slowdown that has passed. One that lasts is how the backend now is."""
-    timed = [job for job in jobs if run_time(job)]
+    timed = [job for job in jobs if job.run_time]
     if not (silence.slowdown and silence.slowdown.cause == "slowdown"):
         return timed, ""
     slow = set(silence.slow)

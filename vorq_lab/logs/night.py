@@ -14,6 +14,7 @@ from vorq_lab.scenario.backend import Backend
 
 APART = 900  # Seconds without trouble, after which more trouble is counted by itself.
 SETTLE_LAG = 5  # The most seconds from a backend's answer to the line that says it settled.
+SHORTEST_JOB = 0.5
 
 _LOST_SETTLE = re.compile(r"settle_(http_5|transport)|session_http")
 
@@ -89,6 +90,13 @@ class LoggedJob:
         return self.end is not None and self.reason is None
 
     @property
+    def run_time(self) -> float:
+        """From the start of its last attempt to its settle, or 0 if that is not known."""
+        if self.end and self.settled and not self.recovered and self.started is not None:
+            return max(SHORTEST_JOB, self.end.at - self.started)
+        return 0
+
+    @property
     def lost_its_settle(self) -> bool:
         return bool(self.reason and _LOST_SETTLE.match(self.reason))
 
@@ -136,6 +144,15 @@ class Night:
         for job in self.jobs.values():
             by_model.setdefault(job.model, []).append(job)
         return by_model
+
+    @cached_property
+    def mean_loads(self) -> dict[str, float]:
+        """How many of each model's jobs were at its backend, on average over the log."""
+        lasts, loads = max(1, self.last.at - self.first.at), {}
+        for model, jobs in self.jobs_by_model.items():
+            unanswered = sum(attempt.waited for job in jobs for attempt in job.failed_attempts)
+            loads[model] = (unanswered + sum(job.run_time for job in jobs)) / lasts
+        return loads
 
     @cached_property
     def polls_given_up(self) -> list[float]:

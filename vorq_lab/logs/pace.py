@@ -7,7 +7,6 @@ from math import exp, log, sqrt
 from statistics import NormalDist, fmean, median, pvariance
 
 from vorq_lab.logs.night import LoggedJob
-from vorq_lab.logs.timing import run_time
 
 SLOWER = 1.5  # Times the usual job time. Less than this is no slowdown.
 SAME_LOAD = 0.7  # A load that is this share of another, or more, is like it.
@@ -24,7 +23,7 @@ class Pace:
 
     @cached_property
     def times(self) -> list[float]:
-        return sorted(run_time(job) or 1 for job in self.jobs)
+        return sorted(job.run_time or 1 for job in self.jobs)
 
     @cached_property
     def mean(self) -> float:
@@ -79,7 +78,7 @@ class Pace:
 
 def slow_stretch(jobs: Sequence[LoggedJob]) -> list[LoggedJob]:
     """Return the run of jobs that were surely slower than the rest. They are in order of start."""
-    logs = [log(run_time(job) or 1) for job in jobs]
+    logs = [log(job.run_time or 1) for job in jobs]
     ranked, best, surest = sorted(logs), slice(0, 0), _SURE
     # Most of the log may be slow, so the usual time is also looked for among the quickest jobs.
     for usual in ranked[len(logs) // 20 :: len(logs) // 4 + 1]:

@@ -16,7 +16,7 @@ from vorq_lab.logs.lulls import SLOWDOWN, UNLIKELY, Answers, Lull
 from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
 from vorq_lab.logs.stated import judge_by_stated_times, too_long_on
-from vorq_lab.logs.timing import ended_at, run_time, started_at
+from vorq_lab.logs.timing import ended_at, started_at
 
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
@@ -151,7 +151,7 @@ class Silence:
             if crowding > 1 / SAME_LOAD and odds(lull, pace, crowding) > UNLIKELY:
                 return Diagnosis("overclaim", "crowded", "hang")
             if beside and beside.times[-1] > SLOWER * pace.long:
-                self.slow = [max(beside.jobs, key=lambda job: run_time(job) or 0)]
+                self.slow = [max(beside.jobs, key=lambda job: job.run_time)]
                 return Diagnosis("slowdown", "slow", "hang")
             if len(self._jobs) * odds(lull, pace, 1) < UNLIKELY:
                 return LIKELY_HANG

@@ -8,7 +8,6 @@ from vorq_lab.logs.diagnosis import LIKELY_HANG, Diagnosis
 from vorq_lab.logs.lulls import UNLIKELY
 from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import Pace
-from vorq_lab.logs.timing import mean_load
 from vorq_lab.scenario.backend import Backend
 from vorq_lab.sim.backend import job_times
 
@@ -29,7 +28,7 @@ def judge_by_stated_times(
         return job_times(timing).share_above(median(waits) / stretch)
 
     # Trouble itself piles jobs up, so the load is that of the calm times.
-    others = sum(mean_load(night, other) for other in backend.models if other != model)
+    others = sum(night.mean_loads.get(other, 0) for other in backend.models if other != model)
     usual_load = round(others + (calm.load if calm else 1))
     ever_cut = [job for job in jobs if job.symptom == "silence"]
     if _fewest(len(jobs), share_cut(usual_load)) > 2 * len(ever_cut):

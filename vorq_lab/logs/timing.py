@@ -6,10 +6,9 @@ from itertools import pairwise
 from math import inf
 from statistics import fmean
 
-from vorq_lab.logs.night import SETTLE_LAG, LoggedJob, Night
+from vorq_lab.logs.night import SETTLE_LAG, SHORTEST_JOB, LoggedJob, Night
 
 FEWEST_GAPS = 5
-SHORTEST_JOB = 0.5
 ERRORS_IN_AN_OUTAGE = 3  # In a row.
 
 
@@ -32,43 +31,25 @@ def ended_at(job: LoggedJob) -> float:
     return job.end.at if job.end else inf
 
 
-def run_time(job: LoggedJob) -> float | None:
-    """Return the time from the start of a job's last attempt to its settle, if that is known."""
-    if job.end and job.settled and not job.recovered and job.started is not None:
-        return max(SHORTEST_JOB, job.end.at - job.started)
-    return None
-
-
-def mean_load(night: Night, model: str) -> float:
-    """Return how many of a model's jobs were at its backend, on average over the log."""
-    jobs = night.jobs_by_model.get(model, ())
-    answered = sum(run_time(job) or 0 for job in jobs)
-    unanswered = sum(attempt.waited for job in jobs for attempt in job.failed_attempts)
-    return (answered + unanswered) / max(1, night.last.at - night.first.at)
-
-
 def read_interval(night: Night, job: LoggedJob) -> float:
     """Return the most time that can have passed between two reads of a settled job's status."""
-    entry, took = night.config.entries.get(job.model), run_time(job) or 0
+    entry, took = night.config.entries.get(job.model), job.run_time
     intervals = entry.read_intervals if entry else []
     return max((interval for interval in intervals if interval <= took + 1), default=0)
 
 
 def shows_its_time(night: Night, job: LoggedJob) -> bool:
     """A job of a longer SLA is read more seldom, so it may have been done long before it ended."""
-    took, interval = run_time(job), read_interval(night, job)
+    took, interval = job.run_time, read_interval(night, job)
     if not (took and interval):
         return bool(took)
     is_seldom_read = interval > min(night.config.entries[job.model].read_intervals)
     return not (is_seldom_read and took <= interval + SETTLE_LAG)
 
 
-def backend_time(night: Night, job: LoggedJob, block_time: float) -> float | None:
+def backend_time(night: Night, job: LoggedJob, block_time: float) -> float:
     """Return a job's run time, less its mean waits for a read of its status and for a block."""
-    seconds = run_time(job)
-    if seconds is None:
-        return None
-    return max(SHORTEST_JOB, seconds - read_interval(night, job) / 2 - block_time / 2)
+    return max(SHORTEST_JOB, job.run_time - read_interval(night, job) / 2 - block_time / 2)
 
 
 def runs_of_errors(jobs: list[LoggedJob]) -> list[list[float]]:

@@ -5,9 +5,9 @@ runs the Solidity on anvil; `twin` runs the same rules in plain Python. Both spe
 seconds since the start, never in addresses or hashes, so their receipts compare equal.
 """
 
-import sys
 from typing import Literal
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import InputError
 from vorq_lab.network import reverts
 from vorq_lab.network.protocol import Network, Receipt
@@ -18,7 +18,7 @@ Engine = Literal["chain", "twin"]
 GENESIS = 1_800_000_000  # The Unix time of simulated second 0.
 
 # The engine of whatever names none. Python in a browser cannot start a process, so it has no anvil.
-DEFAULT_ENGINE: Engine = "twin" if sys.platform == "emscripten" else "chain"
+DEFAULT_ENGINE: Engine = "twin" if IN_BROWSER else "chain"
 
 __all__ = ["DEFAULT_ENGINE", "GENESIS", "Engine", "Network", "Receipt", "reverts", "start_network"]
 

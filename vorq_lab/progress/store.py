@@ -5,7 +5,6 @@ It leaves that place only when the reader shares it.
 
 import asyncio
 import os
-import sys
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,6 +15,7 @@ from uuid import uuid4
 
 from platformdirs import user_data_path
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import InputError
 from vorq_lab.files import write_text
 from vorq_lab.progress.record import MAX_BYTES, NewerRecord, Record, parse_record
@@ -58,7 +58,7 @@ def record_path() -> Path:
 
 def update(change: Update, then: Callable[[Record], object] = lambda record: None) -> None:
     """Change the kept record, and hand it to `then`. In a browser that happens a moment later."""
-    if sys.platform == "emscripten":
+    if IN_BROWSER:
         task = asyncio.ensure_future(_update_in_browser(change, then))
         _pending.add(task)
         task.add_done_callback(_pending.discard)

@@ -2,16 +2,15 @@
 
 import json
 import re
-import sys
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import InputError, LabError
 from vorq_lab.files import Json
 from vorq_lab.room.tokens import plain_code, users_token
 
-IN_BROWSER = sys.platform == "emscripten"
 TIMEOUT_S = 30
 
 

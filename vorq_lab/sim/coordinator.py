@@ -19,6 +19,7 @@ class Coordinator(Market):
         super().__init__(scenario, network.engine, clock)
         self._network, self._emit = network, emit
         self.listings: dict[str, Order] = {}
+        self._on_order = self._list
         self.models: dict[str, int] = {}
         self._by_id: dict[int, Account] = {}
         self._slas = {(name, sla) for name in ops.REGISTRIES for sla in rules.DEFAULT_SLAS}
@@ -63,26 +64,12 @@ class Coordinator(Market):
     def authorize(self, change: Authorization) -> None:
         self.send(ops.SetJobRegistry(change.registry, change.authorized))
 
-    def take_order(
-        self,
-        model: str,
-        sla: int,
-        registry: str,
-        designated: str | None,
-        draws: tuple[float, float],
-        job: str | None = None,
-        open_for: float = rules.MAX_EXPIRY,
-        failed_by: tuple[str, ...] = (),
-    ) -> Order:
-        """An order reaches the chain when a provider first goes for it."""
-        order = Market.take_order(
-            self, model, sla, registry, designated, draws, job, open_for, failed_by
-        )
+    def _list(self, order: Order) -> None:
+        """An order reaches the chain only when a provider first goes for it."""
         while order.job in self.listings:
             order.job += "'"
         self.listings[order.job] = order
-        self._emit(Ordered(self._clock.now, order.job, model, sla, registry))
-        return order
+        self._emit(Ordered(self._clock.now, order.job, order.model, order.sla, order.registry))
 
     def post(self, order: Order) -> Receipt:
         left = order.expires_at - self._clock.now

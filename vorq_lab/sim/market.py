@@ -40,6 +40,7 @@ class Market(ABC):
         self._per_poll, self._seats = scenario.orders_per_poll, max(1, len(scenario.providers))
         self.relay = Relay(scenario, clock)
         self.accounts: dict[str, Account] = {}
+        self._on_order: Callable[[Order], None] = _ignore
         self.on_claim: Callable[[Order], None] = _ignore
         self.on_authorization: Callable[[], None] = _ignore
         self.books: dict[str, Book] = {}
@@ -104,6 +105,7 @@ class Market(ABC):
         (self.books.get(model) or self.book(model)).add(order)
         if designated is not None:
             self.accounts[designated].wake()
+        self._on_order(order)
         return order
 
     def grant(self, provider: str) -> int:

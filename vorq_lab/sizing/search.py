@@ -13,6 +13,7 @@ report shows it. A `sketch` is its forecast on the search's few seeds.
 """
 
 from bisect import bisect_left
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ from vorq_lab.advice import moves, plans
 from vorq_lab.advice.bottleneck import most_conceivable
 from vorq_lab.advice.cures import Treatment, diagnose
 from vorq_lab.advice.diagnostic import Diagnostic
+from vorq_lab.advice.edits import accepted
 from vorq_lab.advice.plans import Plan
 from vorq_lab.advice.policies import hang_costs
 from vorq_lab.advice.ranking import NOISE, Score, Trial, ranked
@@ -31,9 +33,8 @@ from vorq_lab.inputs.conditions import DAYS
 from vorq_lab.inputs.deployment import Deployment
 from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
-from vorq_lab.sizing.steps import STEP_MUST_GAIN, improved
 
-BOLDER_MUST_GAIN = 1 / (1 - NOISE)
+BOLDER_MUST_GAIN, STEP_MUST_GAIN = 1 / (1 - NOISE), 1.01
 # A rung that holds as many jobs as one that failed is safer only while reputation is low. It is
 # worth a proof if its request is this share of the other's, or less.
 CLEARLY_SMALLER = 0.7
@@ -122,16 +123,33 @@ class Search:
             ladders = [*ladders, *self._ladders(self._planned(plans.overloading_plans(current)))]
         work = STEP_MUST_GAIN * prover.work(advised) if advised else 0
         start = self._busiest_safe(ladders, work) or advised or ladders[0][0]
-        found = improved(start, prover, self._made_safe, may_overload=self._may_overload)
-        ladders = [*ladders, *self._ladders(found)]
+        ladders = [*ladders, *self._ladders(self._steps_from(start))]
         while (leader := self._busiest_safe(ladders, work)) and prover.rate(leader) > least:
             if prover.proof(leader):
                 return leader
             ladders = without(leader, ladders)
         return None
 
-    def _made_safe(self, tops: list[Deployment], least_work: float) -> Deployment | None:
-        return self._busiest_safe(list(self._ladders(tops)), least_work)
+    def _steps_from(self, start: Deployment) -> list[Deployment]:
+        """Return `start`, and each step that then gains work, as it is or with fewer jobs held."""
+        prover, found, most = self._prover, [start], most_conceivable(start)
+        kinds = deque(moves.kinds_of_step(start, may_overload=self._may_overload))
+        tried_in_vain = 0
+        while tried_in_vain < len(kinds):
+            latest = found[-1]
+            to_beat = STEP_MUST_GAIN * prover.work(latest) if prover.looks_safe(latest) else 0
+            if to_beat > most:
+                break
+            steps = list(map(latest.with_config, filter(accepted, kinds[0](latest))))
+            runs = zip(steps, prover.trial_runs(steps), strict=True)
+            gains = [step for step, run in runs if run.per_hour > to_beat]
+            if best := self._busiest_safe(list(self._ladders(gains)), to_beat):
+                found.append(best)
+                tried_in_vain = 0
+            else:
+                kinds.rotate(-1)
+                tried_in_vain += 1
+        return found
 
     def _busiest_safe(self, ladders: list[Ladder], least_work: float) -> Deployment | None:
         trials = self._highest_rungs(ladders, self._prover.looks_safe, least_work, noise=0)
@@ -182,6 +200,8 @@ class Search:
 
     def _falls_short(self, rung: Deployment, work: float) -> bool:
         """Whether it holds too few jobs to do so much work. One with penalties holds too many."""
+        if most_conceivable(rung.under(ceiling=rung.held)) < work:
+            return True
         (run,) = self._prover.trial_runs([rung])
         return run.per_hour < work and not run.penalties
 

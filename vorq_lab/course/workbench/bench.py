@@ -1,6 +1,5 @@
 """Runs a command on the desk's project, and shows its report for as long as that project stands."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
@@ -8,7 +7,7 @@ from threading import Thread
 from typing import Any
 
 from vorq_lab.alerting.report import FILES, AlertsReport, alerts
-from vorq_lab.bundled import NOTEBOOKS
+from vorq_lab.bundled import IN_BROWSER, NOTEBOOKS
 from vorq_lab.course.workbench.controls import controls, in_its_own_words
 from vorq_lab.course.workbench.desk import Desk
 from vorq_lab.course.workbench.lesson_forms import take_over
@@ -29,7 +28,6 @@ from vorq_lab.stage.widgets.controls import Button, Control, Heading, Varying, r
 from vorq_lab.stage.widgets.form import Form
 from vorq_lab.stage.widgets.viewer import Viewer
 
-HAS_THREADS = sys.platform != "emscripten"  # In a browser, Python has a thread away from the page.
 EXAMPLE = "example.yaml"
 SAVED_VERSION = 1
 LESSON_FORMS_VERSION = 0  # As a page's `takeOverLessonForms` hands them over.
@@ -150,10 +148,10 @@ class Workbench(ShownAsWidget):
         self._clear()
         self._asked, self._done, self._stopping = project, 0, False
         self.form.draw()
-        if HAS_THREADS:
-            Thread(target=self._work, args=(command, config, project), daemon=True).start()
-        else:
+        if IN_BROWSER:  # There, all of Python runs away from the page.
             self._work(command, config, project)
+        else:
+            Thread(target=self._work, args=(command, config, project), daemon=True).start()
 
     def _work(self, command: Command, config: Upload, project: Project) -> None:
         try:

@@ -1,11 +1,11 @@
 """Controls above some HTML, for a subject that is not a run."""
 
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Generic
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import LabError
 from vorq_lab.files import Json
 from vorq_lab.stage.widgets.base import ShownAsWidget, Widget, script
@@ -71,7 +71,7 @@ class Form(ShownAsWidget, Generic[S]):
 
     def is_stopped_by_the_page(self) -> bool:
         """Whether the reader has pressed Stop in a browser, where busy Python hears no request."""
-        if sys.platform != "emscripten" or not self._ticket:
+        if not (IN_BROWSER and self._ticket):
             return False
         request = import_module("js").XMLHttpRequest.new()
         request.open("GET", self._ticket, False)

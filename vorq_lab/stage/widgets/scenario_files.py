@@ -2,12 +2,12 @@
 
 import os
 import re
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from vorq_lab.bundled import IN_BROWSER
 from vorq_lab.errors import InputError
 from vorq_lab.files import Upload, read_text, write_text
 from vorq_lab.scenario.file import dump_scenario, load_scenario, parse_scenario, shipped_scenarios
@@ -18,7 +18,6 @@ from vorq_lab.stage.widgets.knobs import STOP_TIMEOUT
 
 LABEL = "scenario or file"
 LONGEST_NAME = 100
-IN_BROWSER = sys.platform == "emscripten"  # There, Python has no folder that a reader can open.
 # By this line the sandbox knows, even after a restart, which files it may replace.
 HEADER = "# Saved by the VORQ Lab sandbox, which replaces this file if you save under its name.\n"
 # A scenario has no key for this slider, so a comment carries it.
