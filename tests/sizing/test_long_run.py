@@ -18,6 +18,7 @@ from vorq_lab.forecasting.preparing import playable
 from vorq_lab.inputs.config_file import ConfigFile
 from vorq_lab.inputs.options import SizeOptions
 from vorq_lab.sim.tally import tallied
+from vorq_lab.sizing.api import searched
 from vorq_lab.sizing.climb import later_requests
 from vorq_lab.sizing.proving import Prover
 
@@ -155,6 +156,19 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     assert report.to_json()["bolder"]["settled_per_hour"] > 0.8 * 2 * 3600 / 25
     monkeypatch.setattr("vorq_lab.report.document.SCREEN", 10)  # With no room for any remark.
     assert "settles under half as many jobs of slow." in words(report)
+
+
+@pytest.mark.parametrize(
+    ("seed", "challengers_rate"),
+    [
+        pytest.param(8020, 549, id="by raising the request and a concurrency together"),
+        pytest.param(8033, 241, id="by holding back the slowest model once a proof has failed"),
+    ],
+)
+def test_the_bolder_config_keeps_up_with_a_challenger(seed, challengers_rate):
+    text, options = random_provider(seed)
+    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    assert advice.bolder.rate > challenger.GOOD_ENOUGH * challengers_rate
 
 
 def test_a_plan_lets_a_slow_model_fill_what_a_quick_one_leaves_of_their_backend():

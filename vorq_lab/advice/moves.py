@@ -110,13 +110,18 @@ def _bolder_requests(current: Deployment) -> list[Config]:
 def _other_concurrencies(name: str, current: Deployment, *, may_overload: bool) -> list[Config]:
     """More may keep its backend busier. Fewer may leave slots to a quicker model."""
     model = current.models[name]
-    running, most = model.running, current.full_grant
-    if not may_overload:
-        most = min(most, plans.part_of_backend(model) or running)
-    counts = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
+    running, grant, ceiling = model.running, current.full_grant, current.conditions.ceiling
+    most = ceiling if may_overload else min(ceiling, plans.part_of_backend(model) or running)
+    more = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
+    counts = {min(grant, n) for n in more}
     if _competes(model):
         counts |= {running - 1, running // 2}
-    return [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
+    steps = [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
+    if current.held == grant < ceiling:  # The request binds too, so it must rise with them.
+        for count in sorted(n for n in more if n > running):
+            raised = current.with_models([model.with_limits(concurrency=count)])
+            steps.append(raised.with_capacity(min(ceiling, grant + count - running)).config)
+    return steps
 
 
 def _other_policies(name: str, current: Deployment) -> list[Config]:
