@@ -162,7 +162,8 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     ("seed", "challengers_rate"),
     [
         pytest.param(8020, 549, id="by raising the request and a concurrency together"),
-        pytest.param(8033, 241, id="by holding back the slowest model once a proof has failed"),
+        pytest.param(8042, 2.4, id="by starting a whole burst at once, with time to try it again"),
+        pytest.param(8059, 62.7, id="by giving up the model whose jobs can outlast their SLA"),
     ],
 )
 def test_the_bolder_config_keeps_up_with_a_challenger(seed, challengers_rate):

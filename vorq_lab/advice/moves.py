@@ -135,8 +135,21 @@ def _other_policies(name: str, current: Deployment) -> list[Config]:
     if model.conditions.orders_an_hour(model.name) < inf:  # Else a new job is as good as a retry.
         changed.append(under("retrying"))
     if _competes(model):
-        changed.append(plans.with_window(model, max(SELDOM, model.entry.shortest_sla + 60), 1))
+        changed.append(_seldom_served(model))
     return [each.in_config for each in changed]
+
+
+def without_slowest(current: Deployment) -> list[Deployment]:
+    """Return it with almost no jobs for the slowest model that it serves, unless that is all."""
+    served = [each for each in current.models.values() if _seldom_served(each).entry != each.entry]
+    if len(served) < 2:
+        return []
+    slowest = max(served, key=lambda model: model.busy_time)
+    return [current.with_models([_seldom_served(slowest)])]
+
+
+def _seldom_served(model: Model) -> Model:
+    return plans.with_window(model, max(SELDOM, model.entry.shortest_sla + 60), 1)
 
 
 def _competes(model: Model) -> bool:

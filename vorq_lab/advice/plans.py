@@ -137,7 +137,9 @@ def overloading_plans(current: Deployment) -> list[Plan]:
     if not (current.conditions.bursts or any(map(shares_a_backend, current.models.values()))):
         return []
     policies: tuple[Policy, ...] = ("quick", "lasting", "patient")
-    plans = [Plan(policy, eager=True, overloads=True) for policy in policies]
+    # Quick reads gain little for a burst, and after an outage they would send every settle at once.
+    eager = not any(current.conditions.burst.values())
+    plans = [Plan(policy, eager, overloads=True) for policy in policies]
     return [*plans, replace(plans[-1], wary=True)]
 
 

@@ -50,6 +50,14 @@ class Times:
     def stretched(self, times: float) -> "Times":
         return Times(*(seconds * times for seconds in astuple(self)))
 
+    def overloaded(self, model: Model) -> "Times":
+        """A burst alone drains, so a long job waits only for the work that came with it."""
+        conditions = model.conditions
+        if not conditions.burst.get(model.name) or model.name in conditions.demand:
+            return self.stretched(model.overload)
+        wait = (model.overload - 1) * self.mean
+        return Times(*(seconds + wait for seconds in astuple(self)))
+
 
 def times_of(model: Model, api: Api) -> Times | None:
     """Return the times of the slowest backend that a model reaches through `api`, if known."""
@@ -163,7 +171,9 @@ def with_policy(policy: Policy, model: Model, *, overloads: bool = False) -> Mod
     entry, grace = model.entry, timeout_in_grace(model.conditions)
     apis = [entry.api, *entry.sla_apis.values()]
     stretch = model.overload if overloads else 1
-    times = {api: job.stretched(stretch) if (job := times_of(model, api)) else None for api in apis}
+    times = {api: times_of(model, api) for api in apis}
+    if overloads:
+        times = {api: job and job.overloaded(model) for api, job in times.items()}
     if any(api.kind == "openai-batch" for api in apis):  # A batch sent again is billed again.
         limits = replace(entry.limits, retries=0)
     elif policy == "patient":

@@ -35,8 +35,8 @@ from vorq_lab.sizing.comparison import Comparison
 from vorq_lab.sizing.proving import Prover
 
 BOLDER_MUST_GAIN, STEP_MUST_GAIN = 1 / (1 - NOISE), 1.01
-# A rung that holds as many jobs as one that failed is safer only at times, as when reputation is
-# low. It is worth a proof if its request, or its models' limits, are this share of the other's.
+# A rung that holds as many jobs as one that failed is safer only while reputation is low. It is
+# worth a proof if its request is this share of the other's, or less.
 CLEARLY_SMALLER = 0.7
 
 Ladder = list[Deployment]
@@ -127,7 +127,8 @@ class Search:
         while (leader := self._busiest_safe(ladders, work)) and prover.rate(leader) > least:
             if prover.proof(leader):
                 return leader
-            ladders = without(leader, [*ladders, _slowest_held_back(leader)])
+            # The fault may lie with one slow model, and not with the number of jobs held.
+            ladders = [*without(leader, ladders), *self._ladders(moves.without_slowest(leader))]
         return None
 
     def _steps_from(self, start: Deployment) -> list[Deployment]:
@@ -271,20 +272,9 @@ def below(failed: Deployment, ladder: Ladder) -> Ladder:
     """Return the rungs that are enough safer than one whose proof failed to be worth another."""
     if failed not in ladder:
         return ladder
+    smaller = CLEARLY_SMALLER * failed.full_grant
     lower = ladder[ladder.index(failed) + 1 :]
-    return [rung for rung in lower if _is_clearly_safer(rung, failed)]
-
-
-def _is_clearly_safer(rung: Deployment, failed: Deployment) -> bool:
-    limits, were = (sum(model.held for model in each.models.values()) for each in (rung, failed))
-    share = min(rung.full_grant / failed.full_grant, limits / were)
-    return rung.held < failed.held or share <= CLEARLY_SMALLER
-
-
-def _slowest_held_back(top: Deployment) -> Ladder:
-    """The slowest model does least for the jobs that it puts at risk."""
-    slowest = max(top.models.values(), key=lambda model: model.busy_time)
-    return list(map(top.with_config, moves.fewer_running(top, [slowest.name])))
+    return [rung for rung in lower if rung.held < failed.held or rung.full_grant <= smaller]
 
 
 def without(failed: Deployment, ladders: list[Ladder]) -> list[Ladder]:
