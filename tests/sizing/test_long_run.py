@@ -163,6 +163,8 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     [
         pytest.param(8020, 549, id="by raising the request and a concurrency together"),
         pytest.param(8042, 2.4, id="by starting a whole burst at once, with time to try it again"),
+        pytest.param(9004, 106, id="by a wary breaker, once a proof has failed"),
+        pytest.param(9052, 80.1, id="by one job too many, with the timeout that this needs"),
         pytest.param(8059, 62.7, id="by giving up the model whose jobs can outlast their SLA"),
     ],
 )

@@ -139,6 +139,13 @@ def _other_policies(name: str, current: Deployment) -> list[Config]:
     return [each.in_config for each in changed]
 
 
+def safer_versions(current: Deployment) -> list[Deployment]:
+    """Return configs that may take fewer penalties, though they hold as many jobs."""
+    exposed = filter(hang_costs, current.models.values())
+    wary = current.with_models(map(plans.with_wary_breaker, exposed))
+    return [each for each in (wary, *without_slowest(current)) if each != current]
+
+
 def without_slowest(current: Deployment) -> list[Deployment]:
     """Return it with almost no jobs for the slowest model that it serves, unless that is all."""
     served = [each for each in current.models.values() if _seldom_served(each).entry != each.entry]
@@ -158,7 +165,7 @@ def _competes(model: Model) -> bool:
     models = deployment.models.values()
     return len(models) > 1 and (
         sum(each.held for each in models) >= deployment.full_grant
-        or plans.shares_a_backend(model)
+        or any(len(deployment.sharers[name]) > 1 for name in model.backends)
         or sum(each.pace for each in models) > deployment.conditions.claims_a_second
     )
 

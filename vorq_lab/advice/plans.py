@@ -36,7 +36,7 @@ class Plan:
     paced: bool = False  # Whether those get an hourly window as well.
     spreads: bool = False  # Whether a short window keeps retries, and so fails, apart.
     wary: bool = False  # Whether its breaker keeps it from claiming into the same incident again.
-    overloads: bool = False  # Whether a burst, or each model that shares a backend, gets it all.
+    overloads: bool = False  # Whether a backend gets all of a burst, or else one job too many.
 
     def applied(self, current: Deployment) -> Deployment | None:
         """Return `current` under this plan, or None if vorqd would refuse that."""
@@ -73,7 +73,7 @@ class Plan:
             return model.running
         if self.overloads and model.name in model.conditions.bursts:
             return _most_held(model)  # None waits in the daemon, so an error still comes in time.
-        if self.overloads and shares_a_backend(model):  # Then none leaves a part of it idle.
+        if self.overloads:  # Then neither the wait for a job nor another model leaves it idle.
             return min(best_load(each) or model.running for each in model.backends.values()) + 1
         spare = min(
             (backend.slots or inf) / model.deployment.loads[name]
@@ -134,17 +134,11 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
 
 
 def overloading_plans(current: Deployment) -> list[Plan]:
-    if not (current.conditions.bursts or any(map(shares_a_backend, current.models.values()))):
-        return []
     policies: tuple[Policy, ...] = ("quick", "lasting", "patient")
     # Quick reads gain little for a burst, and after an outage they would send every settle at once.
     eager = not any(current.conditions.burst.values())
     plans = [Plan(policy, eager, overloads=True) for policy in policies]
     return [*plans, replace(plans[-1], wary=True)]
-
-
-def shares_a_backend(model: Model) -> bool:
-    return any(len(model.deployment.sharers[name]) > 1 for name in model.backends)
 
 
 def with_eager_polls(current: Deployment) -> Deployment:

@@ -120,15 +120,16 @@ class Search:
         if least > most_conceivable(current):
             return None
         if self._may_overload:
-            ladders = [*ladders, *self._ladders(self._planned(plans.overloading_plans(current)))]
+            tops = self._planned(plans.overloading_plans(current))
+            tops += [each for top in tops for each in moves.without_slowest(top)]
+            ladders = [*ladders, *self._ladders(tops)]
         work = STEP_MUST_GAIN * prover.work(advised) if advised else 0
         start = self._busiest_safe(ladders, work) or advised or ladders[0][0]
         ladders = [*ladders, *self._ladders(self._steps_from(start))]
         while (leader := self._busiest_safe(ladders, work)) and prover.rate(leader) > least:
             if prover.proof(leader):
                 return leader
-            # The fault may lie with one slow model, and not with the number of jobs held.
-            ladders = [*without(leader, ladders), *self._ladders(moves.without_slowest(leader))]
+            ladders = [*without(leader, ladders), *self._ladders(moves.safer_versions(leader))]
         return None
 
     def _steps_from(self, start: Deployment) -> list[Deployment]:
