@@ -119,7 +119,8 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
     study.optimize(objective, n_trials=trials)
-    return next((each for work, each in found[::-1] if work <= to_beat or judge.proof(each)), None)
+    rivals = (each for _, each in reversed(found))
+    return next((r for r in rivals if a_week(r).per_hour <= to_beat or judge.proof(r)), None)
 
 
 def a_week(deployment: Deployment) -> Week:

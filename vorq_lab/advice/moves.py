@@ -108,13 +108,13 @@ def _bolder_requests(current: Deployment) -> list[Config]:
 
 
 def _other_concurrencies(name: str, current: Deployment, *, may_overload: bool) -> list[Config]:
-    """More may keep its backend busier. Fewer may leave slots to a quicker model."""
+    """More may keep its backend busier. Fewer may free slots for a quicker model, or sooner."""
     model = current.models[name]
     running, grant, ceiling = model.running, current.full_grant, current.conditions.ceiling
     most = ceiling if may_overload else min(ceiling, plans.part_of_backend(model) or running)
     more = {min(most, n) for n in (running + 1, ceil(1.5 * running))}
     counts = {min(grant, n) for n in more}
-    if _competes(model):
+    if _competes(model) or model.name in model.conditions.bursts:
         counts |= {running - 1, running // 2}
     steps = [model.with_limits(concurrency=n).in_config for n in sorted(counts - {0, running})]
     if current.held == grant < ceiling:  # The request binds too, so it must rise with them.

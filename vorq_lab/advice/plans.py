@@ -135,10 +135,11 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
 
 def overloading_plans(current: Deployment) -> list[Plan]:
     policies: tuple[Policy, ...] = ("quick", "lasting", "patient")
-    # Quick reads gain little for a burst, and after an outage they would send every settle at once.
-    eager = not any(current.conditions.burst.values())
-    plans = [Plan(policy, eager, overloads=True) for policy in policies]
-    return [*plans, replace(plans[-1], wary=True)]
+    *plans, patient = (Plan(policy, eager=True, overloads=True) for policy in policies)
+    plans += [patient, replace(patient, wary=True)]
+    if current.conditions.bursts:  # After an outage, quick reads would send every settle at once.
+        plans.append(replace(patient, eager=False))
+    return plans
 
 
 def with_eager_polls(current: Deployment) -> Deployment:
