@@ -154,6 +154,7 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     config = json.dumps({"provider": {}, "models": models})
     report = size(config, job_time=["slow=150s", "quick=20s"], ceiling=2, **BRIEF)
     assert report.to_json()["bolder"]["settled_per_hour"] > 0.8 * 2 * 3600 / 25
+    assert report.to_json()["bolder"]["limits"]["models"]["slow"]["concurrency"] == 1
     monkeypatch.setattr("vorq_lab.report.document.SCREEN", 10)  # With no room for any remark.
     assert "settles under half as many jobs of slow." in words(report)
 

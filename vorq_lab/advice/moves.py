@@ -156,7 +156,8 @@ def without_slowest(current: Deployment) -> list[Deployment]:
 
 
 def _seldom_served(model: Model) -> Model:
-    return plans.with_window(model, max(SELDOM, model.entry.shortest_sla + 60), 1)
+    length = max(SELDOM, model.entry.shortest_sla + 60)
+    return plans.with_window(model.with_limits(concurrency=1), length, 1)
 
 
 def _competes(model: Model) -> bool:
