@@ -175,6 +175,14 @@ def test_the_bolder_config_keeps_up_with_a_challenger(seed, challengers_rate):
     assert advice.bolder.rate > challenger.GOOD_ENOUGH * challengers_rate
 
 
+def test_polled_jobs_that_are_handed_back_get_time_to_leave_their_backend():
+    """They run on after the timeout. With no window they pile up, until nothing settles."""
+    text, options = random_provider(11042)
+    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    assert advice.met
+    assert advice.found.rate > 1.8
+
+
 def test_a_plan_lets_a_slow_model_fill_what_a_quick_one_leaves_of_their_backend():
     text, options = random_provider(5000)
     current = playable(ConfigFile.of(text), SizeOptions, options).deployment

@@ -218,8 +218,8 @@ class AttemptRules:
             "short-timeout",
             key,
             f"{ends}, which is shorter than {'a job' if wait < job.mean else 'your slower jobs'}.",
-            f"A job takes {job_length(job.mean)} on average. It cuts off {percent(share)} of them, "
-            "and each is lost with its work.",
+            f"At full load, a job takes {job_length(job.mean)} on average. It then cuts off "
+            f"{percent(share)} of them, and each is lost with its work.",
             share,
         )
         found = replace(found, cure=f"Raise it above {job.slowest:,.0f} s.")

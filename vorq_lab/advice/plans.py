@@ -12,6 +12,7 @@ from vorq_lab.advice.policies import (
     Policy,
     attempts_in,
     hang_costs,
+    share_cut,
     with_policy,
     with_quick_reads,
 )
@@ -23,6 +24,7 @@ from vorq_lab.rules import LIVE_AFTER_POLL, MAX_SLOTS
 POLICIES: tuple[Policy, ...] = ("kept", "retrying", "quick", "roomy", "lasting")
 MOST_CONNECTIONS = CONNECTIONS - 5  # The rest are for polls, settles and health checks.
 PACE_TO_SPARE = 1.5  # A pacing window lets a budget start this many times over in its SLA.
+TIME_TO_DRAIN = 1.5  # A draining window gives each slot this many job times for one job.
 QUICK_POLL, QUICK_READS_A_JOB = 1, 50
 SPREADING_WINDOW = 2  # Seconds, in which the coordinator sends on half a full queue and more.
 LONG_COOLDOWN = 900
@@ -35,6 +37,7 @@ class Plan:
     holds: bool = False  # Whether the models that meet a burst get a hold budget.
     paced: bool = False  # Whether those get an hourly window as well.
     spreads: bool = False  # Whether a short window keeps retries, and so fails, apart.
+    drains: bool = False  # Whether a window gives time for polled jobs that were given up to end.
     wary: bool = False  # Whether its breaker keeps it from claiming into the same incident again.
     overloads: bool = False  # Whether a backend gets all of a burst, or else one job too many.
 
@@ -91,6 +94,8 @@ class Plan:
             share = model.running / model.deployment.running
             starts = max(1, floor(share * model.conditions.relay_depth / 2))
             model = with_window(model, SPREADING_WINDOW, starts)
+        if self.drains:
+            model = _with_time_to_drain(model)
         model = within_quotas(model)
         return self._with_budget(model) if is_holder else without_holding(model)
 
@@ -122,6 +127,7 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
     eager = keen.pace > (1 + WORTH_AN_EDIT) * calm.pace
     plans = [Plan(policy, eager) for policy in POLICIES]
     yield from plans
+    yield Plan("quick", eager, drains=True)
     if any(map(hang_costs, keen.models.values())):
         yield Plan("lasting", eager, wary=True)
         yield Plan("patient", eager, wary=True)
@@ -211,6 +217,14 @@ def dropped_at_once(deployment: Deployment) -> int:
 def _spreads(model: Model) -> bool:
     counts = model.limits.windows.values()
     return bool(model.limits.retries) and min(counts, default=inf) <= model.conditions.relay_depth
+
+
+def _with_time_to_drain(model: Model) -> Model:
+    """A polled job runs on after its timeout, so new ones could crowd the backend for good."""
+    polled = (sla for sla in model.slas if model.entry.api_for(sla).polled)
+    if not (model.is_timed and any(share_cut(model, sla) for sla in polled)):
+        return model
+    return with_window(model, ceil(TIME_TO_DRAIN * model.busy_time / model.running), 1)
 
 
 def headroom(model: Model) -> int:

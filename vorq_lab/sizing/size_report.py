@@ -249,9 +249,8 @@ class SizeReport(PlayedReport):
             cut = share_cut(model, sla)
             if cut >= A_LONG_TAIL:
                 longer = job_length(cut_off(model.entry, sla))
-                said.append(
-                    f"It loses every job of {name} that takes over {longer}: {percent(cut)}."
-                )
+                loses = f"It loses every job of {name} that takes over {longer}"
+                said.append(f"{loses}: {percent(cut)} at full load.")
         return " ".join(said)
 
     def _about_others(self) -> Iterator[str]:
