@@ -55,6 +55,7 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(16052, True, id="the job times would have cut off far more jobs"),
         pytest.param(17028, True, id="a slowdown catches a long job that began in a gap"),
         pytest.param(14032, True, id="polled jobs that were given up crowd the backend"),
+        pytest.param(18012, True, id="only another model's answers show the slowdown"),
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
     ],
 )

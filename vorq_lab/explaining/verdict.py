@@ -37,8 +37,8 @@ _WHY = {
     "time.",
     "tight": "Jobs ran out of time while others settled. The time that they were allowed is close "
     "to what a job usually takes.",
-    "cut": "`timeout_s` cut off long jobs after their grace window had closed. The backend was "
-    "healthy: other jobs settled as usual all the while. The log cannot say how long these needed.",
+    "cut": "`timeout_s` cut off long jobs after their grace window had closed. Most others settled "
+    "as usual all the while. The log cannot say how long these needed.",
     "never": "No job of this model was ever answered before its timeout.",
     "unread": "These jobs timed out before their status was read even once, so none could have "
     "settled. `poll.timeout_s` is no longer than the time between two reads.",

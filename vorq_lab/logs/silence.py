@@ -7,6 +7,7 @@ states decide, or sure trouble that another model met at the same time.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from math import ceil
@@ -21,6 +22,7 @@ from vorq_lab.logs.timing import ended_at, started_at
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
 
 _NEVER_READ = Diagnosis("timeout", "unread")
+_SURE_CUT = Diagnosis("timeout", "cut")
 _SURE_HANG = Diagnosis("hang", "silence")
 _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
 
@@ -28,7 +30,7 @@ _SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
 class Silence:
     """`jobs` are one model's, in and around an episode that lasts from `start` to `end`.
 
-    `others` is the same for each other model. It is read only if these jobs leave a doubt.
+    `others` is the same for each other model. It is read unless these jobs show sure trouble.
     """
 
     def __init__(
@@ -60,7 +62,7 @@ class Silence:
         self.diagnoses = {attempt: _NEVER_READ for attempt in silent if attempt.was_never_read}
         if self.attempts:
             self._judge()
-        if night.timed and any(each.rival for each in self.diagnoses.values()):
+        if night.timed and any(each.rival or each == _SURE_CUT for each in self.diagnoses.values()):
             for other in others:
                 self._learn_from(other)
 
@@ -124,6 +126,10 @@ class Silence:
         if other.slowdown == _SURE_SLOWDOWN:
             start, end = started_at(other.slow[0]), max(map(ended_at, other.slow))
             self._decide(self.attempts, _SURE_SLOWDOWN, start, end)
+            # The jobs beside them looked healthy, but that is only an estimate.
+            for attempt in _in_span(self.attempts, start, end):
+                if self.diagnoses[attempt] == _SURE_CUT:
+                    self.diagnoses[attempt] = replace(_SURE_CUT, rival="slowdown")
         sure = [hang for hang in other.hangs if other.diagnoses[hang.silent[0]] == _SURE_HANG]
         for lull, hang in product(self._lulls, sure):
             was_struck = self._decide(lull.silent, _SURE_HANG, hang.start, hang.end)
@@ -134,8 +140,7 @@ class Silence:
         self, attempts: list[FailedAttempt], diagnosis: Diagnosis, start: float, end: float
     ) -> bool:
         """Give a diagnosis to the doubtful attempts that ran in a span. Return whether any did."""
-        in_span = (each for each in attempts if each.began_by < end and each.ended > start)
-        doubtful = [attempt for attempt in in_span if self.diagnoses[attempt].rival]
+        doubtful = [each for each in _in_span(attempts, start, end) if self.diagnoses[each].rival]
         self.diagnoses |= dict.fromkeys(doubtful, diagnosis)
         return bool(doubtful)
 
@@ -210,6 +215,10 @@ class Silence:
             return True
         early = [job for job in slow.jobs if ended_at(job) <= since[enough]]
         return bool(early) and Pace(early).errors_above(usual) > 3
+
+
+def _in_span(attempts: list[FailedAttempt], start: float, end: float) -> list[FailedAttempt]:
+    return [each for each in attempts if each.began_by < end and each.ended > start]
 
 
 def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
