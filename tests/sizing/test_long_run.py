@@ -183,6 +183,22 @@ def test_polled_jobs_that_are_handed_back_get_time_to_leave_their_backend():
     assert advice.found.rate > 1.8
 
 
+def test_retries_keep_a_hung_job_with_a_long_sla_in_its_slot():
+    """Else each timeout makes room for a new job, and so for one more penalty."""
+    text, options = random_provider(12010)
+    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    assert (advice.bolder or advice.found).rate > challenger.GOOD_ENOUGH * 400 / 24
+
+
+@pytest.mark.parametrize(
+    ("limits", "demand"), [({"rate_limit": {"24h": 400}}, None), ({}, 20)], ids=["quota", "demand"]
+)
+def test_no_ceiling_is_worth_asking_for_whose_slots_would_stand_empty(limits, demand):
+    config = make_config(concurrency=2, timeout_s=280, **limits)
+    report = size(config, job_time="90s", backend_slots=16, ceiling=4, demand=demand, **BRIEF)
+    assert report.to_json()["ceiling_worth_asking"] <= 4
+
+
 def test_a_plan_lets_a_slow_model_fill_what_a_quick_one_leaves_of_their_backend():
     text, options = random_provider(5000)
     current = playable(ConfigFile.of(text), SizeOptions, options).deployment

@@ -131,6 +131,8 @@ def usual_plans(current: Deployment) -> Iterator[Plan]:
     if any(map(hang_costs, keen.models.values())):
         yield Plan("lasting", eager, wary=True)
         yield Plan("patient", eager, wary=True)
+        if any(len(model.slas) > 1 for model in current.models.values()):
+            yield Plan("stubborn", eager, wary=True)
     if dropped_at_once(keen) > current.conditions.relay_depth:
         yield Plan("retrying", eager, spreads=True)
         yield Plan("twice", eager, spreads=True)
@@ -286,8 +288,12 @@ def _needed(tuned: Model, was: Model) -> int:
     """Raise a concurrency no further than its demand and its windows can use."""
     if not (tuned.is_timed and was.limits.concurrency) or tuned.name in tuned.conditions.bursts:
         return tuned.running
-    enough = _with_room(tuned.most_starts * tuned.slot_time)
-    return min(tuned.running, max(was.limits.concurrency, enough))
+    return min(tuned.running, max(was.limits.concurrency, slots_wanted(tuned)))
+
+
+def slots_wanted(model: Model) -> int:
+    """Return the slots that a model's demand and its windows can keep busy."""
+    return _with_room(model.most_starts * model.slot_time)
 
 
 def _with_room(mean: float) -> int:

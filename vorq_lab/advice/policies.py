@@ -23,6 +23,7 @@ Policy = Literal[
     "twice",  # Two attempts inside the grace window. A longer job is handed back.
     "roomy",  # One attempt, which no healthy job outlasts.
     "lasting",  # One attempt, as long as the SLA allows.
+    "stubborn",  # Three such attempts. A hung job with a long SLA keeps its slot from a new one.
     "patient",  # Retries that outlast an incident, for jobs that are past their grace anyway.
 ]
 
@@ -246,7 +247,7 @@ def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla
     hands_back = policy in ("quick", "twice") and (job.mean <= in_grace or job.slowest > in_sla)
     if job.slowest <= in_grace or hands_back or policy == "hasty":
         return 10 * floor(in_grace / 10)
-    return _round_up(max(job.slowest, in_sla if policy == "lasting" else 0))
+    return _round_up(max(job.slowest, in_sla if policy in ("lasting", "stubborn") else 0))
 
 
 def _round_up(seconds: float) -> int:
@@ -258,6 +259,8 @@ def _retries(policy: Policy, limits: Limits, times: dict[Api, Times | None], gra
         return limits
     if policy == "twice":
         return replace(limits, retries=1, retry_backoff_s=QUICK_BACKOFF)
+    if policy == "stubborn":
+        return replace(limits, retries=2, retry_backoff_s=QUICK_BACKOFF)
     attempts = min(_attempts_in(grace - 3 * QUICK_BACKOFF, api, job) for api, job in times.items())
     if policy == "retrying" and attempts > 1:
         return replace(limits, retries=min(2, attempts - 1), retry_backoff_s=QUICK_BACKOFF)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from vorq_lab import rules
 from vorq_lab.advice.moves import counting_down
-from vorq_lab.advice.plans import MOST_CONNECTIONS, fillable
+from vorq_lab.advice.plans import MOST_CONNECTIONS, fillable, slots_wanted
 from vorq_lab.inputs.deployment import Deployment, best_load
 from vorq_lab.sizing.proving import Prover
 from vorq_lab.sizing.search import below, highest_that_passes
@@ -47,7 +47,10 @@ def usable_slots(advised: Deployment) -> int:
     backends, slots = advised.conditions.backends, 0
     for name, sharers in advised.sharers.items():
         concurrency = sum(model.limits.concurrency or 0 for model in sharers)
-        slots += max(best_load(backends[name]) or 0, concurrency)
+        load = best_load(backends[name]) or 0
+        if not any(model.name in advised.conditions.bursts for model in sharers):
+            load = min(load, sum(map(slots_wanted, sharers)))
+        slots += max(load, concurrency)
     if advised.connections:
         slots = min(slots, MOST_CONNECTIONS)
     if advised.pace > 0.9 * advised.conditions.claims_a_second:
