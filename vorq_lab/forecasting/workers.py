@@ -17,7 +17,7 @@ T = TypeVar("T")
 Tasks = Sequence[tuple[Any, ...]]
 
 # In jobs played. A fork is ready in milliseconds, and a new Python in about a second.
-WORTH_A_FORK, WORTH_A_NEW_PYTHON = 10_000, 100_000
+WORTH_A_FORK, WORTH_A_NEW_PYTHON = 3_000, 100_000
 
 
 def each(work: Callable[..., T], tasks: Tasks, jobs: float) -> Generator[T, None, None]:
