@@ -52,6 +52,7 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(9036, True, id="a slowdown keeps two long jobs silent"),
         pytest.param(9012, False, id="a timeout lets only the quickest jobs through"),
         pytest.param(14457, False, id="only one job ever gets through"),
+        pytest.param(19037, False, id="only the first job gets through, and barely"),
         pytest.param(16052, True, id="the job times would have cut off far more jobs"),
         pytest.param(17028, True, id="a slowdown catches a long job that began in a gap"),
         pytest.param(14032, True, id="polled jobs that were given up crowd the backend"),

@@ -74,14 +74,17 @@ class Answers:
         """Whether a slowdown, or the load, would have left other lines. It is one of `lulls`."""
         if lull.struck_a_stream:
             return True
+        if not pace:
+            return False
         struck = {attempt.job for attempt in lull.silent}
-        # A few jobs that get through now and then, or only at last, may just be the quickest.
-        follows_calm = lulls == 1 and lull.start > -inf
-        if not pace or (len(struck) > len(pace.jobs) and not follows_calm):
+        allowed = max(attempt.allowed for attempt in lull.silent)
+        # A few jobs that get through now and then, at last, or barely, may just be the quickest.
+        follows_calm = lulls == 1 and lull.start > -inf and pace.long < allowed
+        if len(struck) > len(pace.jobs) and not follows_calm:
             return False
         if any(self.odds_of_slowdown(lull, pace, n) > 1 for n in range(SLOWDOWN, SLOWEST + 1)):
             return False
-        answers_most = max(each.allowed for each in lull.silent) / pace.upper_quartile
+        answers_most = allowed / pace.upper_quartile
         to_rule_out = max(SLOWDOWN, min(answers_most, SLOWEST), lull.crowding(pace))
         return lulls * self.odds_of_slowdown(lull, pace, to_rule_out) < UNLIKELY
 
