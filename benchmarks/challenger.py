@@ -5,6 +5,7 @@ python -m benchmarks.challenger [--first SEED] [--providers N] [--trials N] [--c
 
 from argparse import ArgumentParser
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import optuna
@@ -123,6 +124,7 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
     return next((r for r in rivals if a_week(r).per_hour <= to_beat or judge.proof(r)), None)
 
 
+@lru_cache(maxsize=1)  # The rival that is chosen has just had its week.
 def a_week(deployment: Deployment) -> Week:
     """Count a veteran's week. A burst gets two after a first, since its mornings can alternate."""
     veteran = deployment.veteran.on_burst

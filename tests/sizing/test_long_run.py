@@ -159,6 +159,12 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     assert "settles under half as many jobs of slow." in words(report)
 
 
+def advice_for(seed):
+    text, options = random_provider(seed)
+    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    return advice
+
+
 @pytest.mark.parametrize(
     ("seed", "challengers_rate"),
     [
@@ -170,23 +176,20 @@ def test_the_bolder_config_gives_a_small_grant_to_the_quick_model_and_says_so(mo
     ],
 )
 def test_the_bolder_config_keeps_up_with_a_challenger(seed, challengers_rate):
-    text, options = random_provider(seed)
-    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    advice = advice_for(seed)
     assert advice.bolder.rate > challenger.GOOD_ENOUGH * challengers_rate
 
 
 def test_polled_jobs_that_are_handed_back_get_time_to_leave_their_backend():
     """They run on after the timeout. With no window they pile up, until nothing settles."""
-    text, options = random_provider(11042)
-    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    advice = advice_for(11042)
     assert advice.met
     assert advice.found.rate > 1.8
 
 
 def test_retries_keep_a_hung_job_with_a_long_sla_in_its_slot():
     """Else each timeout makes room for a new job, and so for one more penalty."""
-    text, options = random_provider(12010)
-    _, advice, _ = searched(playable(ConfigFile.of(text), SizeOptions, options), lambda _: None)
+    advice = advice_for(12010)
     assert (advice.bolder or advice.found).rate > challenger.GOOD_ENOUGH * 400 / 24
 
 

@@ -176,7 +176,7 @@ class Silence:
         is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
         was_not_cut = any(attempt.met_deadline for attempt in silent)
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
-        return Diagnosis("timeout", "cut", "hang" if may_be_partial else None)
+        return Diagnosis("timeout", "cut", "hang") if may_be_partial else _SURE_CUT
 
     def _cut_or_crowded(self, model: str, pace: Pace) -> Diagnosis:
         """Most jobs came near the timeout. Only a backend's slots show whether load did that."""
