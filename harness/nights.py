@@ -268,7 +268,9 @@ def bad_night(seed, duration=None, *, costly=True):
 def _without_the_trouble(trace):
     if trace.provider().penalties:
         return _OWN_FAULTS
-    return {"stranded" if any(isinstance(each, Stranded) for each in trace.events) else "none"}
+    # A daemon that starts again takes its stranded jobs up, and then they cost nothing.
+    stranded = {each.job for each in trace.events if isinstance(each, Stranded)}
+    return {"stranded" if stranded & trace.provider().held.keys() else "none"}
 
 
 def _right_causes(trace, day, anyway):

@@ -58,6 +58,9 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(14032, True, id="polled jobs that were given up crowd the backend"),
         pytest.param(18012, True, id="only another model's answers show the slowdown"),
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
+        pytest.param(20053, False, id="a full backend is slower when it has more jobs"),
+        pytest.param(30013, True, id="an outage delays the reads of jobs that are done"),
+        pytest.param(30155, False, id="a new daemon takes up a stranded job"),
     ],
 )
 def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, costly):
@@ -70,13 +73,28 @@ def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, cost
     ("seed", "cause"),
     [
         pytest.param(14127, "timeout", id="a job is cut off now and then, all night"),
-        pytest.param(14197, "overclaim", id="another model fills the backend"),
+        pytest.param(14197, "timeout", id="it is too short even on a backend that keeps up"),
+        pytest.param(18022, "overclaim", id="other models fill the backend"),
+        pytest.param(20032, "overclaim", id="polled jobs that were given up fill the backend"),
+        pytest.param(30159, "overclaim", id="the load grows with reputation"),
     ],
 )
 def test_job_times_decide_a_night_whose_own_limits_cut_jobs_off(seed, cause):
     night, _, _ = nights.bad_night(seed, costly=False)
     report = night.explained(backend=night.backend_file)
     assert (report.cause, report.case.decided) == (cause, True)
+
+
+def test_a_hang_is_judged_by_the_pace_of_the_jobs_around_it():
+    night, _, _ = nights.bad_night(20030, costly=False)  # Its first jobs ran at half the load.
+    report = night.explained()
+    assert (report.cause, report.case.decided) == ("hang", True)
+
+
+def test_a_polled_job_whose_status_could_not_be_read_shows_no_job_time():
+    night, _, _ = nights.bad_night(30013)  # Its outage lasts 45 minutes.
+    jobs = night.explained().case.night.jobs.values()
+    assert 0 < max(job.run_time for job in jobs) < 45 * 60
 
 
 def counts(report):

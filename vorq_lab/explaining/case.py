@@ -6,7 +6,9 @@ from functools import cached_property
 from vorq_lab import rules
 from vorq_lab.explaining.causes import Inquiry
 from vorq_lab.explaining.cost import reckon
-from vorq_lab.explaining.rebuilding import LogExcerpt
+from vorq_lab.explaining.excerpt import LogExcerpt
+from vorq_lab.explaining.healthy import HealthyNight
+from vorq_lab.explaining.rebuilding import Rebuilding
 from vorq_lab.explaining.remedy import Remedy, find_remedy
 from vorq_lab.explaining.replay import Replay, closest_replay
 from vorq_lab.inputs.metrics_pages import Reading
@@ -26,7 +28,7 @@ class Case:
             "relay_depth": options.get("relay_depth", rules.RELAY_DEPTH),
         }
         self.cost = reckon(night, self.reputation, self.ceiling)
-        self.inquiry = Inquiry(night, self.cost)
+        self.inquiry = Inquiry(night, self.cost, HealthyNight(night, self.cost, self.relay))
 
     @property
     def cause(self) -> Cause:
@@ -76,8 +78,9 @@ class Case:
         """None for a log without times, or without a claim for any model in the config."""
         if not self.night.timed:
             return None
-        excerpt = LogExcerpt(self.night, self.cost, self.inquiry, self.relay)
-        return closest_replay(excerpt) if excerpt.jobs else None
+        worst = self.inquiry.worst
+        excerpt = LogExcerpt(self.night, self.cost, self.relay, worst.penalties if worst else ())
+        return closest_replay(Rebuilding(excerpt, self.inquiry)) if excerpt.jobs else None
 
     @cached_property
     def remedy(self) -> Remedy | None:

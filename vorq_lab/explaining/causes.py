@@ -12,13 +12,14 @@ cannot rule out.
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from vorq_lab.explaining.cost import Charge, Cost
+from vorq_lab.explaining.healthy import HealthyNight
 from vorq_lab.logs.diagnosis import Cause, Diagnosis
 from vorq_lab.logs.night import APART, LoggedJob, Night
 from vorq_lab.logs.silence import Silence
-from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, runs_of_errors
+from vorq_lab.logs.timing import ERRORS_IN_AN_OUTAGE, ended_at, runs_of_errors, started_at
 from vorq_lab.rules import FAIL_GRACE
 
 LINES_APART = 200  # Lines without trouble that end an episode, in a log without times.
@@ -41,6 +42,7 @@ class SpentQuota:
 @dataclass
 class Episode:
     night: Night
+    healthy: HealthyNight
     model: str
     start: float  # The earliest claim of a job that took a penalty.
     end: float  # The last penalty.
@@ -57,7 +59,8 @@ class Episode:
         night, span = self.night, (self.start, self.end)
         models = (model for model in night.jobs_by_model if model != self.model)
         others = (Silence(night, self._jobs_of(model), *span) for model in models)
-        return Silence(night, self.jobs, *span, others)
+        by_job_times = partial(self.healthy.judge, self.jobs, self.penalties)
+        return Silence(night, self.jobs, *span, others, by_job_times)
 
     @cached_property
     def has_outage(self) -> bool:
@@ -102,8 +105,8 @@ class Episode:
 class Inquiry:
     """Every penalty of a night, with its diagnosis."""
 
-    def __init__(self, night: Night, cost: Cost) -> None:
-        self.episodes = _group_into_episodes(night, cost.late)
+    def __init__(self, night: Night, cost: Cost, healthy: HealthyNight) -> None:
+        self.episodes = _group_into_episodes(night, cost.late, healthy)
         for episode in self.episodes:
             episode.diagnoses = {
                 each.job: _diagnose(each.job, episode) for each in episode.penalties
@@ -138,13 +141,15 @@ class Inquiry:
         return own - max(sure.values(), default=0) - doubtful
 
 
-def _group_into_episodes(night: Night, penalties: list[Charge]) -> list[Episode]:
+def _group_into_episodes(
+    night: Night, penalties: list[Charge], healthy: HealthyNight
+) -> list[Episode]:
     episodes: list[Episode] = []
     latest: dict[str, Episode] = {}
     for penalty in penalties:
         model, claimed = penalty.job.model, night.began(penalty.job)
         if model not in latest or _is_apart(penalty.job, latest[model]):
-            latest[model] = Episode(night, model, claimed, penalty.at)
+            latest[model] = Episode(night, healthy, model, claimed, penalty.at)
             episodes.append(latest[model])
         episode = latest[model]
         episode.start, episode.end = min(episode.start, claimed), penalty.at
@@ -258,7 +263,10 @@ def _trouble_during(job: LoggedJob, episode: Episode) -> Diagnosis | None:
     silence = episode.silence
     # A timeout that is too short keeps no other job waiting.
     held_up = Counter(each for each in silence.diagnoses.values() if each.cause != "timeout")
-    return held_up.most_common(1)[0][0] if held_up else silence.slowdown
+    if held_up:
+        return held_up.most_common(1)[0][0]
+    came_first = silence.slow and started_at(silence.slow[0]) < ended_at(job)
+    return silence.slowdown if came_first else None
 
 
 def _never_started(job: LoggedJob) -> bool:

@@ -8,7 +8,8 @@ hang to the shortest. The first that ends as the night did is kept, or else the 
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from vorq_lab.explaining.rebuilding import LogExcerpt
+from vorq_lab.explaining.excerpt import LogExcerpt
+from vorq_lab.explaining.rebuilding import Rebuilding
 from vorq_lab.scenario.model import Scenario
 from vorq_lab.sim.simulation import simulate
 from vorq_lab.trace.trace import Trace
@@ -68,19 +69,20 @@ def reputations_in(scenario: Scenario) -> list[tuple[float, int]]:
     return [(each.at, each.reputation) for each in simulate(scenario, "twin").provider().standings]
 
 
-def closest_replay(excerpt: LogExcerpt) -> Replay:
+def closest_replay(rebuilding: Rebuilding) -> Replay:
+    excerpt = rebuilding.excerpt
     logged = _logged_in(excerpt)
 
     def play(scenario: Scenario) -> Replay:
         played = Totals.of(simulate(scenario, "twin"))
-        return Replay(scenario, excerpt.start, excerpt.whole, logged, played, excerpt.guessed)
+        return Replay(scenario, excerpt.start, excerpt.whole, logged, played, rebuilding.guessed)
 
     def distance(replay: Replay) -> float:
         return replay.played.distance_to(logged)
 
     replays = []
-    for hang_fills in _HANG_FILLS if excerpt.has_silence else _HANG_FILLS[:1]:
-        best = min(map(play, excerpt.guesses(hang_fills)), key=distance)
+    for hang_fills in _HANG_FILLS if rebuilding.has_silence else _HANG_FILLS[:1]:
+        best = min(map(play, rebuilding.guesses(hang_fills)), key=distance)
         reseeded = (play(best.scenario.replace(seed=seed)) for seed in _SEEDS)
         best = min(reseeded, key=distance)
         hang_is_too_long = best.played.settled < 0.95 * logged.settled

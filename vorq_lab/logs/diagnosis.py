@@ -16,3 +16,4 @@ class Diagnosis:
 
 
 LIKELY_HANG = Diagnosis("hang", "silence", "slowdown")
+SURE_SLOWDOWN = Diagnosis("slowdown", "slow")

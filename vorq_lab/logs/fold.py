@@ -150,6 +150,8 @@ class _Fold:
             job.end, job.reason, job.handed_back, job.is_stranded = None, None, True, False
             self._hold(job, quote)
         elif message == "settled":
+            if self._failed_reads_of(job, quote):  # It may have been done long before it was read.
+                job.started = None
             self._end(job, quote, None)
         elif message == "backend_retry":
             self._attempt_failed(job, quote, None)
@@ -225,7 +227,7 @@ class _Fold:
         self._free_slot(job, quote.at, lag=0)
 
     def _failed_reads_of(self, job: LoggedJob, end: Quote) -> Repeats | None:
-        """Return the failed reads that lasted until a polled attempt was given up, if any did."""
+        """Return the failed reads that lasted until a polled attempt ended, if any did."""
         reads, entry = self.night.failed_reads, self.night.config.entries.get(job.model)
         if not (reads and entry) or reads[-1].last_at < (job.started or 0):
             return None

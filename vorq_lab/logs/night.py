@@ -146,19 +146,12 @@ class Night:
         return by_model
 
     @cached_property
-    def mean_loads(self) -> dict[str, float]:
-        """How many of each model's jobs were at its backend, on average over the log."""
-        lasts, loads = max(1, self.last.at - self.first.at), {}
-        for model, jobs in self.jobs_by_model.items():
-            unanswered = sum(attempt.waited for job in jobs for attempt in job.failed_attempts)
-            loads[model] = (unanswered + sum(job.run_time for job in jobs)) / lasts
-        return loads
-
-    @cached_property
     def polls_given_up(self) -> list[float]:
-        """When each attempt at a polled backend timed out, in order."""
-        attempts = (each for job in self.jobs.values() for each in job.failed_attempts)
-        return sorted(attempt.ended for attempt in attempts if attempt.unread)
+        """When each attempt at a polled backend ran out of time, in order."""
+        polled = (entry.model for entry in self.config.models if entry.read_intervals)
+        jobs = (job for model in polled for job in self.jobs_by_model[model])
+        attempts = (attempt for job in jobs for attempt in job.failed_attempts)
+        return sorted(attempt.ended for attempt in attempts if attempt.symptom == "silence")
 
     def slas(self, job: LoggedJob) -> tuple[int, ...]:
         """Return the SLAs that a job may have had. The log does not say which."""

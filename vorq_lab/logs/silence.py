@@ -6,17 +6,16 @@ usual, the timeout cut off a long job. Where they leave a doubt, the job times t
 states decide, or sure trouble that another model met at the same time.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import product
-from math import ceil
 
-from vorq_lab.logs.diagnosis import LIKELY_HANG, Diagnosis
+from vorq_lab.logs.diagnosis import LIKELY_HANG, SURE_SLOWDOWN, Diagnosis
 from vorq_lab.logs.lulls import SLOWDOWN, UNLIKELY, Answers, Lull
 from vorq_lab.logs.night import FailedAttempt, LoggedJob, Night
 from vorq_lab.logs.pace import SAME_LOAD, SLOWER, Pace, slow_stretch
-from vorq_lab.logs.stated import judge_by_stated_times, too_long_on
+from vorq_lab.logs.slowdown import why_slow
 from vorq_lab.logs.timing import ended_at, started_at
 
 LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend may have hung.
@@ -24,13 +23,13 @@ LONGEST_TAIL = 0.25  # If a larger share of jobs is cut off, part of the backend
 _NEVER_READ = Diagnosis("timeout", "unread")
 _SURE_CUT = Diagnosis("timeout", "cut")
 _SURE_HANG = Diagnosis("hang", "silence")
-_SURE_SLOWDOWN = Diagnosis("slowdown", "slow")
 
 
 class Silence:
     """`jobs` are one model's, in and around an episode that lasts from `start` to `end`.
 
     `others` is the same for each other model. It is read unless these jobs show sure trouble.
+    `by_job_times` is asked where they leave a doubt.
     """
 
     def __init__(
@@ -40,6 +39,7 @@ class Silence:
         start: float,
         end: float,
         others: Iterable["Silence"] = (),
+        by_job_times: Callable[[], Diagnosis | None] = lambda: None,
     ) -> None:
         self._night, self._jobs = night, jobs
         self._answers = Answers(night, jobs)
@@ -61,7 +61,7 @@ class Silence:
         self.hangs: list[Lull] = []
         self.diagnoses = {attempt: _NEVER_READ for attempt in silent if attempt.was_never_read}
         if self.attempts:
-            self._judge()
+            self._judge(by_job_times)
         if night.timed and any(each.rival or each == _SURE_CUT for each in self.diagnoses.values()):
             for other in others:
                 self._learn_from(other)
@@ -69,7 +69,9 @@ class Silence:
     @cached_property
     def slowdown(self) -> Diagnosis | None:
         """What the slow stretch was, if there is one: the backend's doing, or the load's."""
-        return self._why_slow(Pace(self.slow)) if self.slow else None
+        if not (self.slow and self.pace):
+            return None
+        return why_slow(self._night, self._jobs, Pace(self.slow), self.pace)
 
     @property
     def cut_off(self) -> dict[LoggedJob, float]:
@@ -95,13 +97,13 @@ class Silence:
             return True
         return bool(self.pace and attempt.waited > self.pace.long)
 
-    def _judge(self) -> None:
+    def _judge(self, by_job_times: Callable[[], Diagnosis | None]) -> None:
         if not self._night.timed:
             self.diagnoses |= dict.fromkeys(self.attempts, LIKELY_HANG)
             return
         lulls, is_sure = self._lulls, self._answers.is_surely_a_hang
         telling = (lull for lull in lulls if not self._is_a_mere_gap(lull))
-        self.hangs = [lull for lull in telling if is_sure(lull, self.pace, len(lulls))]
+        self.hangs = [lull for lull in telling if is_sure(lull, self._pace_at(lull), len(lulls))]
         for lull in self.hangs:
             self.diagnoses |= dict.fromkeys(lull.silent, _SURE_HANG)
         rest = [attempt for attempt in self.attempts if attempt not in self.diagnoses]
@@ -111,10 +113,16 @@ class Silence:
         fullest = max(doubtful, key=lambda lull: len(lull.silent), default=None)
         diagnosis = self.slowdown or self._judge_by_neighbours(rest, fullest)
         if diagnosis.rival:
-            diagnosis = judge_by_stated_times(self._night, self._jobs, rest, self.pace) or diagnosis
+            diagnosis = by_job_times() or diagnosis
         if diagnosis.cause == "hang" and fullest:
             self.hangs.append(fullest)
         self.diagnoses |= dict.fromkeys(rest, diagnosis)
+
+    def _pace_at(self, lull: Lull) -> Pace | None:
+        """Return the pace of the jobs on both sides of a lull."""
+        if self.slow and started_at(self.slow[0]) < lull.start < started_at(self.slow[-1]):
+            return Pace(self.slow)
+        return self.pace
 
     def _is_a_mere_gap(self, lull: Lull) -> bool:
         """Beside a slow stretch, a lull that is shorter than a long job shows no hang."""
@@ -123,9 +131,9 @@ class Silence:
         return lull.end - lull.start < self.pace.long
 
     def _learn_from(self, other: "Silence") -> None:
-        if other.slowdown == _SURE_SLOWDOWN:
+        if other.slowdown == SURE_SLOWDOWN:
             start, end = started_at(other.slow[0]), max(map(ended_at, other.slow))
-            self._decide(self.attempts, _SURE_SLOWDOWN, start, end)
+            self._decide(self.attempts, SURE_SLOWDOWN, start, end)
             # The jobs beside them looked healthy, but that is only an estimate.
             for attempt in _in_span(self.attempts, start, end):
                 if self.diagnoses[attempt] == _SURE_CUT:
@@ -162,12 +170,12 @@ class Silence:
                 return LIKELY_HANG
         if beside and beside.errors_above(pace) > 3 and beside.usual > SLOWER * pace.usual:
             self.slow = list(beside.jobs)
-            return self._why_slow(beside)
+            return why_slow(self._night, self._jobs, beside, pace)
         load = max(attempt.load for attempt in silent)
         if load > 1 and 2 * pace.usual > min(attempt.allowed for attempt in silent):
             if load > pace.load / SAME_LOAD:
                 return Diagnosis("overclaim", "crowded", "timeout")
-            return self._cut_or_crowded(silent[0].job.model, pace)
+            return Diagnosis("timeout", "cut", "overclaim")
         # Where the timeout would cut off slowed jobs, those that were answered cannot show it.
         hides_slowdown = SLOWDOWN * pace.usual > min(attempt.allowed for attempt in silent)
         if hides_slowdown or not beside or beside.errors_above(pace, times=SLOWDOWN) > -3:
@@ -178,13 +186,6 @@ class Silence:
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang") if may_be_partial else _SURE_CUT
 
-    def _cut_or_crowded(self, model: str, pace: Pace) -> Diagnosis:
-        """Most jobs came near the timeout. Only a backend's slots show whether load did that."""
-        backend, load = self._night.backends.get(model), round(pace.load)
-        if not backend or pace.mean > SLOWER * backend.mean_for(model, load):
-            return Diagnosis("timeout", "cut", "overclaim")
-        return too_long_on(backend, load)
-
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
         beside: set[LoggedJob] = set()
@@ -193,33 +194,6 @@ class Silence:
             beside.update(self._answers.started_between(began - pace.usual, began + pace.long))
         return Pace(sorted(beside, key=started_at)) if beside else None
 
-    def _why_slow(self, slow: Pace) -> Diagnosis:
-        assert self.pace
-        alike = self.pace.at_load(slow.load)
-        if alike and slow.usual > SLOWER * alike.usual and self._came_before_a_pile(slow, alike):
-            return _SURE_SLOWDOWN
-        # Slow jobs pile up, and a pile of jobs is slow. Only the claims show which came first.
-        if _starts_a_second(slow.jobs) < 1.2 * _starts_a_second(self.pace.jobs):
-            return Diagnosis("slowdown", "slow", "overclaim")
-        return Diagnosis("overclaim", "crowded", "slowdown")
-
-    def _came_before_a_pile(self, slow: Pace, usual: Pace) -> bool:
-        """A polled job that the daemon gives up runs on at the backend, where it slows the rest.
-
-        So only the jobs that were answered before many were given up can show a slowdown.
-        """
-        began = started_at(slow.jobs[0])
-        since = [at for at in self._night.polls_given_up if at > began - usual.long]
-        enough = ceil(slow.load * (1 / SAME_LOAD - 1))
-        if len(since) <= enough:
-            return True
-        early = [job for job in slow.jobs if ended_at(job) <= since[enough]]
-        return bool(early) and Pace(early).errors_above(usual) > 3
-
 
 def _in_span(attempts: list[FailedAttempt], start: float, end: float) -> list[FailedAttempt]:
     return [each for each in attempts if each.began_by < end and each.ended > start]
-
-
-def _starts_a_second(jobs: Sequence[LoggedJob]) -> float:
-    return len(jobs) / max(1, started_at(jobs[-1]) - started_at(jobs[0]))
