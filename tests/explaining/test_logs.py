@@ -11,6 +11,7 @@ import pytest
 from harness.nights import DUSK, SAVERS, millis, saved
 from vorq_lab import InputError, explain, make_config
 from vorq_lab.daemon.loader import config_from
+from vorq_lab.explaining import healthy
 from vorq_lab.explaining.replay import Replay, Totals
 from vorq_lab.files import Upload
 from vorq_lab.logs.fold import read_night
@@ -308,6 +309,19 @@ def never_answered(jobs=3):
 def test_a_stated_job_time_decides_only_if_it_is_surely_past_the_timeout(job_time, cause, decided):
     report = told(never_answered(), job_time=job_time)
     assert (report["cause"], report["decided"]) == (cause, decided)
+
+
+def test_a_healthy_backend_is_not_played_for_all_of_a_long_hang(monkeypatch):
+    """In two days, it would settle over 20,000 jobs like these."""
+    quick = [
+        line(4 * n + d, e, n) for n in range(1, 41) for d, e in ((0, "claimed"), (3, "settled"))
+    ]
+    hung = [line(164, "claimed", 41), line(170_000, TIMED_OUT), line(170_000, UNANSWERED, 41)]
+    played = []
+    monkeypatch.setattr(healthy, "_share_cut", lambda jobs: played.append(len(jobs)) or 0)
+    config = make_config(sla="24h", concurrency=1, timeout_s=10)
+    explain(config, saved([*quick, *hung]), reputation=1000, ceiling=1, job_time="3s")
+    assert 0 < max(played) < 2 * healthy.JOBS_TO_PLAY
 
 
 def test_an_error_rate_is_refused_since_the_log_has_the_errors():

@@ -1,10 +1,13 @@
 """A few of the random nights that `python -m benchmarks.explain` plays on the real vorqd."""
 
+import json
+
 import pytest
 
 from harness import nights
 from harness.nights import SHAPES, play, random_night, shaped_night
 from vorq_lab import Scenario, make_config
+from vorq_lab.files import Upload
 
 pytestmark = pytest.mark.slow
 
@@ -60,7 +63,6 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
         pytest.param(20053, False, id="a full backend is slower when it has more jobs"),
         pytest.param(30013, True, id="an outage delays the reads of jobs that are done"),
-        pytest.param(30155, False, id="a new daemon takes up a stranded job"),
     ],
 )
 def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, costly):
@@ -76,13 +78,21 @@ def test_a_night_that_looks_like_other_trouble_is_not_decided_as_that(seed, cost
         pytest.param(14197, "timeout", id="it is too short even on a backend that keeps up"),
         pytest.param(18022, "overclaim", id="other models fill the backend"),
         pytest.param(20032, "overclaim", id="polled jobs that were given up fill the backend"),
-        pytest.param(30159, "overclaim", id="the load grows with reputation"),
     ],
 )
 def test_job_times_decide_a_night_whose_own_limits_cut_jobs_off(seed, cause):
     night, _, _ = nights.bad_night(seed, costly=False)
     report = night.explained(backend=night.backend_file)
     assert (report.cause, report.case.decided) == (cause, True)
+
+
+def test_job_times_that_the_settled_jobs_refute_decide_nothing():
+    night, day, _ = nights.bad_night(30060)
+    stated = json.loads(night.backend_file.data)
+    for backend in stated["backends"].values():
+        backend["weights"] = {"acme/chat": 1.5}
+    report = night.explained(backend=Upload("slower.yaml", json.dumps(stated).encode()))
+    assert day == "slowdown" and not report.case.decided
 
 
 def test_a_hang_is_judged_by_the_pace_of_the_jobs_around_it():

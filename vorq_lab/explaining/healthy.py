@@ -3,9 +3,10 @@
 They are played, so that the load, retries, other models and polled jobs that run on all count.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from math import ceil, sqrt
+from math import ceil, log, sqrt
+from statistics import fmean
 
 from vorq_lab.explaining.cost import Charge, Cost
 from vorq_lab.explaining.excerpt import LogExcerpt
@@ -13,18 +14,22 @@ from vorq_lab.files import Json
 from vorq_lab.logs.demand import orders_an_hour
 from vorq_lab.logs.diagnosis import LIKELY_HANG, Diagnosis
 from vorq_lab.logs.lulls import UNLIKELY
-from vorq_lab.logs.night import LoggedJob, Night
+from vorq_lab.logs.night import SHORTEST_JOB, LoggedJob, Night
+from vorq_lab.logs.pace import Pace
 from vorq_lab.scenario.backend import Backend
+from vorq_lab.scenario.size import expected_orders
 from vorq_lab.sim.simulation import simulate
+from vorq_lab.trace.ledger import JobRecord
 
 JOBS_TO_PLAY, MOST_SEEDS = 4000, 100
+ROUGHLY = 1.1  # Stated times may be this many times too long, and still be taken as right.
 
 
 class HealthyNight:
     def __init__(self, night: Night, cost: Cost, relay: Json) -> None:
         self._night, self._cost, self._relay = night, cost, relay
         self._penalised = {penalty.job for penalty in cost.late}
-        self._shares: dict[tuple[str, bool], float] = {}
+        self._plays: dict[tuple[str, bool], list[JobRecord]] = {}
 
     def judge(self, jobs: Sequence[LoggedJob], penalties: Sequence[Charge]) -> Diagnosis | None:
         """Return why some of one model's `jobs` were cut off, if a healthy backend shows that.
@@ -32,48 +37,56 @@ class HealthyNight:
         `penalties` are those of one episode among them.
         """
         model = jobs[0].model
-        if model not in self._night.backends:
-            return None
         tried = [job for job in jobs if job.end and _was_worked_on(job)]
         cut = sum(job.symptom == "silence" and job in self._penalised for job in tried)
-        share = self._share_cut(model, penalties, crowds=True)
+        if not cut or model not in self._night.backends:
+            return None
+        played = self._played(model, penalties, crowds=True)
+        share = _share_cut(played)
         fewest, usual, most = _counts(len(tried), share)
-        if not cut or fewest > 2 * cut:  # The log shows a quicker backend than that.
+        if fewest > 2 * cut or _were_quicker(jobs, played):  # The log refutes the stated times.
             return None
         costs_much = 2 * usual >= cut and 3 * round(fewest) >= cut
         # One incident cannot explain the jobs that were lost at other times.
         recurs = 2 * len(penalties) <= cut <= most
         if costs_much or recurs:
-            if 2 * self._share_cut(model, penalties, crowds=False) < share:
-                return Diagnosis("overclaim", "crowded")
-            return Diagnosis("timeout", "stated")
+            uncrowded = _share_cut(self._played(model, penalties, crowds=False))
+            is_crowded = 2 * uncrowded < share
+            return (
+                Diagnosis("overclaim", "crowded") if is_crowded else Diagnosis("timeout", "stated")
+            )
         if any(job.settled for job in jobs):
             return None
         return LIKELY_HANG if share**cut < UNLIKELY else None
 
-    def _share_cut(self, model: str, around: Sequence[Charge], *, crowds: bool) -> float:
-        """Return the share of a model's jobs that are cut off late. One play serves all models."""
-        if (model, crowds) not in self._shares:
+    def _played(self, model: str, around: Sequence[Charge], *, crowds: bool) -> list[JobRecord]:
+        """Return a model's jobs that started and ended. One play serves all the models in it."""
+        if (model, crowds) not in self._plays:
             excerpt = LogExcerpt(self._night, self._cost, self._relay, around)
             backends = _without_errors(self._night.backends, crowds=crowds)
-            for each, share in _shares_cut(excerpt, backends).items():
-                self._shares[each, crowds] = share
-        return self._shares.setdefault((model, crowds), 0)
+            for each, jobs in _play(excerpt, backends).items():
+                self._plays[each, crowds] = jobs
+        return self._plays.setdefault((model, crowds), [])
 
 
-def _shares_cut(excerpt: LogExcerpt, backends: Json) -> dict[str, float]:
+def _play(excerpt: LogExcerpt, backends: Json) -> dict[str, list[JobRecord]]:
     stated = excerpt.night.backends
     jobs = [job for job in excerpt.jobs if job.model in stated and _was_worked_on(job)]
     if not jobs:
         return {}
     scenario = excerpt.scenario(backends, _orders(excerpt, jobs), incidents=[])
-    tried: Counter[str] = Counter()
-    cut: Counter[str] = Counter()
-    for seed in range(min(ceil(JOBS_TO_PLAY / len(jobs)), MOST_SEEDS)):
-        you = simulate(scenario.replace(seed=seed), "twin").provider()
-        tried.update(job.model for job in you.ended if job.attempt_starts)
-        cut.update(job.model for job in you.penalties if job.attempt_starts)
-    return {model: cut[model] / count for model, count in tried.items()}
+    orders = max(len(jobs), expected_orders(scenario))
+    # In a long hang, a healthy backend would have taken far more orders than need be played.
+    until = scenario.duration * min(1, JOBS_TO_PLAY / orders)
+    demand = [
+        each.replace(until=until) if each.kind == "unlimited" else each for each in scenario.demand
+    ]
+    played = defaultdict(list)
+    for seed in range(min(ceil(JOBS_TO_PLAY / orders), MOST_SEEDS)):
+        for job in simulate(scenario.replace(seed=seed, demand=demand), "twin").provider().ended:
+            if job.attempt_starts:
+                played[job.model].append(job)
+    return played
 
 
 def _orders(excerpt: LogExcerpt, jobs: list[LoggedJob]) -> list[Json]:
@@ -101,6 +114,22 @@ def _without_errors(by_model: Mapping[str, Backend], *, crowds: bool) -> dict[st
 def _was_worked_on(job: LoggedJob) -> bool:
     """A job that met only errors was no load on the backend, and had no chance to be cut off."""
     return job.settled or job.symptom in (None, "silence")
+
+
+def _share_cut(played: list[JobRecord]) -> float:
+    late = sum(job.outcome in ("failed_late", "reclaimed") for job in played)
+    return late / max(1, len(played))
+
+
+def _were_quicker(logged: Sequence[LoggedJob], played: list[JobRecord]) -> bool:
+    """Whether the log's jobs surely settled in less time than those that were played."""
+    pace = Pace([job for job in logged if job.run_time])
+    settled = (job for job in played if job.outcome == "settled")
+    times = [(job.ended_at or 0) - job.attempt_starts[-1] for job in settled]
+    if not (pace.jobs and times):
+        return False
+    centre = fmean(log(max(time, SHORTEST_JOB) / ROUGHLY) for time in times)
+    return centre - pace.centre > 2 * pace.spread / sqrt(len(pace.jobs))
 
 
 def _counts(tries: int, chance: float) -> tuple[float, float, float]:
