@@ -62,6 +62,7 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(18012, True, id="only another model's answers show the slowdown"),
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
         pytest.param(20053, False, id="a full backend is slower when it has more jobs"),
+        pytest.param(22056, True, id="a slowdown strikes the first jobs of the log"),
         pytest.param(30013, True, id="an outage delays the reads of jobs that are done"),
     ],
 )

@@ -24,6 +24,11 @@ class Lull(NamedTuple):
     silent: list[FailedAttempt]  # Those that it may have struck.
 
     @property
+    def lasts(self) -> float:
+        """It shows nothing before there was an attempt to answer."""
+        return self.end - max(self.start, min(attempt.began_by for attempt in self.silent))
+
+    @property
     def struck_a_stream(self) -> bool:
         """A slow stream still sends chunks, so only a hang makes one time out."""
         return any(attempt.was_stream for attempt in self.silent)

@@ -125,10 +125,11 @@ class Silence:
         return self.pace
 
     def _is_a_mere_gap(self, lull: Lull) -> bool:
-        """Beside a slow stretch, a lull that is shorter than a long job shows no hang."""
-        if lull.struck_a_stream or not (self.slow and self.pace):
+        """Beside late answers, a lull that is shorter than a long job shows no hang."""
+        pace = self.pace
+        if lull.struck_a_stream or not pace or lull.lasts >= pace.long:
             return False
-        return lull.end - lull.start < self.pace.long
+        return bool(self.slow or self._late_beside(lull.silent, pace))
 
     def _learn_from(self, other: "Silence") -> None:
         if other.slowdown == SURE_SLOWDOWN:
@@ -163,8 +164,8 @@ class Silence:
             crowding, odds = lull.crowding(pace), self._answers.odds_of_slowdown
             if crowding > 1 / SAME_LOAD and odds(lull, pace, crowding) > UNLIKELY:
                 return Diagnosis("overclaim", "crowded", "hang")
-            if beside and beside.times[-1] > SLOWER * pace.long:
-                self.slow = [max(beside.jobs, key=lambda job: job.run_time)]
+            if late := self._late_beside(silent, pace):
+                self.slow = [late]
                 return Diagnosis("slowdown", "slow", "hang")
             if len(self._jobs) * odds(lull, pace, 1) < UNLIKELY:
                 return LIKELY_HANG
@@ -185,6 +186,13 @@ class Silence:
         was_not_cut = any(attempt.met_deadline for attempt in silent)
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang") if may_be_partial else _SURE_CUT
+
+    def _late_beside(self, silent: list[FailedAttempt], pace: Pace) -> LoggedJob | None:
+        """Return the slowest job that started beside the silent ones, if it took far too long."""
+        beside = self._started_beside(silent, pace)
+        if beside and beside.times[-1] > SLOWER * pace.long:
+            return max(beside.jobs, key=lambda job: job.run_time)
+        return None
 
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
