@@ -63,6 +63,7 @@ def test_a_hang_says_how_slow_a_backend_would_look_the_same(no_remedy):
         pytest.param(14255, False, id="long jobs retry while the coordinator is away"),
         pytest.param(20053, False, id="a full backend is slower when it has more jobs"),
         pytest.param(22056, True, id="a slowdown strikes the first jobs of the log"),
+        pytest.param(26058, True, id="a long tail hides the slowdown that kept a job queued"),
         pytest.param(30013, True, id="an outage delays the reads of jobs that are done"),
     ],
 )

@@ -242,7 +242,8 @@ def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
     # A job that waits for a window logs no start, and so a slowdown may not show.
     settled = [each for each in episode.jobs if each.settled]
     shows_pace = night.timed and 2 * sum(bool(each.run_time) for each in settled) > len(settled)
-    return Diagnosis("overclaim", "queued", rival=None if shows_pace else "slowdown")
+    was_calm = shows_pace and episode.silence.shows_no_slowdown(episode.start, episode.end)
+    return Diagnosis("overclaim", "queued", rival=None if was_calm else "slowdown")
 
 
 def _was_too_far_back(job: LoggedJob, episode: Episode) -> bool:

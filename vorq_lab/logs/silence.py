@@ -85,6 +85,11 @@ class Silence:
         pace, lull = self.pace, max(self.hangs, key=lambda each: len(each.silent), default=None)
         return self._answers.least_slowdown(lull, pace) if pace and lull else None
 
+    def shows_no_slowdown(self, start: float, end: float) -> bool:
+        """Whether the jobs that started in a span were too quick for one, by more than luck."""
+        beside = self._answers.started_between(start, end)
+        return bool(self.pace and beside and _is_too_quick(Pace(beside), self.pace))
+
     @cached_property
     def _lulls(self) -> list[Lull]:
         return self._answers.lulls(self.attempts, self.pace)
@@ -179,7 +184,7 @@ class Silence:
             return Diagnosis("timeout", "cut", "overclaim")
         # Where the timeout would cut off slowed jobs, those that were answered cannot show it.
         hides_slowdown = SLOWDOWN * pace.usual > min(attempt.allowed for attempt in silent)
-        if hides_slowdown or not beside or beside.errors_above(pace, times=SLOWDOWN) > -3:
+        if hides_slowdown or not (beside and _is_too_quick(beside, pace)):
             return Diagnosis("timeout", "cut", "slowdown")
         entry = self._night.config.entries.get(silent[0].job.model)
         is_common = len({each.job for each in silent}) > LONGEST_TAIL * len(self._jobs)
@@ -201,6 +206,11 @@ class Silence:
             began = attempt.began_by
             beside.update(self._answers.started_between(began - pace.usual, began + pace.long))
         return Pace(sorted(beside, key=started_at)) if beside else None
+
+
+def _is_too_quick(some: Pace, usual: Pace) -> bool:
+    """Whether these jobs rule a slowdown out."""
+    return some.errors_above(usual, times=SLOWDOWN) <= -3
 
 
 def _in_span(attempts: list[FailedAttempt], start: float, end: float) -> list[FailedAttempt]:
