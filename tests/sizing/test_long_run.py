@@ -170,6 +170,7 @@ def advice_for(seed):
     [
         pytest.param(8020, 549, id="by raising the request and a concurrency together"),
         pytest.param(8042, 2.4, id="by starting a whole burst at once, with time to try it again"),
+        pytest.param(15057, 1.33, id="by a timeout that leaves a hung burst time for its retry"),
         pytest.param(9004, 106, id="by a wary breaker, once a proof has failed"),
         pytest.param(9052, 80.1, id="by one job too many, with the timeout that this needs"),
         pytest.param(8059, 62.7, id="by giving up the model whose jobs can outlast their SLA"),

@@ -237,8 +237,8 @@ def _each_api(entry: ModelEntry, changed: Callable[[Api, int], Api]) -> ModelEnt
 
 
 def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla: float) -> float:
-    if policy == "patient":  # A job that is only slowed should not spend its retries.
-        return max(own or 0, job.when_slowed)
+    if policy == "patient":
+        return max(own or 0, _patient_wait(job, in_sla))
     if own and policy == "kept" and own >= job.p99:
         return own
     if own and job.slowest <= own <= in_grace:
@@ -248,6 +248,13 @@ def _wait(policy: Policy, job: Times, own: float | None, in_grace: float, in_sla
     if job.slowest <= in_grace or hands_back or policy == "hasty":
         return 10 * floor(in_grace / 10)
     return _round_up(max(job.slowest, in_sla if policy in ("lasting", "stubborn") else 0))
+
+
+def _patient_wait(job: Times, in_sla: float) -> float:
+    """A job that is only slowed should not spend its retries, but a hung one must get a retry."""
+    if job.when_slowed > in_sla > 2 * job.slowest:
+        return _round_up(in_sla / 2)
+    return job.when_slowed
 
 
 def _round_up(seconds: float) -> int:
