@@ -5,7 +5,6 @@ python -m benchmarks.challenger [--first SEED] [--providers N] [--trials N] [--c
 
 from argparse import ArgumentParser
 from dataclasses import dataclass, replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import optuna
@@ -96,8 +95,10 @@ def _entry(trial: optuna.Trial, entry: ModelEntry, ceiling: int) -> ModelEntry:
     return replace(entry, limits=limits, api=api)
 
 
-def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> Deployment | None:
-    """Return the optimiser's best. Only a config that could win is played on bad days."""
+def challenge(
+    current: Deployment, seed: int, trials: int, to_beat: float
+) -> tuple[Config | None, Week]:
+    """Return the optimiser's best, and its week. Only one that could win is played on bad days."""
     judge = Prover(RISK, None, range(1, 21), current.conditions, lambda done: None)
     found: list[tuple[float, Deployment]] = []
 
@@ -120,11 +121,13 @@ def challenge(current: Deployment, seed: int, trials: int, to_beat: float) -> De
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=seed))
     study.optimize(objective, n_trials=trials)
-    rivals = (each for _, each in reversed(found))
-    return next((r for r in rivals if a_week(r).per_hour <= to_beat or judge.proof(r)), None)
+    for _, rival in reversed(found):
+        week = a_week(rival)
+        if week.per_hour <= to_beat or judge.proof(rival):
+            return rival.config, week
+    return None, Week(0, 0)
 
 
-@lru_cache(maxsize=1)  # The rival that is chosen has just had its week.
 def a_week(deployment: Deployment) -> Week:
     """Count a veteran's week. A burst gets two after a first, since its mornings can alternate."""
     veteran = deployment.veteran.on_burst
@@ -155,9 +158,8 @@ def match(seed: int, trials: int = TRIALS) -> Match:
     inputs, advice, _ = searched(stated, lambda done: None)
     current, chosen = inputs.deployment, advice.chosen(bolder=True)
     lab = a_week(current.with_config(chosen)) if chosen else Week(0, 0)
-    rival = challenge(current, seed, trials, 1.02 * lab.per_hour)
-    theirs = a_week(rival) if rival else Week(0, 0)
-    return Match(seed, lab, theirs, rival and rival.config, cures_add_risk(text, options, current))
+    rival, theirs = challenge(current, seed, trials, 1.02 * lab.per_hour)
+    return Match(seed, lab, theirs, rival, cures_add_risk(text, options, current))
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
 """One rate for the long run, and advice that is for it."""
 
 import json
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -237,9 +239,11 @@ def test_the_forecast_is_the_real_daemons_rate(case, monkeypatch):
 
 @pytest.mark.parametrize("seed", [7, 11])
 def test_a_general_optimiser_does_not_beat_the_advice(seed):
-    match = challenger.match(seed, trials=25)
-    assert match.challenger.per_hour and match.share >= challenger.GOOD_ENOUGH
-    assert not match.cures_add_risk
+    flags = f"--first {seed} --providers 1 --trials 25 --cores 2".split()
+    command = [sys.executable, "-m", "benchmarks.challenger", *flags]
+    run = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "for 1 of 1 providers" in run.stdout and "the challenger 0.0" not in run.stdout
 
 
 def test_the_pre_commit_hook_is_the_gate(tmp_path):
