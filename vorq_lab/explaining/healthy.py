@@ -46,6 +46,7 @@ class HealthyNight:
         fewest, usual, most = _counts(len(tried), share)
         if fewest > 2 * cut or _were_quicker(jobs, played):  # The log refutes the stated times.
             return None
+        # At least half as many on average, and seldom fewer than a third.
         costs_much = 2 * usual >= cut and 3 * round(fewest) >= cut
         # One incident cannot explain the jobs that were lost at other times.
         recurs = 2 * len(penalties) <= cut <= most

@@ -21,8 +21,8 @@ _TIMES_SLOWER = (1.5, 2, 3, 4, 6, 10)  # The guesses at a slowdown, and at a cro
 
 class Rebuilding:
     def __init__(self, excerpt: LogExcerpt, inquiry: Inquiry) -> None:
-        self.excerpt, self._night = excerpt, excerpt.night
         night = excerpt.night
+        self.excerpt, self._night = excerpt, night
         self._episodes = [
             episode
             for episode in inquiry.episodes
@@ -151,9 +151,8 @@ class Rebuilding:
     def _restarts(self) -> Iterator[Json]:
         night = self._night
         gaps = [(each.before.at, each.after.at, each.held) for each in night.restarts]
-        if any(
-            each.line == night.lines.count and not each.job.end for each in self.excerpt.cost.late
-        ):
+        late = self.excerpt.cost.late
+        if any(each.line == night.lines.count and not each.job.end for each in late):
             gaps.append((night.last.at, inf, 1))  # It never came back.
         for went, back, held in gaps:
             if not held:  # It had finished its jobs, so it stopped claiming before that.

@@ -50,9 +50,11 @@ def _mean_load(spans: Sequence[Span]) -> Callable[[LoggedJob], float]:
     def open_time(until: float) -> float:
         return since_starts(until) - since_ends(until)
 
-    return lambda job: max(
-        1, (open_time(ended_at(job)) - open_time(started_at(job))) / job.run_time
-    )
+    def mean_load(job: LoggedJob) -> float:
+        meanwhile = open_time(ended_at(job)) - open_time(started_at(job))
+        return max(1, meanwhile / job.run_time)
+
+    return mean_load
 
 
 def _time_since(some: Iterable[float]) -> Callable[[float], float]:
