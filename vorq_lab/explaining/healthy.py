@@ -52,10 +52,9 @@ class HealthyNight:
         recurs = 2 * len(penalties) <= cut <= most
         if costs_much or recurs:
             uncrowded = _share_cut(self._played(model, penalties, crowds=False))
-            is_crowded = 2 * uncrowded < share
-            return (
-                Diagnosis("overclaim", "crowded") if is_crowded else Diagnosis("timeout", "stated")
-            )
+            if 2 * uncrowded < share:
+                return Diagnosis("overclaim", "crowded")
+            return Diagnosis("timeout", "stated")
         if any(job.settled for job in jobs):
             return None
         return LIKELY_HANG if share**cut < UNLIKELY else None
