@@ -75,6 +75,15 @@ class Episode:
         )
 
     @cached_property
+    def was_calm(self) -> bool:
+        """Whether the jobs that settled rule a slowdown out."""
+        # A job that waits for a window logs no start, and so a slowdown may not show.
+        settled = [job for job in self.jobs if job.settled]
+        timed = sum(bool(job.run_time) for job in settled)
+        shows_pace = self.night.timed and 2 * timed > len(settled)
+        return shows_pace and self.silence.shows_no_slowdown(self.start, self.end)
+
+    @cached_property
     def spent_quota(self) -> SpentQuota | None:
         night = self.night
         entry = night.config.entries.get(self.model)
@@ -223,7 +232,6 @@ def _diagnose_errors(job: LoggedJob, episode: Episode) -> Diagnosis:
 
 def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
     """Judge a job that never had the time that it needed."""
-    night = episode.night
     trouble = _trouble_during(job, episode)
     if _was_too_far_back(job, episode):
         # That is an estimate, so sure trouble of another kind may be what made it late.
@@ -239,11 +247,7 @@ def _diagnose_lateness(job: LoggedJob, episode: Episode) -> Diagnosis:
         return Diagnosis("outage", "errors")
     if not job.waited and job.reason != "deadline_wait":
         return Diagnosis("slowdown", "tight", rival="hang")
-    # A job that waits for a window logs no start, and so a slowdown may not show.
-    settled = [each for each in episode.jobs if each.settled]
-    shows_pace = night.timed and 2 * sum(bool(each.run_time) for each in settled) > len(settled)
-    was_calm = shows_pace and episode.silence.shows_no_slowdown(episode.start, episode.end)
-    return Diagnosis("overclaim", "queued", rival=None if was_calm else "slowdown")
+    return Diagnosis("overclaim", "queued", rival=None if episode.was_calm else "slowdown")
 
 
 def _was_too_far_back(job: LoggedJob, episode: Episode) -> bool:

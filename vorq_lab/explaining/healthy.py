@@ -92,7 +92,7 @@ def _play(excerpt: LogExcerpt, backends: Json) -> dict[str, list[JobRecord]]:
 def _orders(excerpt: LogExcerpt, jobs: list[LoggedJob]) -> list[Json]:
     """A daemon that was always full would have claimed whenever it could, with other luck too."""
     night, block_time = excerpt.night, excerpt.relay["block_time"]
-    entries = night.config.models
+    entries = (night.config.entries[model] for model in {job.model for job in jobs})
     full = {each.model for each in entries if orders_an_hour(night, each, block_time) == "full"}
     return [
         *excerpt.endless_orders(job for job in jobs if job.model in full),
@@ -107,7 +107,7 @@ def _without_errors(by_model: Mapping[str, Backend], *, crowds: bool) -> dict[st
         name = stated.models[0] if stated.models else model
         backend = backends.get(name, stated).with_error_rate(model, 0)
         slots = backend.slots if crowds else None
-        backends[name] = backend.model_copy(update={"quota": {}, "slots": slots})
+        backends[name] = backend.replace(quota={}, slots=slots)
     return backends
 
 

@@ -134,7 +134,7 @@ class Silence:
         pace = self.pace
         if lull.struck_a_stream or not pace or lull.lasts >= pace.long:
             return False
-        return bool(self.slow or self._late_beside(lull.silent, pace))
+        return bool(self.slow or _far_too_late(self._started_beside(lull.silent, pace), pace))
 
     def _learn_from(self, other: "Silence") -> None:
         if other.slowdown == SURE_SLOWDOWN:
@@ -169,7 +169,7 @@ class Silence:
             crowding, odds = lull.crowding(pace), self._answers.odds_of_slowdown
             if crowding > 1 / SAME_LOAD and odds(lull, pace, crowding) > UNLIKELY:
                 return Diagnosis("overclaim", "crowded", "hang")
-            if late := self._late_beside(silent, pace):
+            if late := _far_too_late(beside, pace):
                 self.slow = [late]
                 return Diagnosis("slowdown", "slow", "hang")
             if len(self._jobs) * odds(lull, pace, 1) < UNLIKELY:
@@ -192,13 +192,6 @@ class Silence:
         may_be_partial = is_common or was_not_cut or (entry and entry.sla_apis)
         return Diagnosis("timeout", "cut", "hang") if may_be_partial else _SURE_CUT
 
-    def _late_beside(self, silent: list[FailedAttempt], pace: Pace) -> LoggedJob | None:
-        """Return the slowest job that started beside the silent ones, if it took far too long."""
-        beside = self._started_beside(silent, pace)
-        if beside and beside.times[-1] > SLOWER * pace.long:
-            return max(beside.jobs, key=lambda job: job.run_time)
-        return None
-
     def _started_beside(self, silent: list[FailedAttempt], pace: Pace) -> Pace | None:
         """Return the pace of the answered attempts that met the same backend as the silent ones."""
         beside: set[LoggedJob] = set()
@@ -206,6 +199,13 @@ class Silence:
             began = attempt.began_by
             beside.update(self._answers.started_between(began - pace.usual, began + pace.long))
         return Pace(sorted(beside, key=started_at)) if beside else None
+
+
+def _far_too_late(some: Pace | None, usual: Pace) -> LoggedJob | None:
+    """Return the slowest of these jobs, if it took far longer than a long job."""
+    if some and some.times[-1] > SLOWER * usual.long:
+        return max(some.jobs, key=lambda job: job.run_time)
+    return None
 
 
 def _is_too_quick(some: Pace, usual: Pace) -> bool:
